@@ -1,0 +1,94 @@
+"""chainrule: automatic differentiation that shows its work.
+
+>>> import chainrule as cr
+>>> x, w = cr.Value(2.0, label="x"), cr.Value(-0.5, label="w")
+>>> (w * x + 1.5).tanh().backward()
+>>> round(w.grad, 4)
+1.5729
+"""
+
+from importlib import import_module
+from typing import Any
+
+from .autograd.anomaly import AnomalyError
+from .autograd.array_functions import (
+    broadcast_to,
+    concatenate,
+    cumsum,
+    diag,
+    dot,
+    einsum,
+    expand_dims,
+    flip,
+    log_softmax,
+    logsumexp,
+    max,
+    mean,
+    min,
+    norm,
+    outer,
+    pad,
+    prod,
+    ravel,
+    reshape,
+    softmax,
+    split,
+    squeeze,
+    stack,
+    std,
+    sum,
+    swapaxes,
+    trace,
+    transpose,
+    var,
+)  # fmt: skip
+from .autograd.explain import Explanation, explain
+from .autograd.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from .autograd.functions import clip, elu, leaky_relu, weighted_sum
+from .autograd.modes import detect_anomaly, no_grad
+from .autograd.ops.custom import define_op
+from .autograd.ops.elementwise import absolute as abs
+from .autograd.ops.elementwise import (
+    cos,
+    exp,
+    expm1,
+    gelu,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    power,
+    relu,
+    sigmoid,
+    sign,
+    sin,
+    softplus,
+    sqrt,
+    step,
+    tan,
+    tanh,
+    where,
+)  # fmt: skip
+from .autograd.ops.linalg import det, inv, matmul, solve
+from .autograd.tensor import Tensor
+from .autograd.value import Value
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AnomalyError", "Explanation", "Tensor", "Value", "abs", "broadcast_to", "clip", "concatenate",
+    "cos", "cumsum", "define_op", "det", "detect_anomaly", "diag", "dot", "einsum", "elu", "exp",
+    "expand_dims", "explain", "expm1", "flip", "gelu", "grad", "hessian", "hvp", "inv", "jacobian",
+    "jvp", "leaky_relu", "log", "log1p", "log_softmax", "logsumexp", "matmul", "max", "maximum",
+    "mean", "min", "minimum", "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu",
+    "reshape", "sigmoid", "sign", "sin", "softmax", "softplus", "solve", "split", "sqrt", "squeeze",
+    "stack", "std", "step", "sum", "swapaxes", "tan", "tanh", "trace", "transpose",
+    "value_and_grad", "var", "vjp", "weighted_sum", "where",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """`cr.nn` and `cr.viz` load on first use, which keeps `import chainrule` quick."""
+    if name in ("nn", "viz"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module 'chainrule' has no attribute {name!r}")

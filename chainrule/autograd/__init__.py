@@ -1,0 +1,1 @@
+"""The engine. To learn how it works, read `value.py`, `ops/elementwise.py` and `backward.py`."""

@@ -1,0 +1,313 @@
+"""NumPy's array functions, spelled as NumPy spells them, for nodes and plain arrays alike.
+
+There is no calculus here. Each function tidies its arguments and hands them to ops of the table,
+so a composite such as `var` inherits its derivatives.
+"""
+
+import builtins
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from string import ascii_letters
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from .ops import arrays, elementwise, linalg, reductions
+from .ops.arrays import Axis, axes_of, count_along
+from .ops.operands import FLOAT32, FLOAT64, Operand, Shape, as_operand, shape_of
+
+
+def _with_shape(x: Any) -> tuple[Any, Shape]:
+    x = as_operand(x)
+    return x, shape_of(x)
+
+
+def _blank(shape: Shape) -> Any:
+    """An array that takes no memory, for asking NumPy what shape a result has."""
+    return np.broadcast_to(False, shape)
+
+
+def _integers(numbers: Any) -> tuple[int, ...]:
+    return tuple(map(operator.index, numbers if np.iterable(numbers) else [numbers]))
+
+
+# Reductions
+
+
+def sum(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The sum along `axis`, or of everything."""
+    return arrays.total(x, axis=axis, keepdims=keepdims)
+
+
+def mean(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The mean along `axis`, or of everything."""
+    return arrays.mean(x, axis=axis, keepdims=keepdims)
+
+
+def prod(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The product. Its gradient is right where elements are zero."""
+    return reductions.prod(x, axis=axis, keepdims=keepdims)
+
+
+def max(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The largest element. Ties split the gradient evenly."""
+    return reductions.largest(x, axis=axis, keepdims=keepdims)
+
+
+def min(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The smallest element. Ties split the gradient evenly."""
+    return reductions.smallest(x, axis=axis, keepdims=keepdims)
+
+
+def var(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    """The variance, dividing by n − ddof."""
+    x, shape = _with_shape(x)
+    centred = x - mean(x, axis, keepdims=True)
+    degrees = builtins.max(count_along(shape, axis) - ddof, 0)
+    return elementwise.divide(sum(centred * centred, axis, keepdims), degrees)
+
+
+def std(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    """The standard deviation. Where it is 0, so is its gradient."""
+    return elementwise.sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
+
+
+def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The Euclidean norm, or a vector's `ord`-norm. At zero its gradient is 0."""
+    x, shape = _with_shape(x)
+    count = len(axes_of(axis, len(shape)))
+    if ord is None or (ord, count) in [(2, 1), ("fro", 2)]:
+        return reductions.norm(x, axis=axis, keepdims=keepdims)
+    if count != 1 or isinstance(ord, str) or ord == 0:
+        raise ValueError(
+            f"norm with ord={ord!r} over {count} axes is not supported; "
+            "leave ord out for the Euclidean norm, or give one axis and a non-zero ord"
+        )
+    size = elementwise.absolute(x)
+    if math.isinf(ord):
+        return (max if ord > 0 else min)(size, axis, keepdims)
+    if ord == 1:
+        return sum(size, axis, keepdims)
+    return elementwise.power(sum(elementwise.power(size, ord), axis, keepdims), 1 / ord)
+
+
+def cumsum(x: Any, axis: int | None = None) -> Any:
+    """Running totals along `axis`, or through the flattened array."""
+    x, shape = _with_shape(x)
+    return arrays.cumsum(ravel(x) if axis is None or not shape else x, axis=axis or 0)
+
+
+def logsumexp(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
+    """log Σ exp(x), without overflow."""
+    return reductions.logsumexp(x, axis=axis, keepdims=keepdims)
+
+
+def softmax(x: Any, axis: Axis = -1) -> Any:
+    """exp(x) / Σ exp(x) along the last axis, or along `axis`. −inf masks an entry."""
+    return reductions.softmax(x, axis=axis)
+
+
+def log_softmax(x: Any, axis: Axis = -1) -> Any:
+    """The logarithm of `softmax`, accurate where probabilities are near 0 or 1."""
+    return reductions.log_softmax(x, axis=axis)
+
+
+# Shapes
+
+
+def astype(x: Any, dtype: Any) -> Any:
+    """The same numbers as float32 or float64."""
+    if np.dtype(dtype) not in (FLOAT32, FLOAT64):
+        raise TypeError(f"a Tensor holds float32 or float64, not {dtype}; use .data.astype instead")
+    return arrays.astype(x, dtype=np.dtype(dtype))
+
+
+def reshape(x: Any, shape: Any) -> Any:
+    """The same elements in another shape. One length may be −1."""
+    return arrays.reshape(x, shape=_integers(shape))
+
+
+def ravel(x: Any) -> Any:
+    """All of the elements in one row."""
+    x, shape = _with_shape(x)
+    return arrays.shaped(x, (math.prod(shape),))
+
+
+def transpose(x: Any, axes: Any = None) -> Any:
+    """The axes reversed, or in the order given."""
+    x, shape = _with_shape(x)
+    ndim = len(shape)
+    order = tuple(range(ndim))[::-1] if axes is None else normalize_axis_tuple(axes, ndim)
+    return arrays.transpose(x, axes=order)
+
+
+def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
+    """Two axes exchanged."""
+    x, shape = _with_shape(x)
+    first, second = (normalize_axis_index(axis, len(shape)) for axis in (axis1, axis2))
+    return transpose(x, [{first: second, second: first}.get(i, i) for i in range(len(shape))])
+
+
+def squeeze(x: Any, axis: Axis = None) -> Any:
+    """Without axes of length 1."""
+    x, shape = _with_shape(x)
+    return reshape(x, np.squeeze(_blank(shape), axis).shape)
+
+
+def expand_dims(x: Any, axis: int | tuple[int, ...]) -> Any:
+    """With a new axis of length 1."""
+    x, shape = _with_shape(x)
+    return reshape(x, np.expand_dims(_blank(shape), axis).shape)
+
+
+def broadcast_to(x: Any, shape: Any) -> Any:
+    """Repeated to fill `shape`."""
+    return arrays.broadcast_to(x, shape=_integers(shape))
+
+
+def flip(x: Any, axis: Axis = None) -> Any:
+    """Reversed along `axis`, or along every axis."""
+    return arrays.flip(x, axis=None if axis is None else _integers(axis))
+
+
+def stack(parts: Iterable[Any], axis: int = 0) -> Any:
+    """Joined along a new axis. A list of Values gives a Tensor, and gradients reach them."""
+    return arrays.stack(*parts, axis=axis)
+
+
+def concatenate(parts: Iterable[Any], axis: int | None = 0) -> Any:
+    """Joined along an axis that they have already."""
+    parts = [ravel(part) if axis is None else as_operand(part) for part in parts]
+    axis = axis or 0
+    lengths = (math.prod(shape_of(part)[axis:][:1]) for part in parts)
+    return arrays.concatenate(*parts, axis=axis, starts=(0, *accumulate(lengths)))
+
+
+def split(x: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Any]:
+    """Cut into so many equal parts, or at the positions given."""
+    x, shape = _with_shape(x)
+    axis = normalize_axis_index(axis, len(shape))
+    spans = np.split(np.arange(shape[axis]), indices_or_sections)
+    cuts = [slice(int(span[0]), int(span[-1]) + 1) if len(span) else slice(0) for span in spans]
+    return [index(x, arrays.along(axis, cut)) for cut in cuts]
+
+
+def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: float = 0.0) -> Any:
+    """With a border: a constant, or by the mode "edge", "reflect", "symmetric" or "wrap"."""
+    x, shape = _with_shape(x)
+    widths = tuple(map(_integers, np.broadcast_to(pad_width, (len(shape), 2))))
+    if mode == "constant":
+        padded = arrays.pad(x, widths=widths)
+        if not np.any(constant_values):
+            return padded
+        border = np.pad(np.zeros(shape, padded.dtype), widths, constant_values=constant_values)
+        return padded + border
+    if mode not in ("edge", "reflect", "symmetric", "wrap"):
+        raise ValueError(
+            f"pad mode {mode!r} is not one of constant, edge, reflect, symmetric, wrap"
+        )
+    copying: Any = mode
+    spans = zip(shape, widths, strict=True)
+    return index(x, np.ix_(*(np.pad(np.arange(size), width, copying) for size, width in spans)))
+
+
+def index(x: Any, key: Any) -> Any:
+    """`x[key]`, with basic, integer-array and boolean indices."""
+    parts = key if isinstance(key, tuple) else (key,)
+    return arrays.index(x, key=tuple(map(_index_part, parts)))
+
+
+def _index_part(part: Any) -> Any:
+    if part is None or part is ... or isinstance(part, int | slice | np.integer):
+        return part
+    if isinstance(part, Operand):
+        raise IndexError(
+            f"an index must be integers or booleans, got a {type(part).__name__}, "
+            "which holds floats; use index.data.astype(int)"
+        )
+    array = np.array(part)  # A copy, so that a later write cannot redirect the gradient.
+    return array.astype(np.intp) if array.size == 0 and array.dtype != bool else array
+
+
+# Products and diagonals
+
+
+def dot(a: Any, b: Any) -> Any:
+    """NumPy's dot product: of vectors, of matrices, or over the last and second-last axes."""
+    (a, left), (b, right) = _with_shape(a), _with_shape(b)
+    if not left or not right:
+        return elementwise.multiply(a, b)
+    if len(right) <= 2:
+        return linalg.matmul(a, b)
+    ndim = len(right)
+    columns = transpose(b, (ndim - 2, *range(ndim - 2), ndim - 1))
+    rest = (*right[:-2], right[-1])
+    product = linalg.matmul(a, reshape(columns, (right[-2], math.prod(rest))))
+    return reshape(product, (*left[:-1], *rest))
+
+
+def outer(a: Any, b: Any) -> Any:
+    """Every element of a times every element of b, as a matrix."""
+    return linalg.outer(ravel(a), ravel(b))
+
+
+def einsum(subscripts: str, *operands: Any, optimize: Any = None) -> Any:
+    """Einstein summation, as in `einsum("ij,jk->ik", a, b)`. Large products are always planned."""
+    if not isinstance(subscripts, str):
+        raise TypeError(f"einsum takes its subscripts first, as a string; got {subscripts!r:.40}")
+    inputs, arrow, result = subscripts.replace(" ", "").partition("->")
+    terms = inputs.split(",")
+    if len(terms) != len(operands):
+        raise ValueError(f"{subscripts!r} names {len(terms)} operands, got {len(operands)}")
+    parts, shapes = zip(*map(_with_shape, operands), strict=True)
+
+    # Give the axes under "..." letters of their own, lined up from the right.
+    hidden = [len(s) - len(t) + 3 if "..." in t else 0 for t, s in zip(terms, shapes, strict=True)]
+    spare = "".join(c for c in ascii_letters if c not in subscripts)[: builtins.max(0, *hidden)]
+    terms = [t.replace("...", spare[len(spare) - n :]) for t, n in zip(terms, hidden, strict=True)]
+    if not arrow:
+        result = "..." + "".join(sorted(c for c in inputs if c.isalpha() and inputs.count(c) == 1))
+    if spare and "..." not in result:
+        raise ValueError(f"{subscripts!r} needs '...' in its result too, to keep those axes")
+
+    sizes: dict[str, int] = {}
+    for term, shape in zip(terms, shapes, strict=True):
+        if len(term) != len(shape):
+            raise ValueError(f"{subscripts!r} does not give one letter per axis of shape {shape}")
+        for letter, size in zip(term, shape, strict=True):
+            if sizes.get(letter, 1) == 1:
+                sizes[letter] = size
+            elif size not in (1, sizes[letter]):
+                raise ValueError(f"{subscripts!r} pairs axes of unequal length in shapes {shapes}")
+    full = (arrays.spread(x, tuple(sizes[c] for c in t)) for x, t in zip(parts, terms, strict=True))
+    return linalg.einsum(*full, terms=tuple(terms), result=result.replace("...", spare))
+
+
+def _diagonal_key(shape: Shape, offset: int) -> tuple[Any, Any]:
+    rows = np.arange(builtins.max(-offset, 0), builtins.min(shape[0], shape[1] - offset))
+    return rows, rows + offset
+
+
+def diag(x: Any, k: int = 0) -> Any:
+    """A matrix's k-th diagonal, or the matrix that has a vector as its k-th diagonal."""
+    x, shape = _with_shape(x)
+    if len(shape) == 2:
+        return index(x, _diagonal_key(shape, k))
+    if len(shape) != 1:
+        raise ValueError(f"diag takes a vector or a matrix, got shape {shape}")
+    above, below = builtins.max(k, 0), builtins.max(-k, 0)
+    return pad(linalg.diag(x), [(below, above), (above, below)]) if k else linalg.diag(x)
+
+
+def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    """The sum along a diagonal."""
+    x, shape = _with_shape(x)
+    if len(shape) < 2:
+        raise ValueError(f"trace takes a matrix, got shape {shape}")
+    axes = normalize_axis_tuple((axis1, axis2), len(shape))
+    if axes != (0, 1):
+        x = transpose(x, (*axes, *(i for i in range(len(shape)) if i not in axes)))
+    return sum(index(x, _diagonal_key(x.shape, offset)), axis=0)

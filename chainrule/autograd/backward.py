@@ -1,0 +1,146 @@
+"""Backpropagation: the chain rule, applied to each node in turn from the output to the leaves.
+
+A node's gradient is the sum of what its consumers send it, so it must wait for all of them:
+
+* A node with one consumer is *ready* as soon as that consumer has sent its gradient.
+* A node with several collects a total and *waits*. Every consumer is younger than its inputs, so
+  when nothing is ready, the youngest waiting node has heard from all of its consumers.
+
+That is a topological order, found with no recursion and no separate walk of the graph.
+"""
+
+from collections.abc import Callable, Iterable
+from heapq import heappop, heappush
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import anomaly
+from .modes import state
+from .ops.arrays import settle
+from .ops.elementwise import one
+
+if TYPE_CHECKING:
+    from .node import Node
+
+#: Pairs of an input and the downstream gradient that it is sent.
+Edges = Iterable[tuple["Node", Any]]
+
+#: Stands in `node._right` unless the node is a Value with its one or two inputs in its own slots.
+NOT_COMPACT: Any = object()
+
+
+@np.errstate(all="ignore")
+def sweep(
+    output: "Node", seed: Any, visit: Callable[[Any, Any], Edges], quick: bool = False
+) -> None:
+    """Call `visit(node, gradient)` once per node, consumers first, and route what it returns.
+
+    With `quick`, compact Values are worked through on the spot, and get their `.grad` set.
+    """
+    ready: list[tuple[Any, Any]] = [(output, seed)]
+    waiting: list[tuple[int, Any]] = []
+    totals: dict[Any, Any] = {}
+
+    def first_gradient(node: Any, gradient: Any) -> None:
+        totals[node] = gradient
+        heappush(waiting, (node._age, node))
+
+    while True:
+        if ready:
+            node, upstream = ready.pop()
+        elif waiting:
+            node = heappop(waiting)[1]
+            upstream = totals.pop(node)
+        else:
+            return
+
+        right = node._right
+        if right is NOT_COMPACT or not quick:
+            for source, downstream in visit(node, upstream):
+                if source in totals:
+                    totals[source] = totals[source] + downstream
+                elif source._uses == 1:
+                    ready.append((source, downstream))
+                else:
+                    first_gradient(source, downstream)
+            continue
+
+        # The same steps, written out for one or two floats. Most graphs are made of little else,
+        # and a call and a loop per node would double the time of the whole pass.
+        node.grad = upstream
+        left, rules = node._left, node.op.rules
+        if type(left) is not float:
+            if rules[0] is one:
+                downstream = upstream
+            else:
+                if right is None:
+                    local = rules[0](node._left_seen, node._data)
+                else:
+                    local = rules[0](node._left_seen, node._right_seen, node._data)
+                downstream = upstream * local if upstream and local else 0.0
+            if left._uses == 1:
+                ready.append((left, downstream))
+            elif left in totals:
+                totals[left] += downstream
+            else:
+                first_gradient(left, downstream)
+        if right is not None and type(right) is not float:
+            if rules[1] is one:
+                downstream = upstream
+            else:
+                local = rules[1](node._left_seen, node._right_seen, node._data)
+                downstream = upstream * local if upstream and local else 0.0
+            if right._uses == 1:
+                ready.append((right, downstream))
+            elif right in totals:
+                totals[right] += downstream
+            else:
+                first_gradient(right, downstream)
+
+
+def backward(output: "Node", seed: Any) -> None:
+    """Set `.grad` on every inner node, and add to it on every leaf."""
+    leaves = []
+    lines = state.lines
+
+    def visit(node: "Node", upstream: Any) -> Edges:
+        upstream = settle(upstream)
+        if node.op is None:
+            if node.requires_grad:
+                leaves.append((node, upstream))
+            return ()
+        node.rebind_grad(upstream)
+        edges = node.pull(upstream)
+        if lines is not None:
+            edges = [(source, settle(downstream)) for source, downstream in edges]
+            seen, line = node.history().seen, lines.get(node._age)
+            for source, downstream in edges:
+                if source.requires_grad:
+                    anomaly.check_backward(node.op.name, seen, upstream, downstream, line)
+        return edges
+
+    sweep(output, seed, visit, quick=lines is None)
+    if not leaves:
+        raise RuntimeError(
+            "backward() found nothing to differentiate: this result was computed under "
+            "cr.no_grad(), or only from detached nodes and ones with requires_grad=False"
+        )
+    # Leaves change last, so a rule that raises or a Ctrl-C leaves their gradients as they were.
+    with np.errstate(all="ignore"):
+        for leaf, gradient in leaves:
+            earlier = leaf.peek_grad()
+            leaf.rebind_grad(gradient if earlier is None else earlier + gradient)
+
+
+def gradients(output: "Node", seed: Any) -> dict["Node", Any]:
+    """The gradient of every node that has one, leaving `.grad` alone."""
+    found = {}
+
+    def visit(node: "Node", upstream: Any) -> Edges:
+        if node.requires_grad:
+            found[node] = upstream = settle(upstream)
+        return () if node.op is None else node.pull(upstream)
+
+    sweep(output, seed, visit)
+    return found

@@ -1,0 +1,36 @@
+"""The three things that a layer or a loss may do besides applying ops.
+
+Library code goes through these, and not straight to the data, so that the compiler can see them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .node import Node
+from .ops.operands import Shape
+from .tensor import Tensor
+
+
+def data_of(item: Any) -> Any:
+    """A node's data, not to be written to; anything else as it is."""
+    return item.peek() if isinstance(item, Node) else item
+
+
+def require(holds: Callable[..., Any], error: Callable[..., Exception], *operands: Any) -> None:
+    """Raise `error(*data)` unless `holds(*data)` is true everywhere. Write `holds` with ops."""
+    values = [data_of(operand) for operand in operands]
+    verdict = holds(*values)
+    if not (verdict.all() if isinstance(verdict, np.ndarray) else verdict):
+        raise error(*values)
+
+
+def uniform(generator: Callable[[], np.random.Generator], shape: Shape, dtype: Any) -> Tensor:
+    """Fresh numbers from [0, 1), drawn from whichever generator `generator()` gives."""
+    return Tensor._make(np.asarray(generator().random(shape), dtype), None, None)
+
+
+def assign(buffer: Tensor, value: Tensor) -> None:
+    """Give a buffer, such as a running mean, a newly computed value."""
+    buffer.rebind(value.peek().astype(buffer.dtype))

@@ -1,0 +1,308 @@
+"""`explain`: a backward pass that keeps its working. Every table and picture is drawn from it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import formulas, origins, tables
+from .backward import gradients
+from .graph import ancestors, depths
+from .names import name_constants, name_nodes
+from .node import Node
+from .ops import Elementwise
+from .ops.arrays import settle
+from .ops.elementwise import chain
+from .ops.operands import real_number, shape_of
+from .tensor import Tensor, like
+
+MOST_PATHS = 1000
+LARGEST_JACOBIAN = 1_000_000
+
+KINK = "kink"
+ZERO_FACTOR = "zero factor"
+
+
+@dataclass(eq=False)
+class Edge:
+    """One use of `input` by the op that made `output`: downstream = upstream × local."""
+
+    output: Node
+    input: Node
+    #: Where `input` stands among the op's operands. In `x * x` two edges join the same nodes.
+    position: int
+    upstream: Any
+    #: ∂output/∂input for an elementwise op. For any other it is None: see `jacobian`.
+    local: Any
+    downstream: Any
+    explanation: "Explanation" = field(repr=False)
+
+    @property
+    def formula(self) -> str:
+        """The rule in the graph's own names: ∂h/∂z = 1 − h², or for arrays ∂L/∂W = Gᵀ·X."""
+        return self.explanation._formulas(self.output)[self.position]
+
+    @property
+    def convention(self) -> str | None:
+        """ "kink" or "zero factor" where the op has no derivative, and a convention decided."""
+        op: Any = self.output.op
+        _, seen, _, options = self.output.history()
+        if op.kink and np.any(op.kink(*seen, **options)):
+            return KINK
+        if self.local is not None:
+            with np.errstate(all="ignore"):
+                lost = np.isnan(self.upstream * self.local)
+            if np.any(lost & ((self.upstream == 0) | (self.local == 0))):
+                return ZERO_FACTOR
+        return None
+
+    def jacobian(self) -> Any:
+        """The local Jacobian, with a row per element of the output and a column per input one."""
+        op: Any = self.output.op
+        _, seen, output, options = self.output.history()
+        rows, columns = np.size(output), np.size(seen[self.position])
+        if rows * columns > LARGEST_JACOBIAN:
+            raise ValueError(
+                f"this Jacobian would be {rows} × {columns}, and the limit is "
+                f"{LARGEST_JACOBIAN:,} entries; explain a smaller input, or use cr.vjp"
+            )
+        matrix = np.zeros((rows, columns))
+        with np.errstate(all="ignore"):
+            for row in range(rows):
+                unit = like(output, np.eye(1, rows, row).reshape(shape_of(output)))
+                pulled = op.pull([self.position], unit, seen, output, options)
+                matrix[row] = np.ravel(settle(pulled[0]))
+        return matrix
+
+    @property
+    def jacobian_formula(self) -> str | None:
+        """The local Jacobian in symbols, such as diag(y) − y·yᵀ, for ops that have such a form."""
+        return formulas.jacobian(self.explanation, self.output, self.position)
+
+
+@dataclass(eq=False)
+class Path:
+    """One route from an input to the output. The products of all routes add up to the gradient."""
+
+    nodes: list[Node]
+    edges: list[Edge]
+    product: float
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Explanation:
+    """A graph with its backward pass. It prints as a table, in a terminal or a notebook.
+
+    Anything that costs more than the pass itself is worked out when it is first asked for.
+    """
+
+    def __init__(self, output: Node, upstream: Any = None) -> None:
+        if not isinstance(output, Node):
+            raise TypeError(
+                f"expected a Value or a Tensor, got {type(output).__name__}; pass the result of a "
+                "computation on Values or Tensors, such as a loss, and not its .data"
+            )
+        self.output = output
+        if isinstance(output, Tensor):
+            seed: Any = output.seed(upstream)
+        else:
+            seed = 1.0 if upstream is None else real_number(upstream)
+        #: Every node, in the order of the forward pass.
+        self.nodes = ancestors([output])
+        self._gradients = gradients(output, seed)
+        self._edges: dict[Node, list[Edge]] = {}
+        self._written: dict[Node, dict[int, str]] = {}
+
+    def name(self, node: Node) -> str:
+        """The node's label, or a short name that is the same every time."""
+        return self._names[node]
+
+    def constant_name(self, node: Node, position: int) -> str:
+        """The name that formulas give to a plain array among the node's operands."""
+        return self._constant_names[node, position]
+
+    def value(self, node: Node) -> Any:
+        """The data that the forward pass saw, whatever has been written to `.data` since."""
+        return _read_only(self._leaf_values.get(node, node.history().output))
+
+    def gradient(self, node: Node) -> Any:
+        """∂output/∂node, or None for a node that takes no gradient."""
+        return _read_only(self._gradients.get(node))
+
+    def expression(self, node: Node) -> str:
+        """How the node was made, such as "w·x + b". It is empty for a leaf."""
+        return formulas.expression(self, node)
+
+    @cached_property
+    def depths(self) -> dict[Node, int]:
+        """For each node, the number of operations on the longest path from an input."""
+        return depths(self.nodes)
+
+    @property
+    def depth(self) -> int:
+        """The number of operations on the longest path from an input to the output."""
+        return self.depths[self.output]
+
+    @cached_property
+    def layers(self) -> list[list[Node]]:
+        """The nodes at each depth, starting with the inputs."""
+        layers: list[list[Node]] = [[] for _ in range(self.depth + 1)]
+        for node, depth in self.depths.items():
+            layers[depth].append(node)
+        return layers
+
+    @cached_property
+    def scopes(self) -> dict[Node, tuple[origins.Call, ...]]:
+        """For each node, the module calls that it was made in, outermost first."""
+        return origins.scopes(self.nodes)
+
+    @cached_property
+    def consumers(self) -> dict[Node, list[Node]]:
+        """For each node, the nodes that use it, in backward order."""
+        consumers = defaultdict(list)
+        for node in reversed(self.nodes):
+            for source in dict.fromkeys(node.inputs):
+                consumers[source].append(node)
+        return {node: consumers[node] for node in self.nodes}
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        """Every edge that carries a gradient, in backward order."""
+        return [edge for node in reversed(self.nodes) for edge in self.edges_from(node)]
+
+    def edges_from(self, node: Node) -> list[Edge]:
+        """The edges on which `node` sends gradients to its inputs."""
+        if node not in self._edges:
+            self._edges[node] = self._find_edges(node)
+        return self._edges[node]
+
+    def edges_to(self, node: Node) -> list[Edge]:
+        """The edges whose downstream gradients add up to `node`'s. It fans out if there are two."""
+        senders = self.consumers[node]
+        return [
+            edge for sender in senders for edge in self.edges_from(sender) if edge.input is node
+        ]
+
+    def paths(self, source: Node, limit: int = MOST_PATHS) -> list[Path]:
+        """Every path from `source` to the output. More than `limit` of them is an error."""
+        if source not in self.consumers:
+            raise ValueError(f"{source!r} is not in the graph of {self.name(self.output)}")
+        onward: dict[Node, list[Edge]] = defaultdict(list)
+        counts = {source: 1}
+        for node in self.nodes:
+            if any(operand in counts for operand in node.inputs):
+                edges = [edge for edge in self.edges_from(node) if edge.input in counts]
+                counts[node] = min(sum(counts[edge.input] for edge in edges), limit + 1)
+                for edge in edges:
+                    onward[edge.input].append(edge)
+        if counts[self.output] > limit:
+            raise ValueError(
+                f"there are more than {limit:,} paths from {self.name(source)} to the output; "
+                "raise limit=, or start from a later node"
+            )
+        paths: list[Path] = []
+        route: list[Edge] = []
+        stack = [(0, edge) for edge in reversed(onward[source])]
+        while stack:
+            length, edge = stack.pop()
+            route[length:] = [edge]
+            if edge.output is self.output:
+                paths.append(self._path(source, list(route)))
+            stack += [(length + 1, following) for following in reversed(onward[edge.output])]
+        return [self._path(source, [])] if source is self.output else paths
+
+    def table(self, limit: int | None = tables.MOST_ROWS) -> str:
+        """The text that `print` shows. `limit=None` leaves no row out."""
+        return tables.as_text(self, limit)
+
+    def __repr__(self) -> str:
+        return self.table()
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self)
+
+    @cached_property
+    def _names(self) -> dict[Node, str]:
+        return name_nodes(self.nodes)
+
+    @cached_property
+    def _constant_names(self) -> dict[tuple[Node, int], str]:
+        return name_constants(self.nodes, self._names.values())
+
+    @cached_property
+    def _leaf_values(self) -> dict[Node, Any]:
+        values = {}
+        for node in self.nodes:
+            operands, seen, _, _ = node.history()
+            for operand, value in zip(operands, seen, strict=True):
+                if isinstance(operand, Node) and operand.op is None:
+                    values[operand] = value
+        return values
+
+    def _formulas(self, node: Node) -> dict[int, str]:
+        if node not in self._written:
+            positions = [edge.position for edge in self.edges_from(node)]
+            self._written[node] = formulas.rules(self, node, positions)
+        return self._written[node]
+
+    @np.errstate(all="ignore")
+    def _find_edges(self, node: Node) -> list[Edge]:
+        if node.op is None:
+            return []
+        operands, seen, output, options = node.history()
+        positions = [
+            position
+            for position, operand in enumerate(operands)
+            if isinstance(operand, Node) and operand in self._gradients
+        ]
+        upstream = self.gradient(node)
+        sent = node.op.pull(positions, upstream, seen, output, options)
+        partials: Any = [None] * len(positions)
+        if isinstance(node.op, Elementwise):
+            partials = [
+                np.asarray(local, output.dtype) if shape_of(local) else float(local)
+                for local in node.op.locals(positions, seen, output)
+            ]
+        return [
+            Edge(node, operands[i], i, upstream, _read_only(local), downstream, self)
+            for i, local, gradient in zip(positions, partials, sent, strict=True)
+            for downstream in [_read_only(like(seen[i], settle(gradient)))]
+        ]
+
+    def _path(self, source: Node, edges: list[Edge]) -> Path:
+        if any(np.size(edge.upstream) != 1 or np.size(edge.downstream) != 1 for edge in edges):
+            raise ValueError(
+                "a path's product is a number only where every node on it is one number; "
+                "for arrays, multiply each edge's jacobian()"
+            )
+        factors = [
+            edge.local if type(edge.local) is float else edge.jacobian().item() for edge in edges
+        ]
+        product = 1.0
+        for factor in reversed(factors):
+            product = chain(product, factor)
+        nodes = [source, *(edge.output for edge in edges)]
+        return Path(
+            nodes, edges, product, tables.path_text(map(self.name, nodes), factors, product)
+        )
+
+
+def _read_only(value: Any) -> Any:
+    """An array that cannot be written to, since it may be the graph's own."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
+def explain(out: Node, upstream: Any = None) -> Explanation:
+    """Backpropagate from `out` and keep every step. No `.grad` is read or changed.
+
+    A Tensor with several elements needs `upstream`, as it does for `backward`.
+    """
+    return Explanation(out, upstream)

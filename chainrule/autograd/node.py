@@ -1,0 +1,155 @@
+"""What a Value and a Tensor have in common: a place in the graph.
+
+A node points to its inputs and never to its consumers, and holds no closure. So a graph has no
+reference cycles, and is freed the moment that its output is dropped.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from . import anomaly, copying
+from .arithmetic import Arithmetic
+from .backward import Edges
+from .modes import no_grad, state, switched
+from .ops import Op
+from .ops.elementwise import identity
+from .ops.operands import Options, as_operand
+
+#: Counts down, so that an older node has the greater age.
+clock = itertools.count(0, -1)
+
+
+class History(NamedTuple):
+    """What an op saw when it ran. Later writes to `.data` do not reach it."""
+
+    operands: Sequence[Any]  # Nodes and constants, in order.
+    seen: Sequence[Any]  # Their data at the time.
+    output: Any
+    options: Options
+
+
+class Node(Arithmetic):
+    """A result in a computation, which remembers how it was made."""
+
+    __slots__ = ("__weakref__", "_age", "_call", "_data", "_frozen", "_label", "_uses", "op")
+
+    #: The op that made this node; None for a leaf.
+    op: Op | None
+    _age: int
+    _uses: int  # How many times a recorded op has taken this node as an input.
+    _data: Any
+    _frozen: bool  # Only leaves have it.
+    _label: str  # Unset until it is needed, like `_call`: every store slows an operator down.
+    _call: Any  # The module calls that returned this node; see `origins`.
+    _right: Any
+
+    @property
+    def label(self) -> str:
+        """The name shown in tables and drawings."""
+        return getattr(self, "_label", "")
+
+    @label.setter
+    def label(self, label: str) -> None:
+        self._label = str(label)
+
+    @property
+    def inputs(self) -> tuple["Node", ...]:
+        """The nodes that the op took, in order. Constants are not nodes, and are left out."""
+        return tuple(operand for operand in self.history().operands if isinstance(operand, Node))
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether gradients flow to this node. Set it to False to freeze a leaf."""
+        return self.op is not None or not self._frozen
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if self.op is not None and not wanted:
+            raise ValueError(f"only a leaf can be frozen; for this {self.op} node use .detach()")
+        self._frozen = not wanted
+
+    def detach(self) -> Self:
+        """The same data with no history, as a constant: no gradient flows through it."""
+        with no_grad():
+            result: Self = identity(self)
+        result.label = self.label
+        return result
+
+    # For the engine and the libraries on it. These skip the copies that protect users' `.data`.
+
+    def history(self) -> History:
+        raise NotImplementedError
+
+    def pull(self, upstream: Any) -> Edges:
+        """One step of backpropagation on plain numbers: each input, and what it is sent."""
+        raise NotImplementedError
+
+    def peek(self) -> Any:
+        """The data, to be read at once and never written to."""
+        if switched and state.tracer:
+            state.tracer.read(self)
+        return self._data
+
+    def rebind(self, data: Any) -> None:
+        """Take over `data`, which nobody may write to afterwards."""
+        raise NotImplementedError
+
+    def peek_grad(self) -> Any:
+        raise NotImplementedError
+
+    def rebind_grad(self, gradient: Any) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def _make(cls, data: Any, op: Op | None, history: History | None) -> Self:
+        """A node with this history, or else a leaf that takes no gradient."""
+        raise NotImplementedError
+
+    def _notify(
+        self, op: Op, operands: Sequence[Any], seen: Sequence[Any], options: Options
+    ) -> None:
+        """Show a new result to the modes that are watching."""
+        if state.lines is not None:
+            state.lines[self._age] = line = anomaly.users_line()
+            anomaly.check_forward(op.name, seen, self._data, line)
+        if state.tracer:
+            state.tracer.saw(op, operands, options, self)
+
+    # The ways out of the graph. Those that would lose a gradient unnoticed are shut.
+
+    def _release(self, what: str, harmless: bool = False) -> Any:
+        if self.requires_grad and not harmless:
+            raise TypeError(
+                f"{what} would cut this {type(self).__name__} out of its graph. Use a chainrule "
+                "function or method, such as cr.exp(x) or x.exp(), or x.data for the plain number."
+            )
+        return self.peek() if harmless else self.data  # type: ignore[attr-defined]
+
+    def _compare(self, op: Op, left: Any, right: Any) -> Any:
+        if switched and state.tracer:
+            return op(left, right)  # A compiled step must compare afresh on every call.
+        operands = map(as_operand, (left, right))
+        result = op(*(item._data if isinstance(item, Node) else item for item in operands))
+        return bool(result) if type(result) is float else result
+
+    def __float__(self) -> float:
+        self._release("float() or a math function")
+        return self.item()
+
+    def __int__(self) -> int:
+        self._release("int()")
+        return int(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.peek())
+
+    def item(self) -> float:
+        """The data as a plain float."""
+        raise NotImplementedError
+
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else repr(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copying.reduce(self)

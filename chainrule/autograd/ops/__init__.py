@@ -1,0 +1,19 @@
+"""The one table of calculus: `kinds` says what a row holds, and the other modules hold the rows."""
+
+from .kinds import TABLE, Elementwise, Linear, Multilinear, Op, Reduction
+
+# isort: split
+from . import arrays, elementwise, linalg, reductions
+
+__all__ = [
+    "TABLE",
+    "Elementwise",
+    "Linear",
+    "Multilinear",
+    "Op",
+    "Reduction",
+    "arrays",
+    "elementwise",
+    "linalg",
+    "reductions",
+]

@@ -1,0 +1,98 @@
+"""`define_op`: a user's own row of the table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .arrays import spread
+from .kinds import USER_OPS, Elementwise, Op, Rule
+from .operands import Operand, as_operand, shape_of
+
+
+def define_op(
+    name: str,
+    forward: Rule,
+    partials: Rule | Sequence[Rule] | None = None,
+    *,
+    vjps: Rule | Sequence[Rule] | None = None,
+) -> Op:
+    """Make an op that works everywhere that a built-in one does.
+
+    For an elementwise op give `partials`, one per input: `partial(*inputs, output)`.
+    For any other give `vjps`, one per input: `vjp(upstream, *inputs, output)`.
+    Write them with operators and `cr` or NumPy functions, so that they also work on nodes.
+
+    >>> cube = cr.define_op("cube", lambda x: x**3, [lambda x, y: 3 * x**2])
+    >>> cr.grad(cube)(2.0)
+    12.0
+    """
+    given = vjps if partials is None else partials
+    if given is None or (partials is not None and vjps is not None):
+        raise TypeError(f"define_op({name!r}) needs either partials or vjps, one per input")
+    rules = [given] if callable(given) else list(given)
+    if not isinstance(name, str) or not rules or not all(map(callable, [forward, *rules])):
+        raise TypeError("define_op takes a name, a forward function, and one function per input")
+    forward = _guarded(forward, f"the forward function of {name}", "the inputs")
+    if vjps is None:
+        rules = [_partial(rule, name, index) for index, rule in enumerate(rules)]
+        return Elementwise(name, forward, *rules, table=USER_OPS)
+    rules = [_vjp(rule, name, index) for index, rule in enumerate(rules)]
+    return Op(name, forward, *rules, table=USER_OPS)
+
+
+def _guarded(function: Rule, role: str, arguments: str) -> Rule:
+    """Run a user's function under IEEE rules, on data that it cannot overwrite."""
+
+    @np.errstate(all="ignore")
+    def guarded(*values: Any, **options: Any) -> Any:
+        try:
+            return as_operand(function(*map(_protected, values), **options))
+        except (TypeError, ValueError) as error:
+            error.add_note(
+                f"This came from {role}, which takes {arguments}. It must work on arrays and "
+                "nodes: use cr or np functions in place of math, and cr.where in place of if."
+            )
+            raise
+
+    return guarded
+
+
+def _protected(value: Any) -> Any:
+    if type(value) is float:
+        return np.float64(value)
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
+def _partial(rule: Rule, name: str, index: int) -> Rule:
+    role = f"the partial for input {index} of {name}"
+    guarded = _guarded(rule, role, "the inputs and then the output")
+
+    def partial(*values: Any) -> Any:
+        local = guarded(*values)
+        if type(values[-1]) is float and not isinstance(local, Operand):
+            return float(local)
+        return local
+
+    return partial
+
+
+def _vjp(rule: Rule, name: str, index: int) -> Rule:
+    role = f"the vjp for input {index} of {name}"
+    guarded = _guarded(rule, role, "the upstream gradient, the inputs and then the output")
+
+    def vjp(upstream: Any, *values: Any, **options: Any) -> Any:
+        gradient, shape = guarded(upstream, *values, **options), shape_of(values[index])
+        if type(gradient) is float and gradient == 0:
+            return spread(gradient, shape)
+        if shape_of(gradient) != shape:
+            raise ValueError(
+                f"{role} gave shape {shape_of(gradient)}, but that input has shape {shape}; "
+                "if the input was broadcast, sum the gradient over the broadcast axes"
+            )
+        return gradient
+
+    return vjp

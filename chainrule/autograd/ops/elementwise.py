@@ -1,0 +1,211 @@
+"""The calculus of single numbers, which arrays follow element by element.
+
+A row reads: name, forward function, then one partial derivative per input. A partial takes the
+inputs and then the output `y`. Rules call `divide` and `power` in place of `/` and `**`, because
+on plain floats those operators raise where we want inf or nan.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from .kinds import Elementwise, Values
+
+# fmt: off
+
+
+def one(*_: Any) -> float:
+    return 1.0
+
+
+def zero(*_: Any) -> float:
+    return 0.0
+
+
+def at_zero(x: Any, *_: Any) -> Any:
+    return x == 0
+
+
+# Arithmetic
+
+identity = Elementwise("identity", np.positive, one, on_floats=operator.pos)
+negative = Elementwise("negative", np.negative, lambda x, y: -1.0, on_floats=operator.neg)
+add = Elementwise("add", np.add, one, one, on_floats=operator.add)
+subtract = Elementwise("subtract", np.subtract, one, lambda a, b, y: -1.0, on_floats=operator.sub)
+multiply = Elementwise(
+    "multiply", np.multiply, lambda a, b, y: b, lambda a, b, y: a, on_floats=operator.mul)
+divide: Elementwise = Elementwise(
+    "divide", np.divide, lambda a, b, y: divide(1.0, b), lambda a, b, y: divide(-y, b),
+    textbook=[lambda a, b, y: divide(1.0, b), lambda a, b, y: divide(-a, power(b, 2.0))],
+    on_floats=operator.truediv)
+power: Elementwise = Elementwise(
+    "power", np.power,
+    lambda a, b, y: chain(power(a, b - 1.0), b),  # `chain` makes the slope of x⁰ zero at x = 0,
+    lambda a, b, y: chain(y, log(a)),             # and likewise that of 0ˣ.
+    on_floats=math.pow)
+
+
+# The chain rule's own product, in which a zero factor wins even against inf or nan. It is a row
+# like any other, so a factor that is zero here still passes its slope on to higher orders.
+
+def _chain_arrays(a: Any, b: Any) -> Any:
+    product = a * b
+    if math.isnan(np.vdot(product, product)):  # One quick pass, which finds any nan.
+        return np.where((a == 0) | (b == 0), 0, product)
+    return product
+
+
+chain_product = Elementwise(
+    "chain", _chain_arrays, *multiply.rules, on_floats=lambda a, b: a * b if a and b else 0.0)
+
+
+def chain(upstream: Any, local: Any) -> Any:
+    """upstream × local."""
+    if type(local) is float and local and math.isfinite(local):
+        return upstream if local == 1.0 else upstream * local
+    if type(upstream) is np.ndarray and type(local) is np.ndarray:
+        return chain_product.on_arrays((upstream, local), {})
+    return chain_product(upstream, local)
+
+
+# Exponentials and trigonometry
+
+exp = Elementwise("exp", np.exp, lambda x, y: y, on_floats=math.exp, doc="e to the power x.")
+expm1 = Elementwise(
+    "expm1", np.expm1, lambda x, y: exp(x), on_floats=math.expm1,
+    doc="exp(x) − 1, accurate near 0.")
+log: Elementwise = Elementwise(
+    "log", np.log, lambda x, y: divide(1.0, x), on_floats=math.log, doc="The natural logarithm.")
+log1p = Elementwise(
+    "log1p", np.log1p, lambda x, y: divide(1.0, 1.0 + x), on_floats=math.log1p,
+    doc="log(1 + x), accurate near 0.")
+sqrt = Elementwise(
+    "sqrt", np.sqrt, lambda x, y: divide(1.0, 2.0 * y), on_floats=math.sqrt, doc="The square root.")
+sin: Elementwise = Elementwise(
+    "sin", np.sin, lambda x, y: cos(x), on_floats=math.sin, doc="The sine, in radians.")
+cos: Elementwise = Elementwise(
+    "cos", np.cos, lambda x, y: -sin(x), on_floats=math.cos, doc="The cosine, in radians.")
+tan = Elementwise(
+    "tan", np.tan, lambda x, y: 1.0 + y * y, on_floats=math.tan, doc="The tangent, in radians.")
+
+
+# Smooth activations. Far out, y rounds to 1 and the textbook slopes round to 0; sech² does not.
+
+def _square(x: Any) -> Any:
+    return x * x
+
+
+def _normal_cdf(x: Any) -> Any:
+    from scipy.special import ndtr  # SciPy is slow to import.
+
+    return ndtr(x)
+
+
+def _normal_pdf(x: Any) -> Any:
+    return exp(-0.5 * x * x) * (1 / math.sqrt(2 * math.pi))
+
+
+tanh: Elementwise = Elementwise(
+    "tanh", np.tanh, lambda x, y: sech_squared(x), textbook=[lambda x, y: 1.0 - y * y],
+    on_floats=math.tanh, doc="The hyperbolic tangent.")
+sech_squared: Elementwise = Elementwise(
+    "sech_squared", lambda x: _square(1.0 / np.cosh(x)), lambda x, y: -2.0 * y * tanh(x),
+    on_floats=lambda x: (1.0 / math.cosh(x)) ** 2)
+sigmoid = Elementwise(
+    "sigmoid", lambda x: 1.0 / (1.0 + np.exp(-x)), lambda x, y: 0.25 * sech_squared(0.5 * x),
+    textbook=[lambda x, y: y * (1.0 - y)], on_floats=lambda x: 1.0 / (1.0 + math.exp(-x)),
+    doc="1 / (1 + exp(−x)).")
+softplus = Elementwise(
+    "softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda x, y: sigmoid(x),
+    doc="log(1 + exp(x)), without overflow.")
+normal_cdf = Elementwise(
+    "normal_cdf", _normal_cdf, lambda x, y: normal_pdf(x),
+    on_floats=lambda x: 0.5 * math.erfc(-x / math.sqrt(2.0)))
+normal_pdf: Elementwise = Elementwise("normal_pdf", _normal_pdf, lambda x, y: chain(-x, y))
+gelu = Elementwise(
+    "gelu", lambda x: chain(x, normal_cdf(x)), lambda x, y: normal_cdf(x) + chain(x, normal_pdf(x)),
+    doc="x·Φ(x), where Φ is the standard normal distribution function.")
+
+
+# Piecewise functions. `kink` says where the slope is a convention.
+
+relu: Elementwise = Elementwise(
+    "relu", lambda x: np.maximum(x, 0.0), lambda x, y: x > 0.0, kink=at_zero,
+    on_floats=lambda x: 0.0 if x <= 0.0 else x, doc="max(x, 0). Its slope at 0 is 0.")
+leaky_relu = Elementwise(
+    "leaky_relu", lambda x, slope: where(x > 0.0, x, slope * x),
+    lambda x, slope, y: where(x > 0.0, 1.0, slope), lambda x, slope, y: where(x > 0.0, 0.0, x),
+    kink=lambda x, slope: (x == 0) & (slope != 1))
+elu = Elementwise(
+    "elu", lambda x, alpha: where(x > 0.0, x, alpha * expm1(x)),
+    lambda x, alpha, y: where(x > 0.0, 1.0, alpha * exp(x)),
+    lambda x, alpha, y: where(x > 0.0, 0.0, expm1(x)),
+    kink=lambda x, alpha: (x == 0) & (alpha != 1))
+absolute = Elementwise(
+    "abs", np.absolute, lambda x, y: sign(x), kink=at_zero, on_floats=abs,
+    doc="|x|. Its slope at 0 is 0.")
+sign: Elementwise = Elementwise(
+    "sign", np.sign, zero, kink=at_zero,
+    on_floats=lambda x: 1.0 if x > 0.0 else -1.0 if x < 0.0 else abs(x),
+    doc="−1, 0 or 1. Its slope is 0 everywhere.")
+step = Elementwise(
+    "step", lambda x: np.heaviside(x, 1.0), zero, kink=at_zero,
+    on_floats=lambda x: 1.0 if x >= 0.0 else 0.0 if x < 0.0 else x,
+    doc="1 where x ≥ 0, else 0. Its slope is 0 everywhere.")
+
+
+def _wins(a: Any, b: Any) -> Any:
+    return (a > b) + 0.5 * equal(a, b)
+
+
+maximum = Elementwise(
+    "maximum", np.maximum, lambda a, b, y: _wins(a, b), lambda a, b, y: _wins(b, a),
+    kink=operator.eq, on_floats=lambda a, b: a if a > b or math.isnan(a) else b,
+    doc="The larger of a and b. A tie splits the gradient evenly.")
+minimum = Elementwise(
+    "minimum", np.minimum, lambda a, b, y: _wins(b, a), lambda a, b, y: _wins(a, b),
+    kink=operator.eq, on_floats=lambda a, b: a if a < b or math.isnan(a) else b,
+    doc="The smaller of a and b. A tie splits the gradient evenly.")
+clip = Elementwise(
+    "clip", lambda x, low, high: minimum(maximum(x, low), high),
+    lambda x, low, high, y: (x >= low) * (x <= high),
+    lambda x, low, high, y: (x < low) * (low <= high),
+    lambda x, low, high, y: maximum(x, low) > high,
+    kink=lambda x, low, high: (x == low) | (x == high))
+where: Elementwise = Elementwise(
+    "where", np.where, zero,
+    lambda condition, a, b, y: not_equal(condition, 0.0),
+    lambda condition, a, b, y: equal(condition, 0.0),
+    on_floats=lambda condition, a, b: a if condition else b,
+    doc="`where(condition, a, b)` is a where the condition holds, else b. "
+        "The unused branch gets a zero gradient.")
+
+
+# Comparisons give 1 or 0, and are flat on both sides.
+
+less = Elementwise("less", np.less, zero, zero, on_floats=operator.lt)
+less_equal = Elementwise("less_equal", np.less_equal, zero, zero, on_floats=operator.le)
+greater = Elementwise("greater", np.greater, zero, zero, on_floats=operator.gt)
+greater_equal = Elementwise("greater_equal", np.greater_equal, zero, zero, on_floats=operator.ge)
+equal: Elementwise = Elementwise("equal", np.equal, zero, zero, on_floats=operator.eq)
+not_equal: Elementwise = Elementwise("not_equal", np.not_equal, zero, zero, on_floats=operator.ne)
+
+# fmt: on
+
+
+# A neuron's w₁·x₁ + … + wₙ·xₙ + b, as one node. Its inputs are the weights, the xs, and then b.
+
+
+def _weighted_sum(*values: Any) -> Any:
+    count = len(values) // 2
+    return sum(map(operator.mul, values[:count], values[count:]), values[-1])
+
+
+def _weighted_sum_partials(values: Values, output: Any) -> Values:
+    count = len(values) // 2
+    return (*values[count:-1], *values[:count], 1.0)
+
+
+weighted_sum = Elementwise("weighted_sum", _weighted_sum, each=_weighted_sum_partials)

@@ -1,0 +1,236 @@
+"""What a row of the op table holds.
+
+An op is a forward function and its rules. Each kind of op needs one small fact written down,
+and both modes of differentiation follow from it:
+
+    kind          written once            reverse (pull)         forward (push)
+    Elementwise   a partial per input     upstream × partial     Σ tangent × partial
+    Reduction     one slope per element   upstream × slope       Σ tangent × slope
+    Linear        its transpose           the transpose          the op, on the tangents
+    Multilinear   a transpose per input   the transposes         substitute each tangent, add
+    Op            a vjp per input         the vjps               the vjps, transposed
+
+A rule uses only operators and other ops. So the same rule gives a gradient when it is handed
+floats or arrays, more graph when it is handed nodes, and a formula when it is handed symbols.
+"""
+
+import pickle
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from .operands import FLOAT32, FLOAT64, Operand, Options, as_operands, dtype_of, shape_of
+
+Rule = Callable[..., Any]
+Values = Sequence[Any]
+
+#: Every built-in op by name, and the latest op of each name that `define_op` made.
+TABLE: dict[str, "Op"] = {}
+USER_OPS: dict[str, "Op"] = {}
+
+
+class Op:
+    """An operation whose rules are vjps: `rule(upstream, *inputs, output, **options)`.
+
+    An op with any number of inputs has the single rule `each(index, upstream, inputs, **options)`.
+    `textbook` holds the rules to print, where the ones that we compute are arranged for accuracy.
+    `kink(*inputs, **options)` is true where the op has no derivative and a convention applies.
+    `jacobian(input, output)` is the textbook formula of the local Jacobian, if it has one.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        forward: Rule,
+        *rules: Rule,
+        each: Rule | None = None,
+        textbook: Sequence[Rule] = (),
+        kink: Rule | None = None,
+        jacobian: Rule | None = None,
+        doc: str | None = None,
+        table: dict[str, "Op"] = TABLE,
+    ) -> None:
+        self.name = name
+        self.forward = forward
+        self.rules = rules
+        self.each = each
+        self.textbook = tuple(textbook)
+        self.kink = kink
+        self.jacobian = jacobian
+        self.table = table
+        self.__doc__ = doc
+        table[name] = self
+
+    def __call__(self, *operands: Any, **options: Any) -> Any:
+        """Apply the op: to nodes, giving a node, or to numbers and arrays, giving the same."""
+        if self.each is None and len(operands) != len(self.rules):
+            raise TypeError(f"{self.name} takes {len(self.rules)} input(s), got {len(operands)}")
+        leader = None
+        for operand in operands:
+            if type(operand) is float:
+                continue
+            if isinstance(operand, Operand):
+                if leader is None or operand._priority > leader._priority:
+                    leader = operand
+            elif type(operand) is not np.ndarray or operand.dtype not in (FLOAT64, FLOAT32):
+                return self(*as_operands(operands), **options)
+        if leader is None:
+            return self.evaluate(operands, options)
+        return leader._apply(self, operands, options)
+
+    def evaluate(self, values: Values, options: Options) -> Any:
+        """The forward function on floats and arrays."""
+        return self.on_arrays([np.asarray(value) for value in values], options)
+
+    @np.errstate(all="ignore")  # inf and nan are results here, as IEEE 754 defines them.
+    def on_arrays(self, values: Values, options: Options) -> Any:
+        try:
+            return self.forward(*values, **options)
+        except ValueError as error:
+            if type(error) is not ValueError:
+                raise
+            shapes = " and ".join(str(shape_of(value)) for value in values[:6])
+            raise ValueError(
+                f"{self.name} cannot work on shape {shapes}: {str(error).strip().rstrip('.')}. "
+                "Check each .shape, and reshape or transpose the one that does not fit."
+            ) from None
+
+    def pull(
+        self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
+    ) -> Values:
+        """Reverse mode: the gradients for the inputs at `indices`, given the output's."""
+        if self.each:
+            return [self.each(index, upstream, values, **options) for index in indices]
+        return [self.rules[index](upstream, *values, output, **options) for index in indices]
+
+    def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
+        """Forward mode: the output's tangent, given the tangents of some inputs, by position.
+
+        None means that there is no shortcut, and the forward sweep must transpose `pull`.
+        """
+        return None
+
+    def as_taught(self) -> Self:
+        """This op with its textbook rules, for printing."""
+        taught = object.__new__(type(self))
+        vars(taught).update(vars(self), rules=self.textbook or self.rules)
+        return taught
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rules are functions, which pickle cannot store; so an op is stored by name.
+        if self.table[self.name] is not self:
+            raise pickle.PicklingError(
+                f"the op {self.name!r} has been defined again since this graph was recorded; "
+                "build the graph again, or give the two ops different names"
+            )
+        return find_op, (self.name, self.table is TABLE)
+
+
+def find_op(name: str, built_in: bool) -> Op:
+    table = TABLE if built_in else USER_OPS
+    if name not in table:
+        raise pickle.UnpicklingError(f"this graph uses the op {name!r}: run its define_op first")
+    return table[name]
+
+
+class Linear(Op):
+    """Linear in all of its inputs together. Its rules look only at their shapes."""
+
+    def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
+        dtype = dtype_of([output])
+        filled = [
+            tangents[index] if index in tangents else np.zeros(shape_of(value), dtype)
+            for index, value in enumerate(values)
+        ]
+        return self(*filled, **options)
+
+
+class Multilinear(Op):
+    """Linear in each input while the others are held still, as a product is."""
+
+    def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
+        terms = (
+            self(*values[:index], tangent, *values[index + 1 :], **options)
+            for index, tangent in tangents.items()
+        )
+        return reduce(add, terms)
+
+
+class Elementwise(Op):
+    """Acts on each element alone. Its rules are partial derivatives: `rule(*inputs, output)`.
+
+    With any number of inputs, `each(inputs, output)` gives all of the partials at once.
+    `on_floats` is a quicker forward function for plain floats, where `forward` is NumPy's.
+    """
+
+    def __init__(
+        self, name: str, forward: Rule, *rules: Rule, on_floats: Rule | None = None, **extras: Any
+    ) -> None:
+        super().__init__(name, forward, *rules, **extras)
+        self.on_floats = on_floats or forward
+
+    def evaluate(self, values: Values, options: Options) -> Any:
+        if options:
+            raise TypeError(f"{self.name} takes no keyword arguments, got {', '.join(options)}")
+        for value in values:
+            if type(value) is not float:
+                return self.on_arrays(values, options)
+        try:
+            return float(self.on_floats(*values))
+        except (ArithmeticError, ValueError):
+            # Python raises at log(0) and 1/0, where NumPy gives the IEEE result.
+            with np.errstate(all="ignore"):
+                return float(self.forward(*map(np.float64, values)))
+
+    def locals(self, indices: Sequence[int], values: Values, output: Any) -> Values:
+        """The local gradients ∂output/∂input, for the inputs at `indices`."""
+        if self.each:
+            partials = self.each(values, output)
+            return [partials[index] for index in indices]
+        return [self.rules[index](*values, output) for index in indices]
+
+    def pull(
+        self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
+    ) -> Values:
+        return [
+            arrays.unbroadcast(elementwise.chain(upstream, local), shape_of(values[index]))
+            for index, local in zip(indices, self.locals(indices, values, output), strict=True)
+        ]
+
+    def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
+        partials = self.locals(list(tangents), values, output)
+        terms = map(elementwise.chain, tangents.values(), partials)
+        return arrays.spread(reduce(add, terms), shape_of(output))
+
+
+class Reduction(Op):
+    """Boils axes down to one number. Its rule is each element's slope: `rule(x, y, axis)`.
+
+    The rule gets `y` with the reduced axes kept at length 1, so that it broadcasts against `x`.
+    """
+
+    def pull(
+        self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
+    ) -> Values:
+        kept = arrays.keep_axes(upstream, shape_of(values[0]), options["axis"])
+        return [elementwise.chain(kept, self.slope(values[0], output, options["axis"]))]
+
+    def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
+        slope = self.slope(values[0], output, options["axis"])
+        return arrays.total(elementwise.chain(tangents[0], slope), **options)
+
+    def slope(self, x: Any, y: Any, axis: Any) -> Any:
+        return self.rules[0](x, arrays.keep_axes(y, shape_of(x), axis), axis)
+
+
+# The kinds build the rows, and in turn use a few of them; so the rows are imported last.
+from . import arrays, elementwise  # noqa: E402

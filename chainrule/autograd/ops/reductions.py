@@ -1,0 +1,122 @@
+"""Reductions that are not linear, and the softmax family, which is built on them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import arrays
+from .arrays import Axis, axes_of, count_along
+from .elementwise import absolute, chain, divide, equal, exp, log1p, sqrt, where
+from .kinds import Op, Reduction
+from .linalg import diag, outer
+from .operands import dtype_of, shape_of
+
+
+def _sum(x: Any, axis: Axis) -> Any:
+    return arrays.total(x, axis=axis, keepdims=True)
+
+
+def _share_of_ties(x: Any, y: Any, axis: Axis) -> Any:
+    winners = equal(x, y)
+    return divide(winners, _sum(winners, axis))
+
+
+def _tied(extreme: Any) -> Any:
+    return lambda x, axis, keepdims: (x == extreme(x, axis, keepdims=True)).sum(axis) > 1
+
+
+def _product_of_others(x: Any, y: Any, axis: Axis) -> Any:
+    """y/x without the division, which fails at a zero: all to the left times all to the right."""
+    shape = shape_of(x)
+    axes = axes_of(axis, len(shape))
+    order = (*(i for i in range(len(shape)) if i not in axes), *axes)
+    moved = arrays.transpose(x, axes=order)
+    rows = arrays.shaped(moved, (*moved.shape[: len(shape) - len(axes)], count_along(shape, axis)))
+    right = arrays.flip(_product_to_the_left(arrays.flip(rows, axis=-1)), axis=-1)
+    others = arrays.shaped(_product_to_the_left(rows) * right, moved.shape)
+    return arrays.transpose(others, axes=tuple(map(order.index, range(len(order)))))
+
+
+def _product_to_the_left(rows: Any) -> Any:
+    length = rows.shape[-1]
+
+    def shifted(x: Any, distance: int) -> Any:
+        ones = np.ones((*x.shape[:-1], distance), dtype_of([x]))
+        kept = x[..., : length - distance]
+        return arrays.concatenate(ones, kept, axis=-1, starts=(0, distance, length))
+
+    # Each round doubles the stretch that has been multiplied in.
+    product, reach = shifted(rows, min(1, length)), 1
+    while reach < length:
+        product, reach = product * shifted(product, reach), 2 * reach
+    return product
+
+
+def _largest(x: Any, axis: Axis) -> Any:
+    """The maximum, to subtract so that exp cannot overflow; −inf where there are no elements."""
+    if count_along(x.shape, axis) == 0:
+        return _sum(x, axis) - math.inf
+    return largest(x, axis=axis, keepdims=True)
+
+
+def _log_of_sum(shifted: Any, axis: Axis) -> Any:
+    """log Σ exp(shifted), where the largest is 0. Its 1 is kept apart, lest it swamp the rest."""
+    top = equal(shifted, 0.0)
+    return log1p(_sum(exp(shifted) - top, axis) + (_sum(top, axis) - 1.0))
+
+
+def _logsumexp(x: Any, axis: Axis, keepdims: bool) -> Any:
+    top = _largest(x, axis)
+    result = where(absolute(top) < math.inf, top + _log_of_sum(x - top, axis), top)
+    return result if keepdims else arrays.total(result, axis=axis, keepdims=False)
+
+
+def _softmax(x: Any, axis: Axis) -> Any:
+    weights = exp(x - _largest(x, axis))
+    return weights / _sum(weights, axis)
+
+
+def _log_softmax(x: Any, axis: Axis) -> Any:
+    shifted = x - _largest(x, axis)
+    return shifted - _log_of_sum(shifted, axis)
+
+
+def balanced(gradient: Any, probabilities: Any, axis: Axis) -> Any:
+    """Mend a gradient of the logits, whose entries add up to zero.
+
+    Where one class has nearly all of the probability, its entry is a difference of two nearly
+    equal numbers. Minus the sum of the other entries is the same thing, and loses no digits.
+    """
+    dominant = probabilities > 0.5
+    others = where(dominant, 0.0, gradient)
+    return where(dominant, -_sum(others, axis), others)
+
+
+def _unsoftmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
+    return chain(y, g - _sum(chain(g, y), axis))
+
+
+def _unlog_softmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
+    return g - chain(exp(y), _sum(g, axis))
+
+
+# fmt: off
+
+largest: Reduction = Reduction("max", np.maximum.reduce, _share_of_ties, kink=_tied(np.max))
+smallest = Reduction("min", np.minimum.reduce, _share_of_ties, kink=_tied(np.min))
+prod = Reduction(
+    "prod", np.multiply.reduce, _product_of_others, textbook=[lambda x, y, axis: y / x])
+norm = Reduction(
+    "norm", lambda x, axis, keepdims: sqrt(arrays.total(x * x, axis=axis, keepdims=keepdims)),
+    lambda x, y, axis: chain(x, divide(1.0, y)), textbook=[lambda x, y, axis: x / y],
+    kink=lambda x, axis, keepdims: ~np.any(x, axis))
+logsumexp = Reduction("logsumexp", _logsumexp, lambda x, y, axis: softmax(x, axis=axis))
+
+softmax: Op = Op(
+    "softmax", _softmax, lambda g, x, y, axis: balanced(_unsoftmax(g, x, y, axis), y, axis),
+    textbook=[_unsoftmax], jacobian=lambda x, y: diag(y) - outer(y, y))
+log_softmax = Op(
+    "log_softmax", _log_softmax,
+    lambda g, x, y, axis: balanced(_unlog_softmax(g, x, y, axis), exp(y), axis),
+    textbook=[_unlog_softmax])

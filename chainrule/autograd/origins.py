@@ -1,0 +1,59 @@
+"""Which module call made which node.
+
+Operators note nothing. A module notes the clock before and after its `forward`, and hangs that
+on its outputs. A node belongs to the call if its age lies between the two readings.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .node import Node, clock
+
+
+class Call(NamedTuple):
+    """One call of a module."""
+
+    module: Any
+    start: int
+    end: int
+
+    def made(self, node: Node) -> bool:
+        return self.start > node._age > self.end
+
+
+def mark(result: Any, module: Any, start: int, end: int | None = None) -> None:
+    """Note that `module` returned `result`, from a call that began at `start = next(clock)`."""
+    if end is None:
+        end = next(clock)
+    if isinstance(result, Node):
+        if result._age < start and result.op is not None:
+            result._call = (module, start, end, getattr(result, "_call", None))
+    elif isinstance(result, list | tuple | dict):
+        for item in result.values() if isinstance(result, dict) else result:
+            mark(item, module, start, end)
+
+
+def calls_returning(node: Node) -> list[Call]:
+    """The calls that had this node as an output, outermost first."""
+    calls, link = [], getattr(node, "_call", None)
+    while link is not None:
+        calls.append(Call(*link[:3]))
+        link = link[3]
+    return calls
+
+
+def scopes(nodes: Sequence[Node]) -> dict[Node, tuple[Call, ...]]:
+    """For nodes in forward order: the calls that each one was made in, outermost first."""
+    calls = {call.start: call for node in nodes for call in calls_returning(node)}
+    upcoming = [calls[start] for start in sorted(calls)]  # The earliest is last.
+    scope: tuple[Call, ...] = ()
+    found = {}
+    for node in nodes:
+        while scope and not scope[-1].made(node):
+            scope = scope[:-1]
+        while upcoming and upcoming[-1].start > node._age:
+            call = upcoming.pop()
+            if call.made(node):
+                scope = (*scope, call)
+        found[node] = scope
+    return found

@@ -1,0 +1,146 @@
+"""Derivatives of a recorded graph with respect to chosen variables, in either direction.
+
+Both sweeps can run on plain numbers, or on the nodes themselves. On nodes, the rules record as
+they go, so the derivative is more graph, and can be differentiated again.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .backward import Edges, sweep
+from .graph import ancestors
+from .modes import state, switch
+from .node import History, Node
+from .ops import Op, arrays, elementwise
+from .ops.operands import Options, dtype_of, shape_of
+from .tensor import Tensor, like
+from .value import Value
+
+
+def variable(data: Any) -> Node:
+    """A new node to differentiate with respect to.
+
+    Being new, it cannot be mistaken for a variable of an enclosing derivative, and nothing older
+    than it can depend on it. Call this while recording.
+    """
+    if isinstance(data, Node):
+        node: Node = elementwise.identity(data)
+        node.requires_grad, node.label = True, data.label
+        return node
+    return Value(data) if isinstance(data, int | float) else Tensor(data)
+
+
+def zeros_like(value: Any) -> Any:
+    if isinstance(value, Value | float):
+        return 0.0
+    return np.zeros(shape_of(value), dtype_of([value]))
+
+
+def _as_nodes(node: Node) -> tuple[list[Any], Node]:
+    """A node's inputs and output as nodes that still hold the numbers which its op saw."""
+
+    def as_seen(operand: Any, seen: Any) -> Any:
+        if not isinstance(operand, Node):
+            return seen
+        if operand._data is seen or state.tracer:
+            return operand
+        if not operand.requires_grad:
+            return seen
+        operand._uses += 1
+        return operand._make(seen, elementwise.identity, History((operand,), (seen,), seen, {}))
+
+    operands, seen, output, _ = node.history()
+    return list(map(as_seen, operands, seen)), as_seen(node, output)
+
+
+def _conform(value: Any, derivative: Any) -> Any:
+    """Give a derivative the type of the value that it belongs to, so that rules can rely on it."""
+    if not isinstance(derivative, Node):
+        if type(derivative) is arrays.Scattered and type(value) is float:
+            return _conform(value, arrays.settle(derivative))
+        return like(value, derivative)
+    if type(value) is not float and getattr(derivative, "dtype", None) != value.dtype:
+        return arrays.astype(derivative, dtype=value.dtype)
+    return derivative
+
+
+def pull_back(seeds: dict[Node, Any], variables: Sequence[Node], record: bool = False) -> list[Any]:
+    """Reverse mode: Σ seed × ∂output/∂variable over the outputs in `seeds`, for each variable."""
+    wanted = set(variables)
+    oldest = max((node._age for node in variables), default=0)
+    found: dict[Node, Any] = {}
+
+    def visit(node: Node, upstream: Any) -> Edges:
+        if node in wanted:
+            found[node] = found[node] + upstream if node in found else upstream
+            return ()
+        if node.op is None:
+            return ()
+        operands, seen, output, options = node.history()
+        indices = [
+            index
+            for index, operand in enumerate(operands)
+            if isinstance(operand, Node) and operand._age <= oldest and operand.requires_grad
+        ]
+        values, result = _as_nodes(node) if record else (seen, output)
+        upstream = _conform(output, arrays.settle(upstream))
+        pulled = node.op.pull(indices, upstream, values, result, options)
+        return [
+            (operands[index], gradient) for index, gradient in zip(indices, pulled, strict=True)
+        ]
+
+    for output, seed in seeds.items():
+        sweep(output, seed, visit)
+    return [
+        _conform(node._data, arrays.settle(found[node])) if node in found else zeros_like(node)
+        for node in variables
+    ]
+
+
+@np.errstate(all="ignore")
+def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = False) -> list[Any]:
+    """Forward mode: carry the variables' tangents, in `seeds`, through each node to the outputs."""
+    oldest = max((node._age for node in seeds), default=0)
+    tangents = dict(seeds)
+    nodes = [output for output in outputs if isinstance(output, Node)]
+    for node in ancestors(nodes, inputs_of=lambda node: node.inputs if node._age < oldest else ()):
+        if node.op is None or node in seeds:
+            continue
+        operands, seen, output, options = node.history()
+        incoming = {
+            index: tangents[operand]
+            for index, operand in enumerate(operands)
+            if isinstance(operand, Node) and operand in tangents
+        }
+        if incoming:
+            values, result = _as_nodes(node) if record else (seen, output)
+            tangent = push(node.op, incoming, values, result, options, record)
+            tangents[node] = _conform(output, tangent)
+    return [
+        tangents[output] if isinstance(output, Node) and output in tangents else zeros_like(output)
+        for output in outputs
+    ]
+
+
+def push(
+    op: Op,
+    tangents: dict[int, Any],
+    values: Sequence[Any],
+    output: Any,
+    options: Options,
+    record: bool = False,
+) -> Any:
+    """One op's tangent. If it has only vjps, transpose them: they are linear in the upstream."""
+    tangent = op.push(tangents, values, output, options)
+    if tangent is not None:
+        return tangent
+    with switch(recording=True):
+        upstream = variable(zeros_like(output))
+        pulled = op.pull(list(tangents), upstream, values, output, options)
+        seeds: dict[Node, Any] = {}
+        for gradient, seed in zip(map(arrays.settle, pulled), tangents.values(), strict=True):
+            if isinstance(gradient, Node):
+                seeds[gradient] = seeds[gradient] + seed if gradient in seeds else seed
+    return pull_back(seeds, [upstream], record)[0]

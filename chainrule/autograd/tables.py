@@ -1,0 +1,158 @@
+"""An explanation as tables: aligned text for a terminal, and HTML for a notebook."""
+
+import html
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from .node import Node
+from .notation import number, sum_text, summary
+from .ops.operands import shape_of
+
+if TYPE_CHECKING:
+    from .explain import Edge, Explanation
+
+MOST_ROWS = 60
+
+CONVENTIONS = {
+    "kink": "the op has no derivative at this point, so its slope is a convention",
+    "zero factor": "zero times inf or nan is taken to be zero",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    #: One character per column: "<" for left, ">" for right.
+    alignment: str
+    rows: list[Sequence[str]]
+    left_out: int = 0
+
+
+def shown(value: object) -> str:
+    """A value or gradient for a cell; nothing where there is none."""
+    return "" if value is None else summary(value)
+
+
+def gradient_sum(explanation: "Explanation", node: Node, digits: int = 4) -> str:
+    """A node's gradient, as the sum that it is where the node fans out: −7.99 + 6.77 = −1.22."""
+    total = summary(explanation.gradient(node), digits)
+    terms = [edge.downstream for edge in explanation.edges_to(node)]
+    if len(terms) < 2:
+        return total
+    if len(terms) > 6 or shape_of(terms[0]):
+        return f"sum of {len(terms)} edges = {total}"
+    return f"{sum_text(terms, digits)} = {total}"
+
+
+def path_text(names: Iterable[str], factors: Sequence[float], product: float) -> str:
+    return f"{' → '.join(names)}: {' × '.join(map(number, factors)) or '1'} = {number(product)}"
+
+
+def _edge_row(explanation: "Explanation", edge: "Edge") -> Sequence[str]:
+    route = f"{explanation.name(edge.output)} → {explanation.name(edge.input)}"
+    times = "" if edge.local is None else "×"
+    numbers = (shown(edge.upstream), times, shown(edge.local), "=" if times else "→")
+    return (route, edge.formula, *numbers, shown(edge.downstream), edge.convention or "")
+
+
+def _tables(explanation: "Explanation", limit: int | None) -> tuple[list[Table], list[str]]:
+    name, nodes = explanation.name, explanation.nodes
+    output = name(explanation.output)
+    arrays = any(shape_of(node) for node in nodes)
+
+    def node_row(node: Node) -> Sequence[str]:
+        made = f"{name(node)} = {explanation.expression(node)}" if node.op else name(node)
+        shape = str(shape_of(node)) if arrays else ""
+        return str(explanation.depths[node]), made, shape, shown(explanation.value(node))
+
+    rows = [node_row(node) for node in nodes[:limit]]
+    header = ("depth", "node", "shape", "value")
+    forward = Table("Forward", header, "><<>", rows, len(nodes) - len(rows))
+
+    every_edge = (edge for node in reversed(nodes) for edge in explanation.edges_from(node))
+    edges = list(islice(every_edge, limit))
+    uses = Counter(source for node in nodes for source in node.inputs if source.requires_grad)
+    headings = ("edge", "formula", "upstream", "", "local", "", "downstream", "")
+    rows = [_edge_row(explanation, edge) for edge in edges]
+    backward = Table("Backward", headings, "<<><><><", rows, uses.total() - len(edges))
+
+    listed = [
+        node
+        for node in nodes
+        if explanation.gradient(node) is not None and (node.op is None or uses[node] > 1)
+    ]
+    rows = [(f"∂{output}/∂{name(n)}", "=", gradient_sum(explanation, n)) for n in listed[:limit]]
+    totals = Table("Gradients", (), "<<<", rows, len(listed) - len(rows))
+
+    notes = [f"Graph depth {explanation.depth} (operations on the longest path)."]
+    if arrays:
+        notes.append("G is an edge's upstream gradient, and ⊙ multiplies element by element.")
+    marked = {row[-1] for row in backward.rows}
+    notes += [f"{mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in marked]
+    return [_without_empty_columns(t) for t in (forward, backward, totals) if t.rows], notes
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [i for i in range(len(table.alignment)) if any(row[i] for row in table.rows)]
+    return table._replace(
+        header=[table.header[i] for i in kept if table.header],
+        alignment="".join(table.alignment[i] for i in kept),
+        rows=[[row[i] for i in kept] for row in table.rows],
+    )
+
+
+def _left_out(table: Table) -> str:
+    return f"… and {table.left_out:,} more rows; .table(limit=None) gives them all"
+
+
+def _width(text: str) -> int:
+    """Columns taken in a terminal, where Hangul is wide and an accent takes none."""
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def as_text(explanation: "Explanation", limit: int | None) -> str:
+    tables, notes = _tables(explanation, limit)
+    lines = []
+    for table in tables:
+        rows = [table.header, *table.rows] if table.header else table.rows
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        lines.append(table.title)
+        for row in rows:
+            cells = []
+            for cell, width, side in zip(row, widths, table.alignment, strict=True):
+                gap = " " * (width - _width(cell))
+                cells.append(cell + gap if side == "<" else gap + cell)
+            lines.append(("  " + ("  " if table.header else " ").join(cells)).rstrip())
+        lines += [f"  {_left_out(table)}", ""] if table.left_out else [""]
+    return "\n".join(lines + notes)
+
+
+def as_html(explanation: "Explanation") -> str:
+    def row_html(tag: str, row: Sequence[str], alignment: str) -> str:
+        sides = ("left" if side == "<" else "right" for side in alignment)
+        cells = (
+            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(row, sides, strict=True)
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    tables, notes = _tables(explanation, MOST_ROWS)
+    parts = []
+    for table in tables:
+        head = row_html("th", table.header, table.alignment) if table.header else ""
+        body = "".join(row_html("td", row, table.alignment) for row in table.rows)
+        parts.append(
+            f'<b>{table.title}</b><table style="margin:0.3em 0 1em;table-layout:auto">'
+            f"<thead>{head}</thead><tbody>{body}</tbody></table>"
+        )
+        if table.left_out:
+            parts.append(f"<p>{_left_out(table)}</p>")
+    parts += [f"<p>{html.escape(note)}</p>" for note in notes]
+    # The classes keep MathJax from reading a label with dollar signs as LaTeX.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -1,0 +1,247 @@
+"""`Tensor`: an array that remembers how it was computed.
+
+A graph must remember the numbers it saw, and arrays can be written to. Copying each one would be
+slow, so a Tensor shares its array with the graph until a user asks for `.data`. Then it hands out
+a copy, and is *exposed*: from then on it is the graph that takes copies. `.grad` works alike.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from .arithmetic import ArrayArithmetic
+from .backward import NOT_COMPACT, Edges, backward
+from .modes import state, switched
+from .node import History, Node, clock
+from .ops import Linear, Op, arrays, elementwise
+from .ops.operands import Array, Options, Shape, as_operand, dtype_of, holds_operands, real_array
+
+#: Linear rules read only shapes, so a large input is not worth copying for the sake of pictures.
+LARGEST_SNAPSHOT = 1024
+
+
+def float_copy(data: Any, dtype: Any = None) -> Array:
+    array = real_array(data)
+    return np.array(array, dtype=dtype or dtype_of([array]))
+
+
+class Tensor(Node, ArrayArithmetic):
+    """An array that records what is done with it, in NumPy's spelling.
+
+    Integers become float64, and float32 stays float32. A list of Values is stacked, and
+    gradients reach them.
+
+    >>> x = Tensor([1.0, 2.0, 3.0])
+    >>> (x * x).sum().backward()
+    >>> x.grad
+    array([2., 4., 6.])
+    """
+
+    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_history")
+
+    _data: Array
+    _grad: Array | None
+    _history: History | None
+    _priority = 2
+    _right = NOT_COMPACT
+
+    def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
+        if isinstance(data, Node) or holds_operands(data):
+            source = as_operand(data)
+            history = History((source,), (source.detach()._data,), None, {})
+            self._start(np.asarray(history.seen[0]), None, None)
+            if requires_grad and source.requires_grad and state.recording:
+                source._uses += 1
+                self.op, self._history = elementwise.identity, history._replace(output=self._data)
+            if switched:
+                self._notify(elementwise.identity, (source,), history.seen, {})
+        else:
+            self._start(float_copy(data), None, None)
+        self._frozen = not requires_grad
+        self.label = label
+
+    def _start(self, data: Array, op: Op | None, history: History | None) -> None:
+        self._data, self.op, self._history = data, op, history
+        self._grad, self._call = None, None
+        self._exposed = self._grad_exposed = False
+        self._frozen = op is None
+        self._uses = 0
+        self._age = next(clock)
+
+    @classmethod
+    def _make(cls, data: Any, op: Op | None, history: History | None) -> Self:
+        node = object.__new__(cls)
+        node._start(data, op, history)
+        return node
+
+    @staticmethod
+    def _apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
+        seen = []
+        writable = []  # The positions of arrays that someone else could write to.
+        tracked = False
+        for position, operand in enumerate(operands):
+            if isinstance(operand, Node):
+                seen.append(operand._data)
+                operand._uses += 1
+                tracked = tracked or operand.op is not None or not operand._frozen
+                if type(operand._data) is not float and operand._exposed:  # type: ignore[attr-defined]
+                    writable.append(position)
+            else:
+                seen.append(operand)
+                if type(operand) is not float:
+                    writable.append(position)
+
+        dtype = options["dtype"] if op is arrays.astype else dtype_of(seen)
+        data = np.asarray(op.evaluate(seen, options), dtype)
+        if any(np.may_share_memory(data, seen[position]) for position in writable):
+            data = data.copy()
+
+        if tracked and (not switched or state.recording):
+            kept = list(operands)
+            for position in writable:
+                if not isinstance(op, Linear) or seen[position].size <= LARGEST_SNAPSHOT:
+                    seen[position] = seen[position].copy(order="K")
+                if not isinstance(kept[position], Node):
+                    kept[position] = seen[position]
+            node = Tensor._make(data, op, History(kept, seen, data, options))
+        else:
+            node = Tensor._make(data, None, None)
+        if switched:
+            node._notify(op, operands, seen, options)
+        return node
+
+    def history(self) -> History:
+        return self._history or History((), (), self._data, {})
+
+    def backward(self, upstream: Any = None) -> None:
+        """Find the gradient of every node that led here.
+
+        A result with several elements needs `upstream`: the gradient that arrives at each one.
+        """
+        backward(self, self.seed(upstream))
+
+    def seed(self, upstream: Any) -> Array:
+        """`upstream` as a gradient for this node; None stands for 1, if there is one element."""
+        if upstream is None:
+            if self._data.size != 1:
+                raise ValueError(
+                    f"a gradient starts from one number, but this result has shape {self.shape}; "
+                    "reduce it with .sum() or .mean(), or pass an upstream gradient of that shape"
+                )
+            return np.ones(self.shape, self.dtype)
+        seed = float_copy(upstream.peek() if isinstance(upstream, Node) else upstream, self.dtype)
+        if seed.shape != self.shape:
+            raise ValueError(
+                f"upstream must have the result's shape {self.shape}, got {seed.shape}"
+            )
+        return seed
+
+    def pull(self, upstream: Any) -> Edges:
+        op: Any = self.op
+        operands, seen, output, options = self.history()
+        indices = [
+            index
+            for index, operand in enumerate(operands)
+            if isinstance(operand, Node) and (operand.op is not None or not operand._frozen)
+        ]
+        gradients = op.pull(indices, upstream, seen, output, options)
+        return [
+            (operands[index], like(seen[index], gradient))
+            for index, gradient in zip(indices, gradients, strict=True)
+        ]
+
+    @property
+    def shape(self) -> Shape:
+        return self._data.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._data.dtype
+
+    @property
+    def data(self) -> Array:
+        """The array. Writing to it does not change a graph that is already recorded."""
+        data = self.peek()
+        if not self._exposed:
+            self._data, self._exposed = data.copy(), True
+        return self._data
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        if data is not self._data or not self._exposed:  # `t.data -= step` hands its own back.
+            array = real_array(data)
+            if array.shape != self.shape:
+                raise ValueError(
+                    f"new data must have this Tensor's shape {self.shape}, got {array.shape}; "
+                    "to fill it write t.data[...] = value, and for another shape make a new Tensor"
+                )
+            self.rebind(float_copy(array, self.dtype))
+
+    def rebind(self, data: Any) -> None:
+        self._data, self._exposed = np.asarray(data), False
+
+    @property
+    def grad(self) -> Array | None:
+        """∂output/∂self, or None. A leaf adds up every pass; an inner node holds the latest."""
+        if self._grad is not None and not self._grad_exposed:
+            self._grad, self._grad_exposed = np.array(self._grad), True
+        return self._grad
+
+    @grad.setter
+    def grad(self, gradient: Any) -> None:
+        if gradient is None:
+            self._grad = None
+        elif gradient is not self._grad or not self._grad_exposed:
+            array = float_copy(gradient, self.dtype)
+            if array.shape not in ((), self.shape):
+                raise ValueError(f"a gradient must have shape {self.shape}, got {array.shape}")
+            self.rebind_grad(arrays.spread(array, self.shape))
+
+    def peek_grad(self) -> Any:
+        return self._grad
+
+    def rebind_grad(self, gradient: Any) -> None:
+        self._grad, self._grad_exposed = gradient, False
+
+    def item(self) -> float:
+        if self._data.size != 1:
+            raise ValueError(
+                f"expected one number, but this Tensor has shape {self.shape}; use .data"
+            )
+        return float(self.peek().item())
+
+    def tolist(self) -> Any:
+        """The data as nested lists of plain floats."""
+        return self.peek().tolist()
+
+    def argmax(self, axis: int | None = None) -> Any:
+        """Where the largest element is, as plain integers."""
+        return self.peek().argmax(axis)
+
+    def argmin(self, axis: int | None = None) -> Any:
+        """Where the smallest element is, as plain integers."""
+        return self.peek().argmin(axis)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self._release("np.asarray() or np.array()"), dtype, copy=copy)
+
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise TypeError(
+            "a Tensor cannot be changed in place, because its graph must remember it; use "
+            "cr.where(mask, new, t) for a new Tensor, or t.data[key] = value to set a parameter"
+        )
+
+    def __repr__(self) -> str:
+        extras = "" if self.dtype == np.float64 else f", dtype={self.dtype}"
+        extras += f", label={self.label!r}" if self.label else ""
+        extras += f", op={self.op}" if self.op else ""
+        extras += "" if self.requires_grad else ", requires_grad=False"
+        return f"Tensor({np.array2string(self._data, separator=', ', prefix='Tensor(')}{extras})"
+
+
+def like(value: Any, gradient: Any) -> Any:
+    """`gradient` in the type of `value`: a float for a float, and float32 for float32."""
+    if type(value) is float:
+        return float(arrays.settle(gradient))
+    return gradient if type(gradient) is arrays.Scattered else np.asarray(gradient, value.dtype)
