@@ -1,0 +1,13 @@
+"""Neural networks on the chainrule engine."""
+
+from . import approximation as approximation
+from . import data as data
+from . import folding as folding
+from . import logic as logic
+from .diagnosis import *
+from .module import Module as Module
+from .perceptron import *
+from .regions import *
+from .scalar import MLP as MLP
+from .scalar import Layer as Layer
+from .scalar import Neuron as Neuron
