@@ -1,18 +1,62 @@
 """`Module`: the one base class of every network, whether it is made of Values or of Tensors."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
 
 from ..autograd import origins
 from ..autograd.node import Node, clock
+from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
+from ..autograd.tensor import Tensor
 from ..autograd.value import Value
+from .states import fitted
+
+#: Containers that are searched for parameters. Not sets, whose order would change the names.
+CONTAINERS = (dict, list, tuple)
+
+
+class Buffer(Tensor):
+    """State that is saved with a model but is not learnt, such as a running mean."""
+
+    __slots__ = ()
+
+    def __init__(self, data: Any, label: str = "") -> None:
+        super().__init__(data, label, requires_grad=False)
+
+
+class default:
+    """A property that a subclass is free to replace, as in `self.depth = 3`."""
+
+    def __init__(self, compute: Callable[[Any], int]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, module: Any, owner: Any = None) -> Any:
+        return self if module is None else self.compute(module)
+
+
+def clear_gradients(parameters: list[Any]) -> None:
+    for parameter in parameters:
+        parameter.rebind_grad(0.0 if isinstance(parameter, Value) else None)
 
 
 class Module:
     """Subclass it, keep parameters and other modules as attributes, and write `forward`.
 
-    Attributes are searched through lists, tuples and dicts. Every leaf node found is a parameter.
+    Attributes are searched through lists, tuples and dicts. Every leaf node found is a parameter,
+    unless it is a `Buffer`.
+
+    >>> class Scale(nn.Module):
+    ...     def __init__(self):
+    ...         self.factor = cr.Tensor([1.0, 2.0])
+    ...     def forward(self, x):
+    ...         return self.factor * x
+    >>> Scale().state_dict()
+    {'factor': array([1., 2.])}
     """
+
+    #: False after `eval()`. Dropout and batch norm look at it.
+    training = True
 
     def forward(self, *args: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
@@ -23,34 +67,155 @@ class Module:
         origins.mark(result, self, start)
         return result
 
-    def _members(self) -> Iterator[tuple[str, Any]]:
-        """Every module and node held here at any depth, once each, with its dotted path."""
-        visited = set()
-        stack: list[tuple[str, Any]] = [("", self)]
+    # What it holds
+
+    def _members(self, aliases: bool = False) -> Iterator[tuple[str, Any]]:
+        """Every module and leaf node held here at any depth, with its dotted path.
+
+        One that is held in several places comes once, or with `aliases` once for each path.
+        """
+        visited: set[int] = set()
+        stack: list[tuple[str, Any, tuple[int, ...]]] = [("", self, ())]
         while stack:
-            path, item = stack.pop()
-            if not isinstance(item, Node | Module | dict | list | tuple) or id(item) in visited:
+            path, item, holders = stack.pop()
+            if id(item) in (holders if aliases else visited):
                 continue
             visited.add(id(item))
-            if isinstance(item, Node | Module):
+            if isinstance(item, Node):
+                if item.op is None:
+                    yield path, item
+                continue
+            if isinstance(item, Module):
                 yield path, item
-            if not isinstance(item, Node):
-                held = vars(item) if isinstance(item, Module) else item
-                pairs = list(held.items() if isinstance(held, dict) else enumerate(held))
-                stack += [(f"{path}.{key}" if path else str(key), x) for key, x in reversed(pairs)]
+            held = vars(item) if isinstance(item, Module) else item
+            prefix, holders = f"{path}." if path else "", (*holders, id(item))
+            stack += reversed(
+                [
+                    (f"{prefix}{key}", x, holders)
+                    for key, x in (held.items() if isinstance(held, dict) else enumerate(held))
+                    if isinstance(x, (Node, Module, *CONTAINERS))
+                ]
+            )
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
         """This module, named "", and every module inside it."""
         return [(path, item) for path, item in self._members() if isinstance(item, Module)]
 
+    def modules(self) -> list["Module"]:
+        return [module for _, module in self.named_modules()]
+
     def named_parameters(self) -> list[tuple[str, Any]]:
-        """Every parameter with its dotted name. A shared one is listed once."""
-        members = self._members()
-        return [(path, x) for path, x in members if isinstance(x, Node) and x.op is None]
+        """Every parameter, frozen or not, with its dotted name. A shared one is listed once."""
+        return [(path, x) for path, x in self._members() if not isinstance(x, Module | Buffer)]
 
     def parameters(self) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters()]
 
+    def named_buffers(self) -> list[tuple[str, Buffer]]:
+        return [(path, item) for path, item in self._members() if isinstance(item, Buffer)]
+
+    def buffers(self) -> list[Buffer]:
+        return [buffer for _, buffer in self.named_buffers()]
+
+    def _state(self) -> dict[str, Any]:
+        """The nodes behind `state_dict`. As in PyTorch, a shared one appears under each name."""
+        state: dict[str, Any] = {}
+        for path, item in self._members(aliases=True):
+            if isinstance(item, Node) and state.setdefault(path, item) is not item:
+                raise ValueError(f"two parameters are both named {path!r}; rename one of the keys")
+        return state
+
+    @default
+    def depth(self) -> int:
+        """Layers of units on the longest path. A network is called deep above 2."""
+        if self.parameters():
+            raise AttributeError(
+                f"the depth of a {type(self).__name__} depends on its forward method; "
+                "measure it with nn.summary(model, x).depth, or set self.depth"
+            )
+        return 0
+
+    @default
+    def hidden_layers(self) -> int:
+        """The layers of units before the last."""
+        return max(int(self.depth) - 1, 0)
+
+    # Changing it. Each of these works in place.
+
     def zero_grad(self) -> None:
+        clear_gradients(self.parameters())
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch dropout and batch norm to their training behaviour."""
+        if not isinstance(mode, bool):
+            raise TypeError("train() takes True or False; to fit a model to data, use nn.fit")
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self) -> Self:
+        """Switch dropout off, and have batch norm use its running statistics."""
+        return self.train(False)
+
+    def requires_grad_(self, wanted: bool = True) -> Self:
+        """Let every parameter learn, or with False freeze them all."""
         for parameter in self.parameters():
-            parameter.grad = 0.0 if isinstance(parameter, Value) else None
+            parameter.requires_grad = wanted
+        return self
+
+    def freeze(self) -> Self:
+        """Stop the parameters learning. Running statistics stop with `eval()`."""
+        return self.requires_grad_(False)
+
+    def unfreeze(self) -> Self:
+        return self.requires_grad_(True)
+
+    def astype(self, dtype: Any) -> Self:
+        """Convert to "float32" or "float64". Optimisers made earlier go on working."""
+        dtype = np.dtype(dtype)
+        if dtype not in (FLOAT32, FLOAT64):
+            raise TypeError(f"a model holds float32 or float64, not {dtype}")
+        nodes = self._state().values()
+        if dtype == FLOAT32 and any(isinstance(node, Value) for node in nodes):
+            raise TypeError("a Value is always float64; for float32 use nn.to_matrix(model) first")
+        for node in nodes:
+            if isinstance(node, Tensor):
+                node.rebind(node.peek().astype(dtype))
+                node.grad = node.peek_grad()
+        return self
+
+    def state_dict(self) -> dict[str, Array]:
+        """Copies of the parameters and buffers, as arrays under PyTorch's names."""
+        return {name: np.array(node.peek(), order="C") for name, node in self._state().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Take every number from `state`. If a key or a shape is wrong, nothing changes."""
+        for node, array in self._matched(state):
+            node.rebind(array)
+
+    def _matched(self, state: Mapping[str, Any]) -> list[tuple[Any, Array]]:
+        """Each node with its checked new data."""
+        nodes = self._state()
+        arrays = fitted(state, {name: (n.shape, dtype_of([n])) for name, n in nodes.items()})
+        first: dict[Node, str] = {}
+        for name, node in nodes.items():
+            twin = first.setdefault(node, name)
+            if twin != name and not np.array_equal(arrays[twin], arrays[name], equal_nan=True):
+                raise ValueError(
+                    f"{twin!r} and {name!r} are one shared parameter in this model, "
+                    "but they were saved with different values"
+                )
+        return [(node, arrays[name]) for node, name in first.items()]
+
+    def _settings(self) -> str:
+        """What `repr` shows between the brackets."""
+        return ""
+
+    def __repr__(self) -> str:
+        children: dict[str, Module] = {}
+        for path, module in self.named_modules()[1:]:
+            if not any(path.startswith(f"{parent}.") for parent in children):
+                children[path] = module
+        lines = "".join(f"\n({path}): {module!r}" for path, module in children.items())
+        inside = lines.replace("\n", "\n  ") + "\n" if lines else self._settings()
+        return f"{type(self).__name__}({inside})"

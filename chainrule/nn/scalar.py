@@ -5,16 +5,19 @@ Signatures and initialisation are micrograd's, so the same `random.seed` gives t
 
 import random
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from ..autograd import functions
 from ..autograd.node import Node
 from ..autograd.notation import subscript
 from ..autograd.ops import elementwise
 from ..autograd.value import Value
-from .module import Module
+from .checks import whole
+from .module import Module, default
+from .randomness import Rng, generator
 
 Activation = Callable[[Any], Any]
+Choice = str | Activation | None
 
 ACTIVATIONS: dict[str, Activation | None] = {
     "linear": None,
@@ -30,7 +33,7 @@ ACTIVATIONS: dict[str, Activation | None] = {
 }
 
 
-def find_activation(activation: str | Activation | None) -> Activation | None:
+def find_activation(activation: Choice) -> Activation | None:
     """The function for a name in `ACTIVATIONS`; a function, or None for linear, as it is."""
     if activation is None or callable(activation):
         return activation
@@ -53,16 +56,30 @@ def _inputs(x: Any, expected: int, taker: Module) -> tuple[Any, ...]:
 class Neuron(Module):
     """activation(w·x + b). `nonlin=False` leaves the activation out."""
 
-    depth, hidden_layers = 1, 0
+    depth = 1
 
     def __init__(
-        self, nin: int, nonlin: bool = True, activation: str | Activation | None = "relu"
+        self, nin: int, nonlin: bool = True, activation: Choice = "relu", *, rng: Rng = None
     ) -> None:
-        if nin < 1:
-            raise ValueError(f"a neuron needs at least one input, got nin={nin}")
-        self.activation = find_activation(activation) if nonlin else None
-        self.w = [Value(random.uniform(-1, 1)) for _ in range(nin)]
-        self.b = Value(0.0)
+        draw: Any = random.uniform if rng is None else generator(rng).uniform
+        weights = [draw(-1, 1) for _ in range(whole("nin", nin))]
+        self._start(weights, 0.0, activation if nonlin else None)
+
+    @classmethod
+    def from_weights(
+        cls, weights: Iterable[float], bias: float = 0.0, activation: Choice = "relu"
+    ) -> Self:
+        """A neuron with the numbers given."""
+        neuron = cls.__new__(cls)
+        neuron._start(weights, bias, activation)
+        return neuron
+
+    def _start(self, weights: Iterable[float], bias: float, activation: Choice) -> None:
+        self.activation = find_activation(activation)
+        self.w = [Value(weight) for weight in weights]
+        if not self.w:
+            raise ValueError("a neuron needs at least one weight, got none")
+        self.b = Value(bias)
         self.number()
 
     @property
@@ -92,14 +109,21 @@ class Neuron(Module):
 class Layer(Module):
     """`nout` neurons on the same inputs. It returns a list, or the Value itself if there is one."""
 
-    depth, hidden_layers = 1, 0
+    depth = 1
 
     def __init__(
-        self, nin: int, nout: int, nonlin: bool = True, activation: str | Activation | None = "relu"
+        self,
+        nin: int,
+        nout: int,
+        nonlin: bool = True,
+        activation: Choice = "relu",
+        *,
+        rng: Rng = None,
     ) -> None:
-        if nout < 1:
-            raise ValueError(f"a layer needs at least one neuron, got nout={nout}")
-        self.neurons = [Neuron(nin, nonlin, activation) for _ in range(nout)]
+        rng = None if rng is None else generator(rng)
+        self.neurons = [
+            Neuron(nin, nonlin, activation, rng=rng) for _ in range(whole("nout", nout))
+        ]
         self.number()
 
     def number(self, *place: int) -> None:
@@ -119,26 +143,21 @@ class MLP(Module):
     """Layers of the widths in `nouts`. The last is linear, and the others use `activation`."""
 
     def __init__(
-        self, nin: int, nouts: Sequence[int], activation: str | Activation | None = "relu"
+        self, nin: int, nouts: Sequence[int], activation: Choice = "relu", *, rng: Rng = None
     ) -> None:
         if not isinstance(nouts, Iterable) or not len(nouts):
             raise ValueError(f"nouts lists the width of each layer, as in [4, 1]; got {nouts!r}")
-        widths = [nin, *nouts]
+        widths, rng = [nin, *nouts], None if rng is None else generator(rng)
         self.layers = [
-            Layer(widths[i], widths[i + 1], i < len(nouts) - 1, activation)
+            Layer(widths[i], widths[i + 1], i < len(nouts) - 1, activation, rng=rng)
             for i in range(len(nouts))
         ]
         for position, layer in enumerate(self.layers, 1):
             layer.number(position)
 
-    @property
+    @default
     def depth(self) -> int:
-        """Layers of units on the longest path. A network is called deep above 2."""
         return len(self.layers)
-
-    @property
-    def hidden_layers(self) -> int:
-        return self.depth - 1
 
     def forward(self, x: Any) -> Any:
         for layer in self.layers:

@@ -3,7 +3,7 @@
 from .kinds import TABLE, Elementwise, Linear, Multilinear, Op, Reduction
 
 # isort: split
-from . import arrays, elementwise, linalg, reductions
+from . import arrays, elementwise, learning, linalg, reductions
 
 __all__ = [
     "TABLE",
@@ -14,6 +14,7 @@ __all__ = [
     "Reduction",
     "arrays",
     "elementwise",
+    "learning",
     "linalg",
     "reductions",
 ]

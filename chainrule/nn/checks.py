@@ -1,0 +1,72 @@
+"""Checks on the settings and the inputs that layers, losses and optimisers are given."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ..autograd.node import Node
+from ..autograd.ops import arrays
+from ..autograd.ops.operands import as_operand, dtype_of
+from ..autograd.value import Value
+
+
+def whole(name: str, value: Any, least: int = 1) -> int:
+    """A setting that counts something."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r:.60}")
+    return int(value)
+
+
+def within(
+    name: str, value: Any, low: float = 0, high: float = math.inf, ends: str = "[)"
+) -> float:
+    """A setting in an interval, whose `ends` are closed "[" or open "(" as in mathematics."""
+    if isinstance(value, Real):
+        number = float(value)
+        if (
+            low < number < high
+            or (number, ends[0]) == (low, "[")
+            or (number, ends[1]) == (high, "]")
+        ):
+            return number
+    interval = f"{ends[0]}{low:g}, {high:g}{ends[1]}"
+    raise ValueError(f"{name} must be a number in {interval}; got {value!r:.60}")
+
+
+def cast(x: Any, dtype: Any = None) -> Any:
+    """`x` as an array or a Tensor of `dtype`, so that float64 data suits a float32 model."""
+    x = as_operand(x)
+    dtype = dtype or dtype_of([x])
+    if isinstance(x, float | np.ndarray):
+        return np.asarray(x, dtype)
+    return x if getattr(x, "dtype", None) is dtype else arrays.astype(x, dtype=dtype)
+
+
+def holds_values(x: Any) -> bool:
+    """Whether this is a Value, or a (nested) list of them, as a scalar network returns."""
+    if isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.dtype == object):
+        return any(holds_values(item) for item in x if type(item) is not float)
+    return isinstance(x, Value)
+
+
+def leaves(parameters: Any) -> list[Any]:
+    """The parameters in a list, a module or a single node, once each."""
+    if hasattr(parameters, "parameters"):
+        parameters = parameters.parameters()
+    elif isinstance(parameters, Node):
+        parameters = [parameters]  # Going through a Tensor would give its rows.
+    elif not isinstance(parameters, Iterable):
+        raise TypeError(f"expected model.parameters(), got {parameters!r:.60}")
+    found = list(parameters)
+    for item in found:
+        if not isinstance(item, Node):
+            raise TypeError(f"a parameter is a Value or a Tensor, got {item!r:.60}")
+        if item.op is not None:
+            raise ValueError(
+                f"a parameter must be a leaf, but this one is the result of {item.op}; "
+                "do the arithmetic first, as in cr.Tensor(0.1 * array)"
+            )
+    return list(dict.fromkeys(found))

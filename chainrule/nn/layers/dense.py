@@ -1,0 +1,67 @@
+"""The fully connected layer, and the layers that feed it."""
+
+import math
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index
+
+from ...autograd.ops import arrays, learning
+from ...autograd.ops.operands import Shape
+from ...autograd.tensor import Tensor
+from ..checks import cast, whole
+from ..module import Module
+from ..randomness import Rng, generator
+
+
+class Affine(Module):
+    """A layer of units, each with a row of weights and a bias.
+
+    Both start uniform in ±1/√fan_in, as in PyTorch. `nn.init` has the other schemes.
+    """
+
+    depth = 1
+
+    def __init__(self, shape: Shape, bias: bool, rng: Rng) -> None:
+        bound, draw = math.prod(shape[1:]) ** -0.5, generator(rng).uniform
+        self.weight = Tensor(draw(-bound, bound, shape), "W")
+        self.bias = Tensor(draw(-bound, bound, shape[0]), "b") if bias else None
+
+
+class Linear(Affine):
+    """x·Wᵀ + b on the last axis of x. `.weight` has shape (out_features, in_features)."""
+
+    def __init__(
+        self, in_features: int, out_features: int, bias: bool = True, *, rng: Rng = None
+    ) -> None:
+        self.in_features = whole("in_features", in_features)
+        self.out_features = whole("out_features", out_features)
+        super().__init__((self.out_features, self.in_features), bias, rng)
+
+    def forward(self, x: Any) -> Any:
+        x = cast(x, self.weight.dtype)
+        if x.shape[-1:] != self.weight.shape[1:]:
+            raise ValueError(
+                f"{self!r} takes {self.in_features} inputs along the last axis, got shape "
+                f"{x.shape}; put one example in each row, as in x.reshape(len(x), -1)"
+            )
+        return learning.linear(x, self.weight, 0.0 if self.bias is None else self.bias)
+
+    def _settings(self) -> str:
+        return f"{self.in_features}, {self.out_features}" + ", bias=False" * (self.bias is None)
+
+
+class Flatten(Module):
+    """Each example as one row: (batch, a, b, …) becomes (batch, a·b·…)."""
+
+    depth = 0
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, x: Any) -> Any:
+        x = cast(x)
+        first, last = (normalize_axis_index(i, x.ndim) for i in (self.start_dim, self.end_dim))
+        if first > last:
+            raise ValueError(f"start_dim comes after end_dim for an input of shape {x.shape}")
+        merged = math.prod(x.shape[first : last + 1])
+        return arrays.shaped(x, (*x.shape[:first], merged, *x.shape[last + 1 :]))

@@ -1,0 +1,225 @@
+"""Losses: one set, for Tensors and for Values.
+
+A loss takes predictions and then targets. On Tensors it is a few nodes. On Values, or lists of
+them, the same formula is applied number by number, so the graph stays scalar and can be drawn.
+`reduction` is "mean", "sum", or "none" for the separate losses.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..autograd.effects import require
+from ..autograd.functions import weighted_sum
+from ..autograd.node import Node
+from ..autograd.ops import arrays, elementwise, learning
+from ..autograd.ops.operands import Shape, as_operand, dtype_of, shape_of
+from .checks import cast, holds_values, within
+
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "half_squared_error",
+    "hinge",
+    "l1_loss",
+    "mse",
+]
+
+
+def mse(prediction: Any, target: Any, reduction: str = "mean") -> Any:
+    """The mean squared error, (prediction − target)².
+
+    >>> nn.mse([cr.Value(1.0), cr.Value(4.0)], [1, 2]).data
+    2.0
+    """
+    return _each(_squared_error, *_paired(prediction, target), reduction)
+
+
+def half_squared_error(prediction: Any, target: Any, reduction: str = "mean") -> Any:
+    """½(prediction − target)², whose slope is the error itself."""
+    return _each(lambda p, t: 0.5 * _squared_error(p, t), *_paired(prediction, target), reduction)
+
+
+def l1_loss(prediction: Any, target: Any, reduction: str = "mean") -> Any:
+    """The mean absolute error, |prediction − target|."""
+    return _each(lambda p, t: abs(p - t), *_paired(prediction, target), reduction)
+
+
+def hinge(score: Any, target: Any, reduction: str = "mean") -> Any:
+    """max(0, 1 − target·score), for targets of −1 and +1."""
+    score, target = _paired(score, target)
+    _check(target, lambda t: abs(t) == 1.0, "hinge takes targets of −1 and +1", "use 2 * y - 1")
+    return _each(lambda s, t: elementwise.relu(1.0 - t * s), score, target, reduction)
+
+
+def binary_cross_entropy(probability: Any, target: Any, reduction: str = "mean") -> Any:
+    """−t·log(p) − (1 − t)·log(1 − p). It is infinite for a prediction that is sure and wrong."""
+    probability, target = _paired(probability, target)
+    _check(
+        probability,
+        lambda p: (p < 0.0) + (p > 1.0) == 0,  # A nan passes, and shows in the loss.
+        "binary_cross_entropy takes probabilities in [0, 1]",
+        "for raw scores use binary_cross_entropy_with_logits",
+    )
+    _check_probabilities(target)
+    return _each(learning.binary_cross_entropy, probability, target, reduction)
+
+
+def binary_cross_entropy_with_logits(logit: Any, target: Any, reduction: str = "mean") -> Any:
+    """`binary_cross_entropy` of sigmoid(logit), accurate however large the logit is."""
+    logit, target = _paired(logit, target)
+    _check_probabilities(target)
+    return _each(learning.binary_cross_entropy_with_logits, logit, target, reduction)
+
+
+def cross_entropy(
+    logits: Any, target: Any, reduction: str = "mean", label_smoothing: float = 0.0
+) -> Any:
+    """−Σ target·log softmax(logits), for logits of shape (classes,) or (batch, classes, …).
+
+    `target` holds one class index per example, or else probabilities in the shape of the logits.
+    With K classes, `label_smoothing` = Kε turns one-hot targets into 1 − (K − 1)ε and ε.
+
+    >>> nn.cross_entropy(cr.Tensor([[900.0, 0.0]]), [1]).item()
+    900.0
+    """
+    logits = _operand(logits)
+    target = _operand(target, dtype_of([logits]))
+    shape, axis = logits.shape, min(logits.ndim - 1, 1)
+    if not shape or shape[axis] < 2:
+        raise ValueError(
+            f"cross_entropy takes a logit for each of two or more classes, got shape {shape}; "
+            "for a single score use binary_cross_entropy_with_logits"
+        )
+    _check_reduction(reduction, shape)
+    target = _distribution(target, shape, axis)
+    if label_smoothing:
+        smoothing = within("label_smoothing", label_smoothing, 0, 1, "[]")
+        target = target * (1.0 - smoothing) + smoothing / shape[axis]
+
+    if not _is_scalar(logits) and not _is_scalar(target):
+        losses = learning.cross_entropy(logits, target, axis=axis, mean=reduction == "mean")
+        return losses.sum() if reduction == "sum" else losses
+    rows = (np.moveaxis(_cells(x), axis, -1).reshape(-1, shape[axis]) for x in (logits, target))
+    terms = [learning.example_cross_entropy(*z, *t) for z, t in zip(*rows, strict=True)]
+    return _reduce_scalars(terms, shape[:axis] + shape[axis + 1 :], reduction)
+
+
+def _squared_error(prediction: Any, target: Any) -> Any:
+    return elementwise.power(prediction - target, 2.0)
+
+
+def _distribution(target: Any, shape: Shape, axis: int) -> Any:
+    """The targets as probabilities, in the logits' shape."""
+    if target.shape == shape:
+        _check_probabilities(target)
+        return target
+    examples, count = shape[:axis] + shape[axis + 1 :], shape[axis]
+    if target.shape != examples:
+        raise ValueError(
+            f"for logits of shape {shape}, cross_entropy takes class indices of shape {examples} "
+            f"or probabilities of shape {shape}; got {target.shape}"
+        )
+    target = _numbers(target)
+    classes = np.arange(count, dtype=dtype_of([target])).reshape(-1, *[1] * (len(shape) - 2))
+    column = target.reshape(*shape[:axis], 1, *shape[axis + 1 :])
+    one_hot = cast(column == classes, classes.dtype)
+    require(
+        lambda one_hot, target: one_hot.sum() == target.size,
+        lambda one_hot, target: ValueError(
+            f"with {count} logits, a class is a whole number from 0 to {count - 1}; "
+            f"got {target[one_hot.sum(axis) == 0].flat[0]:g}"
+        ),
+        one_hot,
+        target,
+    )
+    return one_hot
+
+
+# Arguments. Values are kept in an array of objects, which gives them a shape and nothing more.
+
+
+def _operand(x: Any, dtype: Any = None) -> Any:
+    x = list(x) if isinstance(x, Iterator) else x
+    if not holds_values(x):
+        return cast(x, dtype)
+    cells = np.array(x, dtype=object)
+    if any(isinstance(cell, list | tuple) for cell in cells.flat):
+        raise ValueError("expected rows of equal length, got a ragged list of Values")
+    return cells
+
+
+def _is_scalar(x: Any) -> bool:
+    return bool(x.dtype == object)
+
+
+def _cells(x: Any) -> Any:
+    """Any operand as an array of single numbers and nodes."""
+    if not isinstance(x, Node):
+        return x.astype(object)
+    return np.fromiter(arrays.shaped(x, (-1,)), object).reshape(shape_of(x))
+
+
+def _numbers(x: Any) -> Any:
+    """Any operand as an array or a Tensor."""
+    return cast(as_operand(x)) if _is_scalar(x) else x
+
+
+def _paired(prediction: Any, target: Any) -> tuple[Any, Any]:
+    prediction = _operand(prediction)
+    target = _operand(target, dtype_of([prediction]))
+    if prediction.shape != target.shape:
+        raise ValueError(
+            f"predictions of shape {prediction.shape} need targets of the same shape, got "
+            f"{target.shape}; a loss does not broadcast, so reshape one of them"
+        )
+    return prediction, target
+
+
+def _check(x: Any, holds: Callable[[Any], Any], expected: str, fix: str) -> None:
+    def error(data: Any) -> ValueError:
+        data = np.asarray(data)
+        return ValueError(f"{expected}, got {float(data[~holds(data)].flat[0])}; {fix}")
+
+    for part in x.flat if _is_scalar(x) else [x]:
+        require(holds, error, part)
+
+
+def _check_probabilities(target: Any) -> None:
+    _check(
+        target,
+        lambda t: (t >= 0.0) * (t <= 1.0),
+        "targets must be probabilities in [0, 1]",
+        "for labels of −1 and +1 use (y + 1) / 2",
+    )
+
+
+# Reductions
+
+
+def _check_reduction(reduction: str, shape: Shape) -> None:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction is 'mean', 'sum' or 'none'; got {reduction!r}")
+    if reduction == "mean" and 0 in shape:
+        raise ValueError(f"there is no mean loss of no examples: the shape is {shape}")
+
+
+def _each(formula: Callable[[Any, Any], Any], prediction: Any, target: Any, reduction: str) -> Any:
+    _check_reduction(reduction, prediction.shape)
+    if _is_scalar(prediction) or _is_scalar(target):
+        terms = list(map(formula, _cells(prediction).flat, _cells(target).flat))
+        return _reduce_scalars(terms, prediction.shape, reduction)
+    losses = formula(prediction, target)
+    if reduction == "none":
+        return losses
+    return (arrays.mean if reduction == "mean" else arrays.total)(losses, axis=None, keepdims=False)
+
+
+def _reduce_scalars(terms: Sequence[Any], shape: Shape, reduction: str) -> Any:
+    if reduction == "none":
+        return np.fromiter(terms, object).reshape(shape).tolist()
+    if len(terms) == 1:
+        return terms[0]
+    return weighted_sum([1 / len(terms) if reduction == "mean" else 1.0] * len(terms), terms)
