@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .modes import state, switched
 from .node import Node
 from .ops.operands import Shape
 from .tensor import Tensor
@@ -20,17 +21,30 @@ def data_of(item: Any) -> Any:
 
 def require(holds: Callable[..., Any], error: Callable[..., Exception], *operands: Any) -> None:
     """Raise `error(*data)` unless `holds(*data)` is true everywhere. Write `holds` with ops."""
-    values = [data_of(operand) for operand in operands]
+    values = [operand._data if isinstance(operand, Node) else operand for operand in operands]
     verdict = holds(*values)
     if not (verdict.all() if isinstance(verdict, np.ndarray) else verdict):
         raise error(*values)
+    if switched and state.tracer:
+        state.tracer.required(holds, error, operands)
 
 
 def uniform(generator: Callable[[], np.random.Generator], shape: Shape, dtype: Any) -> Tensor:
     """Fresh numbers from [0, 1), drawn from whichever generator `generator()` gives."""
-    return Tensor._make(np.asarray(generator().random(shape), dtype), None, None)
+    source = generator()
+    if state.undo is not None:
+        state.undo.callback(setattr, source.bit_generator, "state", source.bit_generator.state)
+    result = Tensor._make(np.asarray(source.random(shape), dtype), None, None)
+    if switched and state.tracer:
+        state.tracer.drew(generator, result)
+    return result
 
 
 def assign(buffer: Tensor, value: Tensor) -> None:
     """Give a buffer, such as a running mean, a newly computed value."""
-    buffer.rebind(value.peek().astype(buffer.dtype))
+    if state.undo is not None:
+        state.undo.callback(setattr, buffer, "_exposed", buffer._exposed)
+        state.undo.callback(buffer.rebind, buffer._data)
+    buffer.rebind(value._data.astype(buffer.dtype))
+    if switched and state.tracer:
+        state.tracer.assigned(buffer, value)

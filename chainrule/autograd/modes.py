@@ -2,18 +2,38 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 
-class Tracer(Protocol):
-    """What the compiler hangs on the engine, to watch one run of a function."""
+class Tracer:
+    """Watches one run of a function, as the compiler does. Override the hooks that you need."""
 
     def saw(self, op: Any, operands: Any, options: Any, result: Any) -> None:
         """An op was applied to nodes, whether or not it was recorded for gradients."""
 
     def read(self, node: Any) -> None:
         """Python code took a node's data, and could be steered by it."""
+
+    def compare(self, op: Any, left: Any, right: Any) -> Any:
+        """The result of `left < right` and its kin: a node, so that `saw` is told of it."""
+        return op(left, right)
+
+    def required(self, holds: Any, error: Any, operands: Any) -> None:
+        """An input check passed; see `effects.require`."""
+
+    def drew(self, generator: Any, result: Any) -> None:
+        """`result` holds fresh random numbers; see `effects.uniform`."""
+
+    def assigned(self, buffer: Any, value: Any) -> None:
+        """A buffer took a new value; see `effects.assign`."""
+
+    def pick(self, x: Any, key: tuple[Any, ...]) -> Any:
+        """`x[key]`, if the key holds something that only this tracer understands; else None."""
+
+    def released(self, item: Any) -> Any:
+        """What `grad` and its kin should return, where they would give plain numbers."""
+        return item
 
 
 class State(threading.local):
@@ -23,6 +43,8 @@ class State(threading.local):
     #: True inside a function that `grad`, `jvp` or one of their kin is differentiating.
     differentiating = False
     tracer: Tracer | None = None
+    #: During a trial run of a function: collects the steps that take its effects back.
+    undo: ExitStack | None = None
 
 
 state = State()

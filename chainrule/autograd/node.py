@@ -14,7 +14,7 @@ from .backward import Edges
 from .modes import no_grad, state, switched
 from .ops import Op
 from .ops.elementwise import identity
-from .ops.operands import Options, as_operand
+from .ops.operands import Options, as_operand, real_number
 
 #: Counts down, so that an older node has the greater age.
 clock = itertools.count(0, -1)
@@ -116,6 +116,17 @@ class Node(Arithmetic):
         if state.tracer:
             state.tracer.saw(op, operands, options, self)
 
+    #: True if this node only stands in for a plain number or array, while a function is traced.
+    _stands_in = False
+
+    def _number(self, data: Any) -> float:
+        """The number that a new Value starts from."""
+        if isinstance(data, Node) and data._stands_in and state.tracer:
+            self.op = None
+            state.tracer.saw(identity, (data,), {}, self)
+            data = data._data
+        return real_number(data)
+
     # The ways out of the graph. Those that would lose a gradient unnoticed are shut.
 
     def _release(self, what: str, harmless: bool = False) -> Any:
@@ -128,7 +139,7 @@ class Node(Arithmetic):
 
     def _compare(self, op: Op, left: Any, right: Any) -> Any:
         if switched and state.tracer:
-            return op(left, right)  # A compiled step must compare afresh on every call.
+            return state.tracer.compare(op, left, right)
         operands = map(as_operand, (left, right))
         result = op(*(item._data if isinstance(item, Node) else item for item in operands))
         return bool(result) if type(result) is float else result
