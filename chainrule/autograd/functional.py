@@ -24,8 +24,8 @@ Function = Callable[..., Any]
 Argnums = int | Sequence[int]
 
 
-def _is_array(item: Any) -> bool:
-    return isinstance(item, list) and all(isinstance(x, Real) or _is_array(x) for x in item)
+def is_array(item: Any) -> bool:
+    return isinstance(item, list) and all(isinstance(x, Real) or is_array(x) for x in item)
 
 
 def _is_vector(item: Any) -> bool:
@@ -36,7 +36,16 @@ def _is_vector(item: Any) -> bool:
 
 
 def _tidy(tree: Any) -> Any:
-    return trees.map_leaves(as_operand, tree, _is_array)
+    return trees.map_leaves(as_operand, tree, is_array)
+
+
+def results_of(f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """What `f` returns, with nodes, floats and arrays at its leaves."""
+    result = f(*args, **keywords)
+    if result is None:
+        name = getattr(f, "__name__", "the function")
+        raise TypeError(f"{name} returned None; it must return what it computes")
+    return trees.map_leaves(as_operand, result, _is_vector)
 
 
 class Run:
@@ -63,10 +72,7 @@ class Run:
             self.inputs = chosen[0] if isinstance(argnums, int) else chosen
             self.variables: list[Node] = trees.leaves(self.inputs)
             self.inputs = trees.refill(self.inputs, self.variables)  # In case `f` edits its lists.
-            result = f(*arguments, **keywords)
-            if result is None:
-                raise TypeError(f"{self.name} returned None; it must return what it computes")
-            self.result = trees.map_leaves(as_operand, result, _is_vector)
+            self.result = results_of(f, arguments, keywords)
         self.outputs = trees.leaves(self.result)
 
     def deliver(self, item: Any) -> Any:
@@ -83,11 +89,7 @@ class Run:
         return trees.map_leaves(self.deliver, self.result)
 
     def pull(self, upstreams: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
-        seeds: dict[Node, Any] = {}
-        for output, upstream in zip(outputs, upstreams, strict=True):
-            if isinstance(output, Node):
-                seeds[output] = seeds[output] + upstream if output in seeds else upstream
-        return pull_back(seeds, self.variables, self.record)
+        return pull_back(zip(outputs, upstreams, strict=True), self.variables, self.record)
 
     def matched(self, directions: Any, targets: Sequence[Any], role: str) -> list[Any]:
         """One tangent or upstream gradient per target, checked against its shape."""

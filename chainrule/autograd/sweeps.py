@@ -4,7 +4,7 @@ Both sweeps can run on plain numbers, or on the nodes themselves. On nodes, the 
 they go, so the derivative is more graph, and can be differentiated again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,15 +66,25 @@ def _conform(value: Any, derivative: Any) -> Any:
     return derivative
 
 
-def pull_back(seeds: dict[Node, Any], variables: Sequence[Node], record: bool = False) -> list[Any]:
-    """Reverse mode: Σ seed × ∂output/∂variable over the outputs in `seeds`, for each variable."""
+def pull_back(
+    seeds: Iterable[tuple[Any, Any]], variables: Sequence[Node], record: bool = False
+) -> list[Any]:
+    """Reverse mode: Σ seed × ∂output/∂variable over (output, seed) pairs, for each variable."""
     wanted = set(variables)
     oldest = max((node._age for node in variables), default=0)
     found: dict[Node, Any] = {}
 
+    # One more consumer of every output hands out the seeds, so that one sweep serves them all.
+    root = Value(0.0)
+    first_edges = [(output, seed) for output, seed in seeds if isinstance(output, Node)]
+    for output, _ in first_edges:
+        output._uses += 1
+
     def visit(node: Node, upstream: Any) -> Edges:
+        if node is root:
+            return first_edges
         if node in wanted:
-            found[node] = found[node] + upstream if node in found else upstream
+            found[node] = upstream
             return ()
         if node.op is None:
             return ()
@@ -91,8 +101,7 @@ def pull_back(seeds: dict[Node, Any], variables: Sequence[Node], record: bool = 
             (operands[index], gradient) for index, gradient in zip(indices, pulled, strict=True)
         ]
 
-    for output, seed in seeds.items():
-        sweep(output, seed, visit)
+    sweep(root, None, visit)
     return [
         _conform(node._data, arrays.settle(found[node])) if node in found else zeros_like(node)
         for node in variables
@@ -139,8 +148,5 @@ def push(
     with switch(recording=True):
         upstream = variable(zeros_like(output))
         pulled = op.pull(list(tangents), upstream, values, output, options)
-        seeds: dict[Node, Any] = {}
-        for gradient, seed in zip(map(arrays.settle, pulled), tangents.values(), strict=True):
-            if isinstance(gradient, Node):
-                seeds[gradient] = seeds[gradient] + seed if gradient in seeds else seed
+        seeds = list(zip(map(arrays.settle, pulled), tangents.values(), strict=True))
     return pull_back(seeds, [upstream], record)[0]

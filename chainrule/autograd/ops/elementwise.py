@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .kinds import Elementwise, Values
+from .operands import Operand, shape_of
 
 # fmt: off
 
@@ -42,9 +43,14 @@ divide: Elementwise = Elementwise(
     on_floats=operator.truediv)
 power: Elementwise = Elementwise(
     "power", np.power,
-    lambda a, b, y: chain(power(a, b - 1.0), b),  # `chain` makes the slope of x⁰ zero at x = 0,
-    lambda a, b, y: chain(y, log(a)),             # and likewise that of 0ˣ.
+    lambda a, b, y: chain(_lowered(a, b), b),  # `chain` makes the slope of x⁰ zero at x = 0,
+    lambda a, b, y: chain(y, log(a)),          # and likewise that of 0ˣ.
     on_floats=math.pow)
+
+
+def _lowered(a: Any, b: Any) -> Any:
+    """a to the power b − 1."""
+    return a if type(b) is float and b == 2.0 else power(a, b - 1.0)
 
 
 # The chain rule's own product, in which a zero factor wins even against inf or nan. It is a row
@@ -67,6 +73,12 @@ def chain(upstream: Any, local: Any) -> Any:
         return upstream if local == 1.0 else upstream * local
     if type(upstream) is np.ndarray and type(local) is np.ndarray:
         return chain_product.on_arrays((upstream, local), {})
+    if isinstance(local, Operand) and not isinstance(upstream, Operand):
+        # A recorded gradient starts from a constant, mostly 1, which needs no node of its own.
+        if shape_of(upstream) in ((), shape_of(local)) and np.all(upstream == 1.0):
+            return local
+        if np.all(np.isfinite(upstream) & (upstream != 0.0)):
+            return multiply(upstream, local)
     return chain_product(upstream, local)
 
 

@@ -1,0 +1,233 @@
+"""A function's derivatives at one point, set beside its finite differences."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..array_functions import concatenate
+from ..backward import gradients
+from ..effects import data_of
+from ..node import Node
+from ..ops.operands import Array, dtype_of, shape_of
+from ..sweeps import pull_back, push_forward
+from . import differences
+from .differences import Slopes
+
+#: From all of the inputs' numbers in one row, to the variables that hold them and the outputs.
+Function = Callable[[Array], tuple[Sequence[Node], Sequence[Any]]]
+
+
+class Verdict(Enum):
+    AGREES = auto()
+    #: The derivative is exactly zero, and the function did not move.
+    FLAT = auto()
+    #: The slopes on the two sides differ, and the derivative lies between them.
+    KINK = auto()
+    UNRESOLVED = auto()
+    WRONG = auto()
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    #: The positions, in the row of all inputs, that moved together.
+    elements: Array
+    mode: str
+    #: The position in the row of all outputs, or None for a weighted sum of them.
+    output: int | None
+    analytic: float
+    numeric: float
+    error: float
+
+
+def flatten(items: Sequence[Any]) -> Array:
+    return np.concatenate([np.empty(0), *(data_of(item) for item in items)], axis=None)
+
+
+def unflatten(row: Array, models: Sequence[Any]) -> list[Any]:
+    """`row` cut into pieces shaped like `models`: a float for a float, an array for an array."""
+    pieces: list[Any] = []
+    start = 0
+    for model in map(data_of, models):
+        if type(model) is float:
+            pieces.append(float(row[start]))
+            start += 1
+        else:
+            pieces.append(row[start : start + model.size].reshape(model.shape))
+            start += model.size
+    return pieces
+
+
+def locate(position: int, models: Sequence[Any]) -> tuple[int, tuple[int, ...]]:
+    """Which item a position in the flattened row belongs to, and its index in that item."""
+    starts = np.cumsum([0, *(math.prod(shape_of(model)) for model in models)])
+    item = int(np.searchsorted(starts, position, side="right")) - 1
+    return item, tuple(map(int, np.unravel_index(position - starts[item], shape_of(models[item]))))
+
+
+def irregular(count: int, seed: int) -> Array:
+    """Weights of either sign that are never 0 or 1, and the same on every run."""
+    weights = np.random.default_rng(seed).uniform(-0.4, 0.4, count)
+    return weights + np.copysign(0.5, weights)
+
+
+def pull(variables: Sequence[Node], outputs: Sequence[Any], weights: Array, record: bool) -> Any:
+    seeds = zip(outputs, unflatten(weights, outputs), strict=True)
+    return pull_back(((output, seed) for output, seed in seeds if np.any(seed)), variables, record)
+
+
+def gradient_of(function: Function) -> Function:
+    """The recorded gradient of `function`, or of a weighted sum if it has several outputs."""
+
+    def gradient(point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
+        variables, outputs = function(point)
+        count = flatten(outputs).size
+        weights = np.ones(1) if count == 1 else irregular(count, seed=3)
+        return variables, pull(variables, outputs, weights, record=True)
+
+    return gradient
+
+
+class Comparison:
+    """Up to `detail` outputs are compared one by one, and inputs likewise in forward mode.
+
+    Beyond that they are compared in a weighted sum, which any wrong one spoils.
+    """
+
+    def __init__(self, function: Function, point: Array, forward: bool, detail: int) -> None:
+        self.function, self.point, self.forward, self.detail = function, point, forward, detail
+        self.variables, self.outputs = function(point)
+        self.result = flatten(self.outputs)
+        self.finite = np.isfinite(self.result)
+        types = (dtype_of([data_of(output)]) for output in self.outputs)
+        self.epsilon = max((float(np.finfo(dtype).eps) for dtype in types), default=0.0)
+        self.lengths = differences.lengths(point)
+        self.heading = irregular(point.size, seed=1) * np.isfinite(point)
+
+    @cached_property
+    def upstreams(self) -> Array:
+        """The last is irregular, since a rule that forgets its upstream is right where it is 1."""
+        count = self.result.size
+        units = np.eye(count if count <= self.detail else 0, count)
+        return np.vstack([units, irregular(count, seed=2)]) * self.finite  # type: ignore[no-any-return]
+
+    @cached_property
+    def pulled(self) -> Array:
+        rows = (pull(self.variables, self.outputs, row, record=False) for row in self.upstreams)
+        return np.array([flatten(row) for row in rows])
+
+    @cached_property
+    def joined(self) -> Any:
+        """All of the outputs as one node, or None if none is a node."""
+        if not any(isinstance(output, Node) for output in self.outputs):
+            return None
+        return concatenate(self.outputs, axis=None)
+
+    @cached_property
+    def rounding(self) -> float:
+        """The rules round too: a derivative may be the small difference of large gradients."""
+        if self.joined is None:
+            return 0.0
+        sizes = abs(flatten(list(gradients(self.joined, self.upstreams[-1]).values())))
+        return 64 * self.epsilon * float(sizes.max(where=np.isfinite(sizes), initial=0.0))
+
+    def outcomes(self, most: int) -> Iterator[Outcome]:
+        """All of the elements at once, and then one by one: every one, or `most` of them."""
+        if self.point.size > 1:
+            yield self.narrowed(self.probe(np.arange(self.point.size)))
+        # Each element's lot is drawn in proportion to its input's size, so every input gets some.
+        sizes = [variable.size for variable in self.variables]  # type: ignore[attr-defined]
+        lots = np.random.default_rng(0).random(self.point.size) * np.repeat(sizes, sizes)
+        for element in np.sort(np.argsort(lots)[: max(most, self.point.size == 1)]):
+            yield self.probe(np.array([element]))
+
+    def narrowed(self, outcome: Outcome) -> Outcome:
+        """Halve a set of elements that is wrong, for as long as one half still is."""
+        while outcome.verdict is Verdict.WRONG and outcome.elements.size > 1:
+            halves = (self.probe(half, True) for half in np.array_split(outcome.elements, 2))
+            wrong = next((half for half in halves if half.verdict is Verdict.WRONG), None)
+            if wrong is None:
+                break
+            outcome = wrong
+        return outcome
+
+    def direction(self, elements: Array, closely: bool = False) -> Array:
+        direction = np.zeros(self.point.size)
+        heading = self.heading[elements] if elements.size > 1 else self.heading[elements] != 0
+        direction[elements] = self.lengths[closely][elements] * heading
+        return direction
+
+    def probe(self, elements: Array, both_modes: bool = False) -> Outcome:
+        """Move some elements together, and compare the derivatives in that direction."""
+        both_modes = both_modes or elements.size > 1 or self.point.size <= self.detail
+        forward = both_modes and self.forward
+        direction = self.direction(elements)
+        outcome = self._judge(differences.glance, elements, direction, forward)
+        if outcome.verdict in (Verdict.AGREES, Verdict.FLAT):
+            return outcome
+        outcome = self._judge(differences.measure, elements, direction, forward)
+        close = self.direction(elements, closely=True)
+        if outcome.verdict is not Verdict.AGREES and (close != direction).any():
+            near = self._judge(differences.measure, elements, close, forward)
+            if near.verdict in (Verdict.AGREES, Verdict.WRONG) or math.isinf(outcome.error):
+                return near
+        return outcome
+
+    def _judge(self, method: Any, elements: Array, direction: Array, forward: bool) -> Outcome:
+        def sample(step: float) -> Array:
+            try:
+                result = flatten(self.function(self.point + step * direction)[1])
+            except (ArithmeticError, ValueError):  # The step left the function's domain.
+                result = np.empty(0)
+            same_shape = result.shape == self.result.shape
+            return np.where(self.finite, result if same_shape else np.nan, 0.0)[None]
+
+        centre = np.where(self.finite, self.result, 0.0)[None]
+        slopes = Slopes(*(part[0] for part in method(sample, centre, self.epsilon)))
+        moved = np.flatnonzero(direction)
+        unit = abs(direction[moved]).max() if moved.size else 1.0
+        slopes, direction = slopes.per(unit), direction / unit
+        allowance = self.rounding * abs(direction).sum()
+
+        def outcome(verdict: Verdict, mode: str, claimed: Array, found: Slopes, i: Any) -> Outcome:
+            output = int(i) if mode == "forward" or i < len(self.upstreams) - 1 else None
+            numbers = (float(array[i]) for array in (claimed, found.value, found.error))
+            return Outcome(verdict, elements, mode, output, *numbers)
+
+        claimed, weighted = self.pulled[:, moved] @ direction[moved], self._weighted(slopes)
+        if (wrong := weighted.contradict(claimed, allowance)).any():
+            return outcome(Verdict.WRONG, "reverse", claimed, weighted, wrong.argmax())
+        if forward:
+            seeds = dict(zip(self.variables, unflatten(direction, self.variables), strict=True))
+            moving = {variable: seed for variable, seed in seeds.items() if np.any(seed)}
+            pushed = np.where(self.finite, flatten(push_forward(moving, self.outputs)), 0.0)
+            if (wrong := slopes.contradict(pushed, allowance)).any():
+                return outcome(Verdict.WRONG, "forward", pushed, slopes, wrong.argmax())
+
+        rough = ~(slopes.resolved | slopes.flat)
+        jump = np.isinf(slopes.error).any() and not claimed.any()
+        if slopes.flat.all():
+            verdict = Verdict.UNRESOLVED if claimed.any() else Verdict.FLAT
+        elif slopes.kink.any() or jump:
+            verdict = Verdict.KINK
+        else:
+            verdict = Verdict.UNRESOLVED if rough.any() else Verdict.AGREES
+        if method is differences.glance and (abs(claimed - weighted.value) > weighted.error).any():
+            verdict = Verdict.UNRESOLVED
+        row = rough.argmax() if rough.any() and len(claimed) > 1 else 0
+        return outcome(verdict, "reverse", claimed, weighted, row)
+
+    def _weighted(self, slopes: Slopes) -> Slopes:
+        """The slopes of the sums of outputs that reverse mode was given."""
+        used = self.upstreams != 0
+        error = abs(self.upstreams) @ np.where(np.isinf(slopes.error), 0.0, slopes.error)
+        return Slopes(
+            self.upstreams @ slopes.value,
+            np.where(used @ np.isinf(slopes.error), np.inf, error),
+            resolved=~(used @ ~(slopes.resolved | slopes.flat)) & (used @ ~slopes.flat),
+            kink=used @ slopes.kink,
+            flat=~(used @ ~slopes.flat),
+        )

@@ -1,0 +1,143 @@
+"""Slopes by finite differences, each with an error bar that the differences themselves give.
+
+A long step is spoilt by curvature and a short one by rounding, and no one step suits every
+function. So we take a whole ladder of steps, extrapolate each few rungs to a step of zero
+(Richardson), and see how well neighbouring answers agree. Left and right are also measured
+apart, which shows a kink.
+
+Everything here works on `sample(step)`, a matrix with a row per direction of travel and a column
+per output. A step of 1 is about as long as the input is large.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ops.operands import Array
+
+Sample = Callable[[float], Array]
+
+#: The ratio is irrational, so that rounding errors do not repeat from rung to rung.
+RATIO = np.e
+LADDER = 0.5 / RATIO ** np.arange(28)
+GLANCE = 1e-5
+#: Error bars are this many times the error that was observed.
+SAFETY = 10.0
+#: A slope is resolved when its error bar is this share of it; then a rule 1% off cannot hide.
+RESOLUTION = 2e-3
+#: Beside a slope of 1, anything below this is as good as zero, or could be rounding.
+NEGLIGIBLE = 1e-6
+
+
+class Slopes(NamedTuple):
+    """The true slopes lie within `error` of `value`. At a kink that spans both sides' slopes."""
+
+    value: Array
+    error: Array
+    resolved: Array
+    kink: Array
+    #: The function did not move at all.
+    flat: Array
+
+    def contradict(self, claimed: Array, allowance: Any = 0.0) -> Array:
+        """Where `claimed` cannot be right. A rough measurement must be missed by a wide margin."""
+        sharp = self.resolved | self.kink
+        margin = np.where(sharp, 1.0, SAFETY) * self.error + allowance
+        missed = ~(abs(claimed - self.value) <= margin) & np.isfinite(self.error)
+        return np.where(np.isinf(claimed), self.resolved, missed)
+
+    def where(self, condition: Array, other: "Slopes") -> "Slopes":
+        return Slopes(*(np.where(condition, a, b) for a, b in zip(self, other, strict=True)))
+
+    def per(self, length: Any) -> "Slopes":
+        return self._replace(value=self.value / length, error=self.error / length)
+
+
+def _resolved(value: Array, error: Array, variation: Array) -> Any:
+    """A slope of zero has no digits to get right; it is judged against what does vary nearby."""
+    largest = np.fmax.reduce(variation, axis=-1, keepdims=True, initial=0.0)
+    return np.isfinite(error) & (error <= np.fmax(RESOLUTION * abs(value), NEGLIGIBLE * largest))
+
+
+def glance(sample: Sample, centre: Array, epsilon: float) -> Slopes:
+    """One central difference. It can confirm a slope to six digits, but never refute one."""
+    right, left = (sample(GLANCE) - centre) / GLANCE, (centre - sample(-GLANCE)) / GLANCE
+    value = (right + left) / 2
+    error = NEGLIGIBLE * abs(value) + 4 * epsilon * abs(centre) / GLANCE
+    bent = abs(right - left) > 0.1 * abs(value).max(axis=-1, keepdims=True, initial=0.0)
+    resolved = _resolved(value, error, abs(value)) & ~bent
+    return Slopes(value, error, resolved, np.zeros_like(bent), (right == 0) & (left == 0))
+
+
+def measure(sample: Sample, centre: Array, epsilon: float) -> Slopes:
+    """The whole ladder, on both sides."""
+    steps = LADDER[:, None, None]
+    rise = np.array([sample(step) for step in LADDER]) - centre
+    fall = centre - np.array([sample(-step) for step in LADDER])
+    right, right_error = _limit(rise, centre, epsilon, power=1)
+    left, left_error = _limit(fall, centre, epsilon, power=1)
+    value, error = _limit((rise + fall) / 2, centre, epsilon, power=2, size=abs(rise) + abs(fall))
+
+    # Where one side jumps, or leaves the function's domain, the other side is all that there is.
+    one_sided = np.isinf(left_error) != np.isinf(right_error)
+    side, side_error = np.where(left_error < right_error, (left, left_error), (right, right_error))
+    value, error = np.where(one_sided | (side_error < error), (side, side_error), (value, error))
+    error = np.where(np.isinf(side_error), np.inf, error)
+
+    gap, both_errors = abs(right - left), left_error + right_error
+    corner = gap > both_errors
+    value, error = np.where(corner, ((left + right) / 2, gap / 2 + both_errors), (value, error))
+    variation = np.fmax(abs(rise), abs(fall))[3] / steps[3]
+    flat = (rise[-8:] == 0).all(axis=0) & (fall[-8:] == 0).all(axis=0) & (value == 0)
+    return Slopes(value, error, _resolved(value, error, variation), corner | one_sided, flat)
+
+
+def _limit(
+    changes: Array, centre: Array, epsilon: float, power: int, size: Array | None = None
+) -> tuple[Array, Array]:
+    """The limit of change / step and its error, where a step leaves errors in step ** power."""
+    steps = LADDER[:, None, None]
+    size = abs(changes) if size is None else size
+    table = changes / steps
+    for order in (1, 2, 3):
+        table = table[1:] + (table[1:] - table[:-1]) / (RATIO ** (power * order) - 1)
+    values, shortest = table[:-1], steps[4:]
+
+    # Whatever disturbs the short steps disturbs the long ones too, even if they happen to agree.
+    unrest = np.nan_to_num(abs(values - table[1:]) * shortest, nan=np.inf, posinf=np.inf)
+    noise = np.maximum.accumulate(unrest[::-1])[::-1]
+    noise = np.fmax(noise, epsilon * (abs(centre) + abs(values)) + np.finfo(float).tiny)
+
+    # No change at all may only mean that it was rounded away, as in (1e8 + x) − 1e8.
+    unit = np.fmax(abs(centre), 1.0)
+    smallest_change = np.where(size > 0, size, np.inf).min(axis=0)
+    grain = np.where(smallest_change < NEGLIGIBLE * unit, smallest_change, epsilon * unit)
+    noise = np.where(size[4:] == 0, np.fmax(noise, grain), noise)
+
+    errors = SAFETY * noise / steps[3:-1] + 0.1 * NEGLIGIBLE * abs(values)
+    clear = errors < 0.1 * abs(values)
+    rounding_only = noise < max(NEGLIGIBLE, 100 * epsilon) * unit
+    errors = np.where((clear | rounding_only) & np.isfinite(values), errors, np.inf)
+
+    # Climb while the error shrinks, but never against clear evidence from shorter steps.
+    # The last rungs have too few below them to know their noise.
+    value, error = np.zeros_like(centre), np.full_like(centre, np.inf)
+    settled = np.zeros(centre.shape, bool)
+    for rung in reversed(range(len(values) - 2)):
+        consistent = abs(values[rung] - value) <= errors[rung] + error
+        better = (errors[rung] < error) & (~settled | (consistent & clear[rung]))
+        value, error = np.where(better, (values[rung], errors[rung]), (value, error))
+        settled |= better & clear[rung]
+    return value, error
+
+
+def lengths(point: Array) -> tuple[Array, Array]:
+    """How long a step of 1 is for each number: ordinarily, and on a closer look at tiny ones."""
+    size = np.where(np.isfinite(point), abs(point), 1.0)
+    return np.fmax(size, 1.0), np.where((size > 1e-290) & (size < 1e-3), size, np.fmax(size, 1.0))
+
+
+def closer_look(far: Slopes, near: Slopes) -> Slopes:
+    """Prefer steps in proportion to a tiny input, where ordinary ones overshot: log at 1e−20."""
+    return near.where((near.resolved & ~near.flat & ~near.kink) | np.isinf(far.error), far)
