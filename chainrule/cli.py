@@ -1,1 +1,77 @@
-"""The command line."""
+"""The `chainrule` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from . import __version__, explain
+from .autograd.parsing import FUNCTIONS, parse, parse_values
+
+EXAMPLE = 'chainrule explain "tanh(w*x + b)" w=-0.5 x=2 b=1.5 -o neuron.svg'
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"chainrule: {' '.join(message.split())}\n")
+
+
+def run_explain(arguments: argparse.Namespace) -> None:
+    expression = parse(arguments.expression)
+    values = parse_values(" ".join(arguments.values))
+    explanation = explain(expression.build(values))
+    if arguments.output:
+        from . import viz
+
+        viz.draw(explanation).save(arguments.output)
+    print(explanation.table(limit=None))
+    if unused := [name for name in values if name not in expression.names]:
+        print(f"chainrule: the expression does not use {', '.join(unused)}", file=sys.stderr)
+    if arguments.output:
+        print(f"Saved {arguments.output}")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="chainrule",
+        description="Automatic differentiation that shows its work.",
+        epilog=f"Try: {EXAMPLE}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"chainrule {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    command = commands.add_parser(
+        "explain",
+        help="differentiate an expression, and show every step",
+        epilog=f"Functions: {', '.join(FUNCTIONS)}. Example: {EXAMPLE}",
+    )
+    command.set_defaults(run=run_explain)
+    command.add_argument("expression", help='such as "x^2 * y", or steps: "z = w*x + b; tanh(z)"')
+    command.add_argument("values", nargs="*", metavar="name=value", help="one for each variable")
+    command.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="draw it too: .svg, .png, .pdf or .dot"
+    )
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows pipes default to one that lacks ∂.
+    # argparse would take "-x^2" for an option, unless it has a space in it.
+    words = [
+        f" {word}" if word[:1] == "-" and word[:2] != "--" and word not in ("-o", "-h") else word
+        for word in (sys.argv[1:] if argv is None else argv)
+    ]
+    parser = build_parser()
+    arguments, rest = parser.parse_known_args(words)
+    if rest and (not hasattr(arguments, "values") or any(word[:2] == "--" for word in rest)):
+        parser.error(f"unrecognised arguments: {' '.join(rest)}")
+    if rest:
+        arguments.values += rest  # Values that came after an option.
+    try:
+        arguments.run(arguments)
+    except (ValueError, OSError, RuntimeError) as error:
+        parser.error(str(error))
