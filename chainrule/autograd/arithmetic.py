@@ -32,7 +32,7 @@ def comparison(op: Op) -> Callable[[Any, Any], Any]:
 
 def unary(op: Op) -> Callable[[Any], Any]:
     def method(self: Any) -> Any:
-        return self._apply(op, (self,), {})
+        return self._unary(op)
 
     method.__doc__ = op.__doc__
     return method
@@ -69,6 +69,9 @@ class Arithmetic(Operand):
 
     def __pos__(self) -> Self:
         return self
+
+    def _unary(self, op: Op) -> Any:
+        return self._apply(op, (self,), {})
 
     def _compare(self, op: Op, left: Any, right: Any) -> Any:
         return op(left, right)

@@ -11,6 +11,7 @@ That is a topological order, found with no recursion and no separate walk of the
 
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
+from itertools import filterfalse, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,8 +24,8 @@ from .ops.elementwise import one
 if TYPE_CHECKING:
     from .node import Node
 
-#: Pairs of an input and the downstream gradient that it is sent.
-Edges = Iterable[tuple["Node", Any]]
+#: Pairs of an input and the downstream gradient that it is sent. A float among them is ignored.
+Edges = Iterable[tuple[Any, Any]]
 
 #: Stands in `node._right` unless the node is a Value with its one or two inputs in its own slots.
 NOT_COMPACT: Any = object()
@@ -36,11 +37,12 @@ def sweep(
 ) -> None:
     """Call `visit(node, gradient)` once per node, consumers first, and route what it returns.
 
-    With `quick`, compact Values are worked through on the spot, and get their `.grad` set.
+    With `quick`, inner Values are worked through on the spot, and get their `.grad` set.
     """
     ready: list[tuple[Any, Any]] = [(output, seed)]
     waiting: list[tuple[int, Any]] = []
     totals: dict[Any, Any] = {}
+    has_total = totals.__contains__
 
     def first_gradient(node: Any, gradient: Any) -> None:
         totals[node] = gradient
@@ -57,9 +59,17 @@ def sweep(
 
         right = node._right
         if right is NOT_COMPACT or not quick:
-            for source, downstream in visit(node, upstream):
+            if not quick or type(upstream) is not float or node.op is None:
+                edges = visit(node, upstream)
+            elif upstream:
+                node.grad, edges = upstream, node.pull(upstream)
+            else:  # Zero changes no total; behind a ReLU that is half of a network.
+                node.grad, edges = 0.0, zip(filterfalse(has_total, node._left), repeat(0.0))
+            for source, downstream in edges:
                 if source in totals:
                     totals[source] = totals[source] + downstream
+                elif type(source) is float:
+                    continue
                 elif source._uses == 1:
                     ready.append((source, downstream))
                 else:
@@ -105,7 +115,8 @@ def backward(output: "Node", seed: Any) -> None:
     lines = state.lines
 
     def visit(node: "Node", upstream: Any) -> Edges:
-        upstream = settle(upstream)
+        if type(upstream) is not float:
+            upstream = settle(upstream)
         if node.op is None:
             if node.requires_grad:
                 leaves.append((node, upstream))
@@ -116,7 +127,7 @@ def backward(output: "Node", seed: Any) -> None:
             edges = [(source, settle(downstream)) for source, downstream in edges]
             seen, line = node.history().seen, lines.get(node._age)
             for source, downstream in edges:
-                if source.requires_grad:
+                if type(source) is not float and source.requires_grad:
                     anomaly.check_backward(node.op.name, seen, upstream, downstream, line)
         return edges
 

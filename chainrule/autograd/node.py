@@ -32,7 +32,7 @@ class History(NamedTuple):
 class Node(Arithmetic):
     """A result in a computation, which remembers how it was made."""
 
-    __slots__ = ("__weakref__", "_age", "_call", "_data", "_frozen", "_label", "_uses", "op")
+    __slots__ = ("__weakref__", "_age", "_data", "_notes", "_uses", "op")
 
     #: The op that made this node; None for a leaf.
     op: Op | None
@@ -40,18 +40,21 @@ class Node(Arithmetic):
     _uses: int  # How many times a recorded op has taken this node as an input.
     _data: Any
     _frozen: bool  # Only leaves have it.
-    _label: str  # Unset until it is needed, like `_call`: every store slows an operator down.
-    _call: Any  # The module calls that returned this node; see `origins`.
+    # The label; or, once a module has returned this node, a tuple that starts with the label (see
+    # `origins`). It is unset until it is needed: memory and time go up with every slot in use.
+    _notes: Any
     _right: Any
 
     @property
     def label(self) -> str:
         """The name shown in tables and drawings."""
-        return getattr(self, "_label", "")
+        notes = getattr(self, "_notes", "")
+        return notes if isinstance(notes, str) else notes[0]
 
     @label.setter
     def label(self, label: str) -> None:
-        self._label = str(label)
+        notes = getattr(self, "_notes", "")
+        self._notes = str(label) if isinstance(notes, str) else (str(label), *notes[1:])
 
     @property
     def inputs(self) -> tuple["Node", ...]:
@@ -67,7 +70,8 @@ class Node(Arithmetic):
     def requires_grad(self, wanted: bool) -> None:
         if self.op is not None and not wanted:
             raise ValueError(f"only a leaf can be frozen; for this {self.op} node use .detach()")
-        self._frozen = not wanted
+        if self.op is None:
+            self._frozen = not wanted  # type: ignore[misc]
 
     def detach(self) -> Self:
         """The same data with no history, as a constant: no gradient flows through it."""

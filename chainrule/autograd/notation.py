@@ -30,17 +30,17 @@ def shape_text(shape: tuple[int, ...]) -> str:
     return "×".join(map(str, shape)) if shape else "scalar"
 
 
-def summary(value: Any, digits: int = 4) -> str:
+def summary(value: Any, digits: int = 4, most: int = SMALL_ARRAY) -> str:
     """A number, a small array in full, or a large array's shape and range."""
     array = np.asarray(value)
     if array.ndim == 0:
         return number(array.item(), digits)
     if array.size == 0:
         return f"empty {shape_text(array.shape)}"
-    if array.size <= SMALL_ARRAY:
-        return "[" + ", ".join(summary(row, digits) for row in array) + "]"
+    if array.size <= most:
+        return "[" + ", ".join(summary(row, digits, most) for row in array) + "]"
     low, high = number(array.min(), digits), number(array.max(), digits)
-    return f"{shape_text(array.shape)} in [{low}, {high}]"
+    return f"{shape_text(array.shape)} values in [{low}, {high}]"
 
 
 def one_line(label: str) -> str:

@@ -26,19 +26,26 @@ def mark(result: Any, module: Any, start: int, end: int | None = None) -> None:
     if end is None:
         end = next(clock)
     if isinstance(result, Node):
-        if result._age < start and result.op is not None:
-            result._call = (module, start, end, getattr(result, "_call", None))
-    elif isinstance(result, list | tuple | dict):
-        for item in result.values() if isinstance(result, dict) else result:
-            mark(item, module, start, end)
+        outputs: Any = (result,)
+    elif isinstance(result, (list, tuple)):
+        outputs = result
+    else:
+        outputs = result.values() if isinstance(result, dict) else ()
+    for output in outputs:
+        if not isinstance(output, Node):
+            mark(output, module, start, end)
+        elif output._age < start and output.op is not None:
+            notes = getattr(output, "_notes", "")
+            label = notes if type(notes) is str else notes[0]
+            output._notes = (label, module, start, end, notes)
 
 
 def calls_returning(node: Node) -> list[Call]:
     """The calls that had this node as an output, outermost first."""
-    calls, link = [], getattr(node, "_call", None)
-    while link is not None:
-        calls.append(Call(*link[:3]))
-        link = link[3]
+    calls, notes = [], getattr(node, "_notes", "")
+    while not isinstance(notes, str):
+        _, module, start, end, notes = notes
+        calls.append(Call(module, start, end))
     return calls
 
 

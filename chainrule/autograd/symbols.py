@@ -195,6 +195,26 @@ def _matmul(a: Any, b: Any) -> Text:
     return f"{left}·{text_of(b, POWER)}", PRODUCT
 
 
+def _affine(product: Text, bias: Any) -> Text:
+    absent = shape_of(bias) == () and not isinstance(bias, Symbol) and bias == 0
+    return product if absent else (_plus(product[0], bias), SUM)
+
+
+def _linear(x: Any, weight: Any, bias: Any) -> Text:
+    if len(shape_of(x)) == 1:
+        return _affine(_matmul(weight, x), bias)
+    return _affine((f"{text_of(x, PRODUCT)}·{text_of(weight, ATOM)}ᵀ", PRODUCT), bias)
+
+
+def _list(*items: Any, **_: Any) -> Text:
+    return f"[{', '.join(_shortened([text_of(x) for x in items]))}]", ATOM
+
+
+def _example_cross_entropy(*operands: Any) -> Text:
+    half = len(operands) // 2
+    return f"cross_entropy({_list(*operands[:half])[0]}, {_list(*operands[half:])[0]})", ATOM
+
+
 NOTATION: dict[str, Callable[..., Text]] = {
     "identity": _written,
     "negative": _negative,
@@ -228,4 +248,9 @@ NOTATION: dict[str, Callable[..., Text]] = {
     "index": lambda x, key: (f"{text_of(x, ATOM)}[{_key_text(key)}]", ATOM),
     "scatter": _scatter,
     "einsum": _einsum,
+    "stack": _list,
+    "linear": _linear,
+    "conv2d": lambda x, w, b, **_: _affine((f"{text_of(x, POWER)} ∗ {text_of(w, POWER)}", SUM), b),
+    "cross_entropy": lambda logits, targets, **_: _call("cross_entropy")(logits, targets),
+    "example_cross_entropy": _example_cross_entropy,
 }

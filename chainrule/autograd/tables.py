@@ -31,14 +31,14 @@ class Table(NamedTuple):
     left_out: int = 0
 
 
-def shown(value: object) -> str:
+def shown(value: object, digits: int = 4) -> str:
     """A value or gradient for a cell; nothing where there is none."""
-    return "" if value is None else summary(value)
+    return "" if value is None else summary(value, 3 if shape_of(value) else digits, most=4)
 
 
 def gradient_sum(explanation: "Explanation", node: Node, digits: int = 4) -> str:
     """A node's gradient, as the sum that it is where the node fans out: −7.99 + 6.77 = −1.22."""
-    total = summary(explanation.gradient(node), digits)
+    total = shown(explanation.gradient(node), digits)
     terms = [edge.downstream for edge in explanation.edges_to(node)]
     if len(terms) < 2:
         return total
@@ -53,8 +53,10 @@ def path_text(names: Iterable[str], factors: Sequence[float], product: float) ->
 
 def _edge_row(explanation: "Explanation", edge: "Edge") -> Sequence[str]:
     route = f"{explanation.name(edge.output)} → {explanation.name(edge.input)}"
-    times = "" if edge.local is None else "×"
-    numbers = (shown(edge.upstream), times, shown(edge.local), "=" if times else "→")
+    if edge.local is None or shape_of(edge.upstream):  # The formula says how G becomes the result.
+        numbers = (shown(edge.upstream), "", "", "→")
+    else:
+        numbers = (shown(edge.upstream), "×", shown(edge.local), "=")
     return (route, edge.formula, *numbers, shown(edge.downstream), edge.convention or "")
 
 

@@ -38,7 +38,7 @@ class Tensor(Node, ArrayArithmetic):
     array([2., 4., 6.])
     """
 
-    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_history")
+    __slots__ = ("_exposed", "_frozen", "_grad", "_grad_exposed", "_history")
 
     _data: Array
     _grad: Array | None
@@ -63,7 +63,7 @@ class Tensor(Node, ArrayArithmetic):
 
     def _start(self, data: Array, op: Op | None, history: History | None) -> None:
         self._data, self.op, self._history = data, op, history
-        self._grad, self._call = None, None
+        self._grad, self._notes = None, ""
         self._exposed = self._grad_exposed = False
         self._frozen = op is None
         self._uses = 0

@@ -5,54 +5,73 @@ numbers that it saw. The derivatives are not here: `backward` looks them up in t
 """
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
+from math import isfinite
+from operator import mul
 from typing import Any, Self
+
+from numpy import ndarray
 
 from .arithmetic import binary
 from .backward import NOT_COMPACT, Edges, backward
 from .modes import state, switched
 from .node import History, Node, clock
 from .ops import Elementwise, Op, elementwise
-from .ops.operands import Options, real_number
+from .ops.operands import Options, as_operands, real_number
 from .tensor import Tensor
 
 new = object.__new__
 NO_OPTIONS: Options = {}
 
 
-def operator(op: Elementwise, reflected: bool = False) -> Callable[["Value", Any], Any]:
+def operator(op: Elementwise) -> Callable[[Any, Any], Any]:
     """The method for `a + b` and its kin. Unusual cases go the long way, through `_apply`."""
-    compute, the_long_way = op.on_floats, binary(op, reflected)
+    compute, the_long_way = op.on_floats, binary(op)
 
-    def method(self: "Value", other: Any) -> Any:
+    def method(left: Any, right: Any) -> Any:
         if switched:
-            return the_long_way(self, other)
-        if type(other) is Value:
-            number = other._data
-            other._uses += 1
-        elif type(other) is float or type(other) is int:
-            number = other = float(other)
+            return the_long_way(left, right)
+        if type(right) is Value:
+            b = right._data
+            right._uses += 1
+        elif type(right) is float or type(right) is int:
+            b = right = float(right)
         else:
-            return the_long_way(self, other)
-        self._uses += 1
+            return the_long_way(left, right)
+        if type(left) is float:
+            a = left
+        else:
+            a = left._data
+            left._uses += 1
 
         node = new(Value)
-        if reflected:
-            node._left, node._left_seen = other, number
-            node._right, node._right_seen = self, self._data
-        else:
-            node._left, node._left_seen = self, self._data
-            node._right, node._right_seen = other, number
         try:
-            node._data = compute(node._left_seen, node._right_seen)
+            node._data = compute(a, b)
         except (ArithmeticError, ValueError):
-            node._data = op(node._left_seen, node._right_seen)  # inf or nan
+            node._data = op(a, b)  # inf or nan
         node.op = op
+        node._left = left
+        node._right = right
+        node._left_seen = a
+        node._right_seen = b
         node.grad = 0.0
         node._uses = 0
         node._age = next(clock)
         return node
 
     return method
+
+
+def reflected(op: Elementwise) -> Callable[[Any, Any], Any]:
+    """The method for `2 + b` and its kin."""
+    method, the_long_way = operator(op), binary(op, reflected=True)
+
+    def reflected_method(right: Any, left: Any) -> Any:
+        if type(left) is float or type(left) is int:
+            return method(float(left), right)
+        return the_long_way(right, left)
+
+    return reflected_method
 
 
 class Value(Node):
@@ -66,13 +85,14 @@ class Value(Node):
     """
 
     # A node with one or two inputs is *compact*: it keeps them in its own slots, because every
-    # extra tuple is more work for Python's cycle collector. Any other keeps a History in `_left`.
+    # extra tuple is more work for Python's cycle collector. Any other keeps all of its inputs in
+    # `_left`, their numbers in `_left_seen`, and its result in `_right_seen`.
     __slots__ = ("_left", "_left_seen", "_right", "_right_seen", "grad")
 
     #: ∂output/∂self. A leaf adds up every backward pass; an inner node holds the latest.
     grad: float
     _left: Any
-    _left_seen: float
+    _left_seen: Any
     _right_seen: float
 
     _priority = 1
@@ -81,62 +101,89 @@ class Value(Node):
     def __init__(self, data: float, label: str = "", *, requires_grad: bool = True) -> None:
         self._data = data if type(data) is float else real_number(data)
         self.grad = 0.0
-        self._label = str(label)
-        self._frozen = not requires_grad
+        self._notes = str(label)
+        self._frozen = not requires_grad  # type: ignore[misc]
         self.op = None
         self._right = NOT_COMPACT
         self._uses = 0
         self._age = next(clock)
 
-    __add__, __radd__ = operator(elementwise.add), operator(elementwise.add, True)
-    __sub__, __rsub__ = operator(elementwise.subtract), operator(elementwise.subtract, True)
-    __mul__, __rmul__ = operator(elementwise.multiply), operator(elementwise.multiply, True)
-    __truediv__, __rtruediv__ = operator(elementwise.divide), operator(elementwise.divide, True)
-    __pow__, __rpow__ = operator(elementwise.power), operator(elementwise.power, True)
+    __add__, __radd__ = operator(elementwise.add), reflected(elementwise.add)
+    __sub__, __rsub__ = operator(elementwise.subtract), reflected(elementwise.subtract)
+    __mul__, __rmul__ = operator(elementwise.multiply), reflected(elementwise.multiply)
+    __truediv__, __rtruediv__ = operator(elementwise.divide), reflected(elementwise.divide)
+    __pow__, __rpow__ = operator(elementwise.power), reflected(elementwise.power)
+
+    def _unary(self, op: Op) -> Any:
+        """An op of one input, such as `tanh`."""
+        if switched:
+            return self._apply(op, (self,), NO_OPTIONS)
+        self._uses += 1
+        node = new(Value)
+        node._left_seen = x = self._data
+        try:
+            node._data = float(op.on_floats(x))  # type: ignore[attr-defined]
+        except (ArithmeticError, ValueError):
+            node._data = op(x)
+        node.op = op
+        node._left = self
+        node._right = None
+        node.grad = 0.0
+        node._uses = 0
+        node._age = next(clock)
+        return node
 
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
-        if not isinstance(op, Elementwise):
+        """Any op on any operands: the general form of what `operator` does."""
+        if options or not isinstance(op, Elementwise):
             return Tensor._apply(op, operands, options)
         seen = []
-        tracked = False
         for operand in operands:
-            if type(operand) is float:
-                seen.append(operand)
-            elif isinstance(operand, Value):
+            if isinstance(operand, Value):
                 seen.append(operand._data)
                 operand._uses += 1
-                tracked = tracked or operand.requires_grad
+            elif type(operand) is float:
+                seen.append(operand)
+            elif isinstance(operand, (Tensor, ndarray)):
+                return Tensor._apply(op, as_operands(operands), options)
             else:
-                return Tensor._apply(op, operands, options)
-        data = op.evaluate(seen, options)
-        if tracked and (not switched or state.recording):
-            node = Value._make(data, op, History(operands, seen, data, NO_OPTIONS))
+                return op(*as_operands(operands))
+        try:
+            data = float(op.on_floats(*seen))
+        except (ArithmeticError, ValueError):
+            data = op(*seen)
+        if switched and not state.recording:
+            node = Value(data, requires_grad=False)
         else:
-            node = Value._make(data, None, None)
+            node = Value._make(data, op, (operands, seen, data, options))
         if switched:
             node._notify(op, operands, seen, options)
         return node
 
     @classmethod
-    def _make(cls, data: Any, op: Op | None, history: History | None) -> Self:
-        if op is None or history is None:
+    def _make(cls, data: Any, op: Op | None, history: Any) -> Self:
+        if op is None:
             return cls(data, requires_grad=False)
         node = new(cls)
-        operands, seen, node._data, _ = history
+        operands, seen, output, _ = history
         if op.each or len(operands) > 2:
-            node._left, node._right = history, NOT_COMPACT
+            node._left, node._right = operands, NOT_COMPACT
+            node._left_seen, node._right_seen = seen, output
         elif len(operands) == 2:
-            (node._left, node._right), (node._left_seen, node._right_seen) = operands, seen
+            node._left, node._right = operands
+            node._left_seen, node._right_seen = seen
         else:
-            node._left, node._left_seen, node._right = operands[0], seen[0], None
-        node.op, node.grad, node._uses, node._age, node._call = op, 0.0, 0, next(clock), None
+            node._left, node._right = operands[0], None
+            node._left_seen = seen[0]
+        node._data, node.op, node.grad = output, op, 0.0
+        node._uses, node._age, node._notes = 0, next(clock), ""
         return node
 
     def history(self) -> History:
         if self.op is None:
             return History((), (), self._data, NO_OPTIONS)
         if self._right is NOT_COMPACT:
-            return self._left  # type: ignore[no-any-return]
+            return History(self._left, self._left_seen, self._right_seen, NO_OPTIONS)
         if self._right is None:
             return History((self._left,), (self._left_seen,), self._data, NO_OPTIONS)
         operands, seen = (self._left, self._right), (self._left_seen, self._right_seen)
@@ -148,13 +195,13 @@ class Value(Node):
 
     def pull(self, upstream: Any) -> Edges:
         op: Any = self.op
-        operands, seen, output, _ = self.history()
+        if self._right is NOT_COMPACT:
+            operands, seen, output = self._left, self._left_seen, self._right_seen
+        else:
+            operands, seen, output, _ = self.history()
         partials = op.each(seen, output) if op.each else op.locals(range(len(seen)), seen, output)
-        return [
-            (operand, upstream * local if upstream and local else 0.0)
-            for operand, local in zip(operands, partials, strict=True)
-            if type(operand) is not float
-        ]
+        times = mul if upstream and isfinite(upstream) else elementwise.chain
+        return zip(operands, map(times, repeat(upstream), partials))  # noqa: B905
 
     @property
     def data(self) -> float:
@@ -166,8 +213,9 @@ class Value(Node):
         self.rebind(real_number(data))
 
     def rebind(self, data: Any) -> None:
-        if self._right is not NOT_COMPACT:  # Its rules must go on seeing the old result.
-            self._left, self._right = self.history(), NOT_COMPACT
+        if self._right is not NOT_COMPACT and data is not self._data:
+            self._left, self._left_seen, self._right_seen, _ = self.history()
+            self._right = NOT_COMPACT  # Its rules must go on seeing the old result.
         self._data = float(data)
 
     def item(self) -> float:
@@ -192,3 +240,7 @@ class Value(Node):
     def __repr__(self) -> str:
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self._data}, grad={self.grad}{label})"
+
+
+# A leaf has no inputs, so one of their slots is free to say whether it is frozen.
+Value._frozen = Value._left  # type: ignore[misc]

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 from ..autograd import functions
-from ..autograd.node import Node
 from ..autograd.notation import subscript
 from ..autograd.ops import elementwise
+from ..autograd.units import record_units
 from ..autograd.value import Value
 from .checks import whole
 from .module import Module, default
@@ -45,7 +45,7 @@ def find_activation(activation: Choice) -> Activation | None:
 
 
 def _inputs(x: Any, expected: int, taker: Module) -> tuple[Any, ...]:
-    inputs = tuple(x) if isinstance(x, Iterable) else (x,)
+    inputs = x if type(x) is tuple else tuple(x) if isinstance(x, Iterable) else (x,)
     if len(inputs) != expected:
         raise ValueError(
             f"this {type(taker).__name__} takes one example of {expected} inputs, got {len(inputs)}"
@@ -89,16 +89,18 @@ class Neuron(Module):
     def number(self, *place: int) -> None:
         """Label this unit by its place: w₁₂₃ is layer 1, unit 2, input 3."""
         suffix = subscript(*place) if place else ""
-        self.b.label, self._labels = f"b{suffix}", (f"z{suffix}", f"h{suffix}")
+        self.b.label, self.labels = f"b{suffix}", (f"z{suffix}", f"h{suffix}")
         for position, weight in enumerate(self.w, 1):
             weight.label = f"w{subscript(*place, position)}"
 
     def forward(self, x: Any) -> Any:
-        z = elementwise.weighted_sum(*self.w, *_inputs(x, len(self.w), self), self.b)
+        operands = (*self.w, *_inputs(x, len(self.w), self), self.b)
+        return self.activate(elementwise.weighted_sum(*operands))
+
+    def activate(self, z: Any) -> Any:
         h = z if self.activation is None else self.activation(z)
-        if isinstance(h, Node):
-            h._label = self._labels[1]
-        z._label = self._labels[0]
+        h.label = self.labels[1]
+        z.label = self.labels[0]
         return h
 
     def __repr__(self) -> str:
@@ -132,7 +134,9 @@ class Layer(Module):
 
     def forward(self, x: Any) -> Any:
         inputs = _inputs(x, len(self.neurons[0].w), self)
-        outputs = [neuron(inputs) for neuron in self.neurons]
+        plain = set(map(type, self.neurons)) == {Neuron}  # A subclass may have its own forward.
+        outputs = record_units(self.neurons, inputs) if plain else None
+        outputs = outputs or [neuron(inputs) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 
     def __repr__(self) -> str:

@@ -117,6 +117,8 @@ class Op:
         """This op with its textbook rules, for printing."""
         taught = object.__new__(type(self))
         vars(taught).update(vars(self), rules=self.textbook or self.rules)
+        if self.each and self.textbook:
+            taught.each, taught.rules = self.textbook[0], ()
         return taught
 
     def __repr__(self) -> str:
