@@ -99,7 +99,7 @@ class Value(Node):
     shape, ndim, size = (), 0, 1
 
     def __init__(self, data: float, label: str = "", *, requires_grad: bool = True) -> None:
-        self._data = data if type(data) is float else real_number(data)
+        self._data = data if type(data) is float else self._number(data)
         self.grad = 0.0
         self._notes = str(label)
         self._frozen = not requires_grad  # type: ignore[misc]
