@@ -61,6 +61,8 @@ def leaves(parameters: Any) -> list[Any]:
     elif not isinstance(parameters, Iterable):
         raise TypeError(f"expected model.parameters(), got {parameters!r:.60}")
     found = list(parameters)
+    if not found:
+        raise ValueError("got no parameters; pass model.parameters()")
     for item in found:
         if not isinstance(item, Node):
             raise TypeError(f"a parameter is a Value or a Tensor, got {item!r:.60}")

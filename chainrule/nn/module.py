@@ -1,5 +1,6 @@
 """`Module`: the one base class of every network, whether it is made of Values or of Tensors."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
@@ -12,9 +13,6 @@ from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from .states import fitted
 
-#: Containers that are searched for parameters. Not sets, whose order would change the names.
-CONTAINERS = (dict, list, tuple)
-
 
 class Buffer(Tensor):
     """State that is saved with a model but is not learnt, such as a running mean."""
@@ -23,6 +21,12 @@ class Buffer(Tensor):
 
     def __init__(self, data: Any, label: str = "") -> None:
         super().__init__(data, label, requires_grad=False)
+
+
+class Counter(Buffer):
+    """A buffer that counts, and is saved as an integer."""
+
+    __slots__ = ()
 
 
 class default:
@@ -93,7 +97,8 @@ class Module:
                 [
                     (f"{prefix}{key}", x, holders)
                     for key, x in (held.items() if isinstance(held, dict) else enumerate(held))
-                    if isinstance(x, (Node, Module, *CONTAINERS))
+                    if isinstance(x, SEARCHED)
+                    or (type(x) is np.ndarray and x.dtype == object and x.ndim)
                 ]
             )
 
@@ -123,6 +128,9 @@ class Module:
         for path, item in self._members(aliases=True):
             if isinstance(item, Node) and state.setdefault(path, item) is not item:
                 raise ValueError(f"two parameters are both named {path!r}; rename one of the keys")
+        # A subclass with a `parameters` of its own may keep some where the search does not look.
+        found = set(state.values())
+        state |= {f"parameters.{i}": p for i, p in enumerate(self.parameters()) if p not in found}
         return state
 
     @default
@@ -186,7 +194,10 @@ class Module:
 
     def state_dict(self) -> dict[str, Array]:
         """Copies of the parameters and buffers, as arrays under PyTorch's names."""
-        return {name: np.array(node.peek(), order="C") for name, node in self._state().items()}
+        return {
+            name: np.array(node.peek(), np.int64 if isinstance(node, Counter) else None, order="C")
+            for name, node in self._state().items()
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take every number from `state`. If a key or a shape is wrong, nothing changes."""
@@ -196,6 +207,11 @@ class Module:
     def _matched(self, state: Mapping[str, Any]) -> list[tuple[Any, Array]]:
         """Each node with its checked new data."""
         nodes = self._state()
+        if not isinstance(state, Mapping):
+            raise TypeError(f"expected a dict of arrays, got {state!r:.60}; for a file use nn.load")
+        # A shared parameter may have been saved under only some of its names.
+        saved = {node for name, node in nodes.items() if name in state}
+        nodes = {name: node for name, node in nodes.items() if name in state or node not in saved}
         arrays = fitted(state, {name: (n.shape, dtype_of([n])) for name, n in nodes.items()})
         first: dict[Node, str] = {}
         for name, node in nodes.items():
@@ -219,3 +235,7 @@ class Module:
         lines = "".join(f"\n({path}): {module!r}" for path, module in children.items())
         inside = lines.replace("\n", "\n  ") + "\n" if lines else self._settings()
         return f"{type(self).__name__}({inside})"
+
+
+#: Where parameters are looked for. Not in sets, whose order would change the names.
+SEARCHED = (Node, Module, dict, list, tuple, deque)

@@ -30,8 +30,6 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Any], lr: float) -> None:
         self.params = leaves(params)
-        if not self.params:
-            raise ValueError("the optimiser got no parameters; pass model.parameters()")
         self.lr = within("lr", lr)
         #: What it remembers of each parameter, in the order of `params`.
         self.state = [self.initial_state(_zeros_like(p)) for p in self.params]

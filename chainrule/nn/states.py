@@ -19,8 +19,6 @@ def _listed(names: Iterable[Any]) -> str:
 
 def fitted(state: Mapping[str, Any], wanted: Mapping[str, tuple[Shape, Any]]) -> dict[str, Array]:
     """Copies of `state`'s arrays, which must have exactly the `wanted` names and shapes."""
-    if not isinstance(state, Mapping):
-        raise TypeError(f"expected a dict of arrays, got {state!r:.60}; for a file use nn.load")
     missing = [name for name in wanted if name not in state]
     unexpected = [name for name in state if name not in wanted]
     if missing or unexpected:

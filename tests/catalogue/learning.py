@@ -79,3 +79,27 @@ CASES = [
         probabilities(2),
     ),
 ]
+
+
+def normalised(x, axis):
+    return (x - x.mean(axis, keepdims=True)) / np.sqrt(x.var(axis, keepdims=True) + 0.1)
+
+
+ROWS = np.array([[2, 0], [2, 2]])
+CASES += [
+    Case(
+        "lookup", lambda table: learning.lookup(table, ROWS), lambda table: table[ROWS], Input(3, 2)
+    ),
+    Case(
+        "add_rows",
+        lambda rows: learning.add_rows(rows, ROWS, count=3),
+        lambda rows: np.einsum("abr,abc->rc", np.eye(3)[ROWS], rows),
+        Input(2, 2, 2),
+    ),
+    Case(
+        "normalise",
+        lambda x: learning.normalise(x, axis=(0, 2), eps=0.1),
+        lambda x: normalised(x, (0, 2)),
+        Input(2, 2, 2),
+    ),
+]

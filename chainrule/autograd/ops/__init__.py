@@ -3,7 +3,7 @@
 from .kinds import TABLE, Elementwise, Linear, Multilinear, Op, Reduction
 
 # isort: split
-from . import arrays, elementwise, learning, linalg, reductions
+from . import arrays, elementwise, learning, linalg, reductions, windows
 
 __all__ = [
     "TABLE",
@@ -17,4 +17,5 @@ __all__ = [
     "learning",
     "linalg",
     "reductions",
+    "windows",
 ]

@@ -1,4 +1,4 @@
-"""Steps of a network that a learner thinks of as one: a Linear layer, and the cross-entropies.
+"""Steps of a network that a learner thinks of as one: a Linear layer, a loss, and so on.
 
 Each could be built from smaller ops. As one node, its edges show the formulas of the lectures,
 such as ∂L/∂W = Gᵀ·X.
@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from . import arrays
-from .arrays import shaped, unbroadcast
-from .elementwise import chain, divide, log, log1p, sigmoid, softplus
+from .arrays import Axis, shaped, unbroadcast
+from .elementwise import chain, divide, log, log1p, sigmoid, softplus, sqrt
 from .kinds import Elementwise, Op, Values
 from .linalg import outer
-from .operands import Operand, shape_of
+from .operands import Array, Operand, dtype_of, shape_of
 from .reductions import balanced, log_softmax, softmax
 
 # A Linear layer, with one example per row: Y = X·Wᵀ + b.
@@ -45,6 +45,63 @@ linear = Op(
     lambda g, x, weight, bias, y: outer(g, x) if x.ndim == 1 else _rows(g).T @ _rows(x),
     lambda g, x, weight, bias, y: unbroadcast(g, shape_of(bias)),
 )
+
+
+# An embedding picks rows of a table. The row numbers are an operand, in floats like any other.
+
+
+def _row_numbers(indices: Array, count: int) -> Array:
+    valid = (indices >= 0) & (indices < count) & (indices == np.floor(indices))
+    if not valid.all():
+        raise IndexError(
+            f"with {count} rows, an index is a whole number from 0 to {count - 1}; "
+            f"got {indices[~valid].flat[0]:.10g}"
+        )
+    return indices.astype(np.intp)
+
+
+def _add_rows(rows: Array, indices: Array, count: int) -> Any:
+    shape = (count, rows.shape[-1])
+    return arrays.scatter.forward(rows, keys=[(_row_numbers(indices, count),)], shape=shape)
+
+
+def _flat(g: Any, data: Any, indices: Any, y: Any, **_: Any) -> Any:
+    return np.zeros(shape_of(indices), dtype_of([g]))
+
+
+lookup: Op = Op(
+    "lookup",
+    lambda table, indices: table[_row_numbers(indices, len(table))],
+    lambda g, table, indices, y: add_rows(g, indices, count=len(table)),
+    _flat,
+)
+add_rows: Op = Op(
+    "add_rows", _add_rows, lambda g, rows, indices, y, count: lookup(g, indices), _flat
+)
+
+
+# The heart of batch norm and layer norm: (x − mean)/√(variance + eps) along `axis`.
+
+
+def _average(x: Any, axis: Axis) -> Any:
+    return arrays.mean(x, axis=axis, keepdims=True)
+
+
+def _spread(centred: Any, axis: Axis, eps: float) -> Any:
+    return sqrt(_average(centred * centred, axis) + eps)
+
+
+def _normalise(x: Any, axis: Axis, eps: float) -> Any:
+    centred = x - _average(x, axis)
+    return centred / _spread(centred, axis, eps)
+
+
+def _unnormalise(g: Any, x: Any, y: Any, axis: Axis, eps: float) -> Any:
+    kept = g - _average(g, axis) - y * _average(g * y, axis)
+    return kept / _spread(x - _average(x, axis), axis, eps)
+
+
+normalise = Op("normalise", _normalise, _unnormalise)
 
 
 # Binary cross-entropy against a target t. `chain` lets a term with no weight vanish, even if its

@@ -50,6 +50,25 @@ class Linear(Affine):
         return f"{self.in_features}, {self.out_features}" + ", bias=False" * (self.bias is None)
 
 
+class Embedding(Module):
+    """A table with a learnt row for each index. Indices of shape (…) give (…, embedding_dim)."""
+
+    depth = 1
+
+    def __init__(self, num_embeddings: int, embedding_dim: int, *, rng: Rng = None) -> None:
+        self.num_embeddings = whole("num_embeddings", num_embeddings)
+        self.embedding_dim = whole("embedding_dim", embedding_dim)
+        self.weight = Tensor(generator(rng).normal(size=(num_embeddings, embedding_dim)), "W")
+
+    def forward(self, indices: Any) -> Any:
+        if self.num_embeddings > 2**24 and self.weight.dtype == "float32":
+            raise ValueError("float32 cannot number more than 2²⁴ rows; use astype('float64')")
+        return learning.lookup(self.weight, cast(indices, self.weight.dtype))
+
+    def _settings(self) -> str:
+        return f"{self.num_embeddings}, {self.embedding_dim}"
+
+
 class Flatten(Module):
     """Each example as one row: (batch, a, b, …) becomes (batch, a·b·…)."""
 

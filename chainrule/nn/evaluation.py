@@ -1,0 +1,84 @@
+"""Using a model without training it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..autograd.effects import data_of
+from ..autograd.modes import no_grad
+from ..autograd.ops.operands import Array, as_operand
+from ..autograd.value import Value
+from .checks import whole
+from .module import Module
+
+__all__ = ["accuracy", "evaluating", "predict"]
+
+
+@contextmanager
+def in_mode(model: Module, training: bool) -> Iterator[None]:
+    modes = [(module, module.training) for module in model.modules()]
+    model.train(training)
+    try:
+        yield
+    finally:
+        for module, mode in modes:
+            module.training = mode
+
+
+def evaluating(model: Module) -> Any:
+    """`with nn.evaluating(model):` is eval mode, after which each layer has its old mode back."""
+    return in_mode(model, False)
+
+
+def on_batches(model: Module) -> Callable[[Any], Any]:
+    """The model as a function of a batch. One made of Values takes the examples one by one."""
+    parameters = model.parameters()
+    if not parameters or not all(isinstance(parameter, Value) for parameter in parameters):
+        return model
+    return lambda x: [model(row) for row in (x.tolist() if isinstance(x, np.ndarray) else x)]
+
+
+def numbers(x: Any) -> Array:
+    """The data of nodes, lists of nodes or anything like an array. Do not write to it."""
+    with no_grad():
+        return np.asarray(data_of(as_operand(x)))
+
+
+def predict(model: Module, x: Any, batch_size: int = 256) -> Array:
+    """The model's outputs for the examples in `x`, as an array: in eval mode, with no graph."""
+    x, size, forward = numbers(x), whole("batch_size", batch_size), on_batches(model)
+    if not x.ndim or not len(x):
+        raise ValueError(
+            f"predict takes one or more examples, one in each row; got shape {x.shape}"
+        )
+    with evaluating(model), no_grad():
+        return np.concatenate([numbers(forward(x[i : i + size])) for i in range(0, len(x), size)])
+
+
+def accuracy(outputs: Any, targets: Any, threshold: float | None = None) -> float:
+    """The share of examples whose largest output is at the target's class.
+
+    With a `threshold` (0 for logits, 0.5 for probabilities) each output is a yes or a no
+    instead, against targets of 0 and 1, or −1 and +1. An output of nan is always wrong.
+
+    >>> nn.accuracy([[2.0, 1.0], [0.0, 3.0]], [0, 0])
+    0.5
+    """
+    outputs, targets = numbers(outputs), numbers(targets)
+    given, valid = f"got shapes {outputs.shape} and {targets.shape}", ~np.isnan(outputs)
+    if not outputs.size:
+        raise ValueError(f"there is no accuracy of no examples; {given}")
+    if threshold is not None:
+        if outputs.shape != targets.shape:
+            raise ValueError(f"with a threshold, outputs and targets need one shape; {given}")
+        return float(np.mean(((outputs >= threshold) == (targets > 0.5)) & valid))
+    if outputs.ndim < 2 or outputs.shape[1] < 2:
+        raise ValueError(f"expected an output per class, or else a threshold=; {given}")
+    classes = targets.argmax(1) if targets.shape == outputs.shape else targets
+    if classes.shape != outputs.shape[:1] + outputs.shape[2:]:
+        raise ValueError(f"expected one class or one row of probabilities per example; {given}")
+    if not np.isin(classes, np.arange(outputs.shape[1])).all():
+        raise ValueError(f"classes must be whole numbers from 0 to {outputs.shape[1] - 1}")
+    return float(np.mean((outputs.argmax(1) == classes) & valid.all(1)))

@@ -1,0 +1,41 @@
+"""Penalties on the size of parameters, to add to a loss. Each takes a model or a list."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..autograd.functions import weighted_sum
+from ..autograd.value import Value
+from .checks import leaves, within
+
+__all__ = ["elastic_net", "l1_penalty", "l2_penalty"]
+
+
+def l1_penalty(parameters: Any, strength: float = 1.0) -> Any:
+    """strength·Σ|w|, which pulls every weight towards 0 equally hard."""
+    return _penalty(parameters, strength, lambda w: (1.0, abs(w)))
+
+
+def l2_penalty(parameters: Any, strength: float = 1.0) -> Any:
+    """strength·Σw². Under plain SGD it equals `weight_decay` = 2·strength.
+
+    >>> nn.l2_penalty([cr.Value(3.0), cr.Value(4.0)], 0.1).data
+    2.5
+    """
+    return _penalty(parameters, strength, lambda w: (w, w))
+
+
+def elastic_net(parameters: Any, l1: float, l2: float) -> Any:
+    """l1·Σ|w| + l2·Σw²."""
+    parameters = leaves(parameters)
+    return l1_penalty(parameters, l1) + l2_penalty(parameters, l2)
+
+
+def _penalty(parameters: Any, strength: float, factors: Callable[[Any], tuple[Any, Any]]) -> Any:
+    """The sum of a product of two `factors` per weight. For all of the Values, that is one node."""
+    strength, parameters = within("strength", strength), leaves(parameters)
+    pairs = [factors(p) for p in parameters if isinstance(p, Value)]
+    terms = [weighted_sum(*zip(*pairs, strict=True))] if pairs else []
+    for a, b in (factors(p) for p in parameters if not isinstance(p, Value)):
+        terms.append((b if type(a) is float else a * b).sum())
+    total = sum(terms[1:], terms[0])
+    return total if strength == 1 else strength * total
