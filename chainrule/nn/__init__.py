@@ -24,3 +24,4 @@ from .scalar import Layer as Layer
 from .scalar import Neuron as Neuron
 from .schedules import *
 from .summaries import *
+from .training import *

@@ -17,9 +17,8 @@ __all__ = ["accuracy", "evaluating", "predict"]
 
 
 @contextmanager
-def in_mode(model: Module, training: bool) -> Iterator[None]:
+def _modes_restored(model: Module) -> Iterator[None]:
     modes = [(module, module.training) for module in model.modules()]
-    model.train(training)
     try:
         yield
     finally:
@@ -27,9 +26,21 @@ def in_mode(model: Module, training: bool) -> Iterator[None]:
             module.training = mode
 
 
-def evaluating(model: Module) -> Any:
+@contextmanager
+def evaluating(model: Module) -> Iterator[None]:
     """`with nn.evaluating(model):` is eval mode, after which each layer has its old mode back."""
-    return in_mode(model, False)
+    with _modes_restored(model):
+        model.eval()
+        yield
+
+
+@contextmanager
+def in_training(model: Module) -> Iterator[None]:
+    """Training mode. A layer that was put in eval mode on its own, to freeze it, stays so."""
+    with _modes_restored(model):
+        if not model.training:
+            model.train()
+        yield
 
 
 def on_batches(model: Module) -> Callable[[Any], Any]:

@@ -106,7 +106,7 @@ def _fill(target: Target, draw: Callable[[Shape], Array], bias: float) -> Target
     layers = list(_layers(target)) if isinstance(target, Module) else []
     if not layers:
         raise ValueError(
-            f"expected a weight Tensor, or a model with a Linear, Conv2d or Neuron; got {target!r:.60}"
+            f"expected a Tensor, or a model with a Linear, Conv2d or Neuron; got {target!r:.60}"
         )
     for layer in layers:
         if isinstance(layer, Affine):

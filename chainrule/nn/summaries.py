@@ -60,7 +60,8 @@ class Summary:
         return max(self.depth - 1, 0)
 
     def _cells(self) -> list[tuple[str, ...]]:
-        return [("name", "layer", "output", "parameters")] + [
+        head: tuple[str, ...] = ("name", "layer", "output", "parameters")
+        return [head] + [
             (row.name, row.layer, "×".join(map(str, row.shape)) or "1", f"{row.parameters:,}")
             for row in self.rows
         ]

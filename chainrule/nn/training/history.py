@@ -1,0 +1,134 @@
+"""What `fit` measures as it goes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...autograd.modes import no_grad
+from ...autograd.ops.operands import Array, Shape
+from ...autograd.tensor import Tensor
+from ...autograd.value import Value
+from .. import losses
+from ..data.examples import aligned
+from ..evaluation import accuracy, numbers, on_batches, predict
+from ..module import Module
+
+Loss = Callable[[Any, Any], Any]
+Examples = tuple[Array, Array]
+
+#: Where a single output turns from no to yes, for the losses that take one.
+THRESHOLDS: dict[Any, float] = {
+    losses.binary_cross_entropy: 0.5,
+    losses.binary_cross_entropy_with_logits: 0.0,
+    losses.hinge: 0.0,
+}
+#: Training accuracy is measured on a fixed sample of at most this many examples.
+SAMPLE = 1000
+
+
+@dataclass(repr=False)
+class History:
+    """A record of training. Epochs and steps count from 1. What was not measured is empty."""
+
+    #: Per epoch: the mean loss over its batches, as they were trained on.
+    loss: list[float] = field(default_factory=list)
+    #: Per epoch, for a classifier: in eval mode, on up to 1,000 of the training examples.
+    accuracy: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
+    #: Per step.
+    step_loss: list[float] = field(default_factory=list)
+    learning_rate: list[float] = field(default_factory=list)
+    #: By epoch: the `state_dict` after it. 0 is the start.
+    snapshots: dict[int, dict[str, Array]] = field(default_factory=dict)
+    #: By epoch, at its first step: each layer's activations and gradients.
+    statistics: dict[int, list[Any]] = field(default_factory=dict)
+    #: By epoch, at its first step: ‖change‖/‖parameter‖ for each parameter that is not 0.
+    update_ratios: dict[int, dict[str, float]] = field(default_factory=dict)
+    #: Why training ended before its last epoch, if it did.
+    stopped: str | None = None
+    #: The epoch with the lowest validation loss.
+    best_epoch: int | None = None
+
+    def add_epoch(self, **scores: float) -> None:
+        for name, score in scores.items():
+            getattr(self, name).append(score)
+        lowest = self.validation_loss[self.best_epoch - 1] if self.best_epoch else math.inf
+        if scores.get("validation_loss", math.inf) < lowest:
+            self.best_epoch = len(self.loss)
+
+    def latest(self) -> dict[str, float]:
+        """The figures of the last whole epoch."""
+        names = ("loss", "accuracy", "validation_loss", "validation_accuracy")
+        return {name: getattr(self, name)[-1] for name in names if getattr(self, name)}
+
+    def __repr__(self) -> str:
+        parts = [f"epochs={len(self.loss)}", *(f"{k}={x:.4g}" for k, x in self.latest().items())]
+        parts += [f"stopped={self.stopped!r}"] if self.stopped else []
+        return f"History({', '.join(parts)})"
+
+
+def checked(examples: Any, what: str) -> Examples:
+    """A pair of inputs and targets, as arrays of finite numbers."""
+    if not isinstance(examples, tuple | list) or len(examples) != 2:
+        raise TypeError(
+            f"{what} data is a pair (x, y), got {examples!r:.40}; see nn.data.train_test_split"
+        )
+    x, y = map(numbers, aligned(tuple(examples)))
+    for name, array in ("x", x), ("y", y):
+        if not (finite := np.isfinite(array)).all():
+            row = finite.reshape(len(array), -1).all(1).argmin()
+            raise ValueError(f"row {row} of the {what} {name} holds nan or inf; fill it or drop it")
+    return x, y
+
+
+def _are_classes(y: Array, outputs: Shape) -> bool:
+    """Whether each target is an integer that picks one of several outputs."""
+    picks = y.dtype.kind in "iu" and len(outputs) == y.ndim + 1 and outputs[1] > 1
+    return bool(picks and y.min() >= 0 and y.max() < outputs[1])
+
+
+class Examiner:
+    """Scores a model after each epoch, in eval mode and with no graph."""
+
+    def __init__(self, model: Module, loss: Loss, training: Examples, validation: Any) -> None:
+        self.model, self.loss, self.takes_batches = model, loss, on_batches(model) is model
+        self.validation = None if validation is None else checked(validation, "validation")
+        x, y = training
+        known = getattr(loss, "func", loss)  # `func` is what a functools.partial wraps.
+        self.threshold = THRESHOLDS.get(known)
+        self.classifies = (
+            known is losses.cross_entropy
+            or self.threshold is not None
+            or _are_classes(y, predict(model, x[:1]).shape)
+        )
+        chosen = np.random.default_rng(0).permutation(len(x))[:SAMPLE]
+        self.sample = x[chosen], y[chosen]
+        if self.validation:  # A fault in it should show now, and not after an epoch's work.
+            self._validate(*(array[:2] for array in self.validation))
+
+    def _as_nodes(self, outputs: Array) -> Any:
+        """The outputs in the form that the loss gets in training."""
+        return (
+            Tensor(outputs)
+            if self.takes_batches
+            else np.vectorize(Value, [object])(outputs).tolist()
+        )
+
+    @no_grad()
+    def _validate(self, x: Array, y: Array) -> dict[str, float]:
+        outputs = predict(self.model, x)
+        scores = {"validation_loss": numbers(self.loss(self._as_nodes(outputs), y)).item()}
+        if self.classifies:
+            scores["validation_accuracy"] = accuracy(outputs, y, self.threshold)
+        return scores
+
+    def scores(self) -> dict[str, float]:
+        scores = self._validate(*self.validation) if self.validation else {}
+        if self.classifies:
+            x, y = self.sample
+            scores["accuracy"] = accuracy(predict(self.model, x), y, self.threshold)
+        return scores

@@ -1,0 +1,146 @@
+"""The training loop: epochs of minibatches. The step itself is `Trainer.descend`."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from ..checks import whole
+from ..data import batches
+from ..evaluation import in_training
+from ..layers.regularisers import BatchNorm
+from ..losses import cross_entropy
+from ..module import Module
+from ..optimizers import Adam, Optimizer
+from ..randomness import Rng
+from ..schedules import Schedule
+from .history import Examiner, History, Loss, checked
+from .trainer import Diverged, Trainer
+
+
+def fit(
+    model: Module,
+    x: Any,
+    y: Any,
+    loss: Loss = cross_entropy,
+    optimizer: Optimizer | None = None,
+    *,
+    epochs: int = 10,
+    batch_size: int | None = 32,
+    validation: tuple[Any, Any] | None = None,
+    patience: int | None = None,
+    schedule: Schedule | None = None,
+    schedule_every: str = "epoch",
+    max_norm: float | None = None,
+    augment: Callable[[Any, Any], tuple[Any, Any]] | None = None,
+    statistics: bool | int = False,
+    snapshots: bool | int = False,
+    progress: bool = True,
+    rng: Rng = None,
+) -> History:
+    """Train `model` on shuffled minibatches, with Adam unless an `optimizer` is given.
+
+    - `batch_size=None` takes all of the examples in each step.
+    - `validation=(x, y)` is scored after each epoch. With `patience`, training stops after that
+      many epochs with no lower validation loss, and the best weights are put back.
+    - `schedule` is stepped after every "epoch" or "step". `max_norm` clips the gradient.
+    - `augment(x, y)` returns a changed batch.
+    - `statistics` and `snapshots` record every epoch for True, or every n-th for a number.
+
+    A loss that turns nan or infinite stops it at the last finite weights, and Ctrl-C at the last
+    whole step. Either way it warns, says why in `history.stopped`, and returns the history.
+
+    >>> nn.seed(0)
+    >>> model = nn.Sequential(nn.Linear(2, 32), nn.ReLU(), nn.Linear(32, 2))
+    >>> history = nn.fit(model, *nn.data.circles(), epochs=100, progress=False)
+    >>> history.loss[-1] < history.loss[0]
+    True
+    """
+    from tqdm import tqdm
+
+    optimizer = optimizer or (schedule.optimizer if schedule else Adam(model.parameters()))
+    _check_settings(optimizer, schedule, schedule_every, patience, validation)
+    x, y = checked((x, y), "training")
+    epoch_of_batches = _batches(model, x, y, batch_size, rng)
+    watched, photographed = (
+        _every("statistics", statistics, epochs),
+        _every("snapshots", snapshots, epochs),
+    )
+    trainer, examiner = (
+        Trainer(model, loss, optimizer, max_norm),
+        Examiner(model, loss, (x, y), validation),
+    )
+    history, best = trainer.history, None
+    if snapshots:
+        history.snapshots[0] = model.state_dict()
+
+    steps = epochs * len(epoch_of_batches)
+    with in_training(model), tqdm(total=steps, unit="step", disable=not progress) as bar:
+        try:
+            for epoch in range(1, epochs + 1):
+                total = seen = 0.0
+                for batch in epoch_of_batches:
+                    inputs, targets = augment(*batch) if augment else batch
+                    if not seen and epoch in watched:
+                        value = trainer.watched_step(inputs, targets, epoch)
+                    else:
+                        value = trainer.step(inputs, targets)
+                    total, seen = total + value * len(inputs), seen + len(inputs)
+                    if schedule and schedule_every == "step":
+                        schedule.step()
+                    bar.update()
+                if schedule and schedule_every == "epoch":
+                    schedule.step()
+
+                trainer.check_weights()
+                history.add_epoch(loss=total / seen, **examiner.scores())
+                if epoch in photographed:
+                    history.snapshots[epoch] = model.state_dict()
+                bar.set_postfix(history.latest(), refresh=False)
+                if patience and history.best_epoch == epoch:
+                    best = trainer.latest
+                elif patience and epoch - (history.best_epoch or 0) >= patience and epoch < epochs:
+                    history.stopped = f"no lower validation loss for {patience} epoch(s)"
+                    break
+            if best:
+                best.restore()
+        except Diverged as cause:
+            history.stopped = f"{cause}, in epoch {epoch}"
+            advice = "The last finite weights are in place. Try a lower learning rate, or max_norm="
+            warnings.warn(f"fit stopped: {history.stopped}. {advice}", stacklevel=2)
+        except KeyboardInterrupt:
+            trainer.interrupt()
+            history.stopped = f"interrupted after step {len(history.step_loss)}"
+            warnings.warn(f"fit was {history.stopped}", stacklevel=2)
+    return history
+
+
+def _check_settings(
+    optimizer: Any, schedule: Any, schedule_every: str, patience: Any, validation: Any
+) -> None:
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(
+            f"expected an optimiser such as nn.SGD(model.parameters(), 0.1), got {optimizer!r:.60}"
+        )
+    if schedule and schedule.optimizer is not optimizer:
+        raise ValueError("the schedule was built on another optimiser than the one given")
+    if schedule_every not in ("epoch", "step"):
+        raise ValueError(f"schedule_every is 'epoch' or 'step'; got {schedule_every!r}")
+    if patience is not None and whole("patience", patience) and validation is None:
+        raise ValueError("patience watches the validation loss, so it needs validation=(x, y)")
+
+
+def _batches(model: Module, x: Any, y: Any, batch_size: int | None, rng: Rng) -> Any:
+    size = len(x) if batch_size is None else whole("batch_size", batch_size)
+    # Batch norm cannot train on one example. Shuffling leaves out a different one each epoch.
+    lone = len(x) > size and len(x) % size == 1
+    drop_last = lone and any(isinstance(layer, BatchNorm) for layer in model.modules())
+    return batches(x, y, size=size, drop_last=drop_last, rng=rng)
+
+
+def _every(name: str, period: bool | int, epochs: int) -> set[int]:
+    """The epochs to record: the first, every n-th, and the last."""
+    last, period = (
+        whole("epochs", epochs),
+        whole(name, int(period) if type(period) is bool else period, 0),
+    )
+    return {1, *range(period, last, period), last} if period else set()

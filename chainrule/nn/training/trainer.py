@@ -1,0 +1,87 @@
+"""One step of training, and the means to take it back."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..checks import within
+from ..clipping import clip_grad_norm_
+from ..evaluation import on_batches
+from ..module import Module
+from ..optimizers import Optimizer
+from .checkpoint import Checkpoint
+from .history import History, Loss
+
+
+class Diverged(Exception):
+    """Numbers turned nan or infinite. The weights are back at the last finite ones."""
+
+
+class Trainer:
+    """Takes steps, notes them in `history`, and keeps the last weights that were sound."""
+
+    def __init__(
+        self, model: Module, loss: Loss, optimizer: Optimizer, max_norm: float | None
+    ) -> None:
+        if not set(optimizer.params) & set(model.parameters()):
+            raise ValueError(
+                "the optimiser holds none of this model's parameters; after building a model "
+                "again, build its optimiser again too"
+            )
+        self.model, self.loss, self.optimizer = model, loss, optimizer
+        self.max_norm = None if max_norm is None else within("max_norm", max_norm, ends="(]")
+        self.forward, self.history = on_batches(model), History()
+        self.nodes = list(dict.fromkeys([*model._state().values(), *optimizer.params]))
+        #: After the latest step; before it; and when last found to be finite.
+        self.latest = self.previous = self.sound = Checkpoint(self.nodes, optimizer)
+
+    def descend(self, loss: Any) -> float:
+        """One step of gradient descent."""
+        self.optimizer.zero_grad()
+        loss.backward()
+        if self.max_norm is not None:
+            clip_grad_norm_(self.optimizer.params, self.max_norm)
+        self.optimizer.step()
+        return float(loss.item())
+
+    def step(self, x: Any, y: Any) -> float:
+        return self._keep(self.descend(self.loss(self.forward(x), y)))
+
+    def watched_step(self, x: Any, y: Any, epoch: int) -> float:
+        """A step that also records each layer's statistics, and how far each parameter moves."""
+        loss = self.loss(self.forward(x), y)
+        before = [(name, p, p.peek()) for name, p in self.model.named_parameters()]
+        value = self._keep(self.descend(loss))
+        with np.errstate(all="ignore"):
+            self.history.update_ratios[epoch] = {
+                name: float(np.linalg.norm(p.peek() - old) / np.linalg.norm(old))
+                for name, p, old in before
+                if p.requires_grad and np.any(old)
+            }
+        return value
+
+    def _keep(self, loss: float) -> float:
+        if not math.isfinite(loss):
+            self._give_up(f"the loss became {loss} at step {len(self.history.step_loss) + 1}")
+        self.previous, self.latest = self.latest, Checkpoint(self.nodes, self.optimizer)
+        self.history.step_loss.append(loss)
+        self.history.learning_rate.append(self.optimizer.lr)
+        return loss
+
+    def check_weights(self) -> None:
+        """Weights can be spoiled while the loss is still finite, as by the very last step."""
+        if self.latest.spoiled_since(self.sound):
+            self._give_up(f"a weight became nan or inf by step {len(self.history.step_loss)}")
+        self.sound = self.latest
+
+    def interrupt(self) -> None:
+        """Take back a step that was cut short."""
+        self._go_back(self.latest, self.previous)
+
+    def _go_back(self, *checkpoints: Checkpoint) -> None:
+        next((c for c in checkpoints if not c.spoiled_since(self.sound)), self.sound).restore()
+
+    def _give_up(self, what: str) -> None:
+        self._go_back(self.previous)
+        raise Diverged(what)
