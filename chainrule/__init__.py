@@ -42,6 +42,7 @@ from .autograd.array_functions import (
     transpose,
     var,
 )  # fmt: skip
+from .autograd.checking import GradientError, gradcheck
 from .autograd.explain import Explanation, explain
 from .autograd.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
 from .autograd.functions import clip, elu, leaky_relu, weighted_sum
@@ -76,7 +77,8 @@ from .autograd.value import Value
 __version__ = "0.1.0"
 
 __all__ = [
-    "AnomalyError", "Explanation", "Tensor", "Value", "abs", "broadcast_to", "clip", "concatenate",
+    "AnomalyError", "Explanation", "GradientError", "gradcheck",
+    "Tensor", "Value", "abs", "broadcast_to", "clip", "concatenate",
     "cos", "cumsum", "define_op", "det", "detect_anomaly", "diag", "dot", "einsum", "elu", "exp",
     "expand_dims", "explain", "expm1", "flip", "gelu", "grad", "hessian", "hvp", "inv", "jacobian",
     "jvp", "leaky_relu", "log", "log1p", "log_softmax", "logsumexp", "matmul", "max", "maximum",

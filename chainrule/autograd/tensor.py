@@ -114,6 +114,10 @@ class Tensor(Node, ArrayArithmetic):
     def history(self) -> History:
         return self._history or History((), (), self._data, {})
 
+    def rewire(self, operands: Sequence[Any]) -> None:
+        """Point at other nodes, which hold the same numbers. The caller counts their uses."""
+        self._history = self.history()._replace(operands=operands)
+
     def backward(self, upstream: Any = None) -> None:
         """Find the gradient of every node that led here.
 

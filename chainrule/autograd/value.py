@@ -189,6 +189,11 @@ class Value(Node):
         operands, seen = (self._left, self._right), (self._left_seen, self._right_seen)
         return History(operands, seen, self._data, NO_OPTIONS)
 
+    def rewire(self, operands: Sequence[Any]) -> None:
+        """Point at other nodes, which hold the same numbers. The caller counts their uses."""
+        _, self._left_seen, self._right_seen, _ = self.history()
+        self._left, self._right = operands, NOT_COMPACT
+
     def backward(self, upstream: float = 1.0) -> None:
         """Find ∂self/∂node for every node that led here, and put it in that node's `.grad`."""
         backward(self, real_number(upstream))
@@ -214,8 +219,7 @@ class Value(Node):
 
     def rebind(self, data: Any) -> None:
         if self._right is not NOT_COMPACT and data is not self._data:
-            self._left, self._left_seen, self._right_seen, _ = self.history()
-            self._right = NOT_COMPACT  # Its rules must go on seeing the old result.
+            self.rewire(self.history().operands)  # Its rules must go on seeing the old result.
         self._data = float(data)
 
     def item(self) -> float:
