@@ -8,11 +8,13 @@ DOWNSTREAM = "#B84A00"
 
 INK = "#1F2933"
 MUTED = "#5B6B7F"
+WIRE = "#7C8BA0"
 RULE = "#C9D2DC"
 #: Every picture brings its own background, so it reads the same on a dark notebook theme.
 PAPER = "#FFFFFF"
 PANEL = "#F4F7FA"
 PARAMETER = "#FFF6CC"
+INPUT = "#E8EEF5"
 WARNING = "#B3261E"
 
 #: For signed weights, and for the two sides of a boundary.

@@ -1,0 +1,213 @@
+"""What is written in a node's box and along an edge. Every number comes from the explanation."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from ...autograd.explain import Edge, Explanation
+from ...autograd.node import Node
+from ...autograd.notation import SMALL_ARRAY, number, one_line, shape_text
+from ...autograd.ops.operands import shape_of
+from .. import style
+from .blanks import Blanks
+from .scene import Box, Wire
+from .survey import LONGEST_NAME
+from .text import Line, Span, line, shortened, wrapped
+
+BOX_WIDTH, LABEL_WIDTH = 135, 125
+LONGEST_FORMULA = 120
+#: A gradient that adds up more edges than this is not written out term by term.
+MOST_TERMS = 6
+MOST_COLUMNS = 4
+
+
+def constants(node: Node) -> dict[int, Any]:
+    """The plain arrays among a node's operands, by position."""
+    operands = enumerate(node.history().operands)
+    return {i: x for i, x in operands if isinstance(x, np.ndarray) and x.ndim}
+
+
+def flattened(values: Sequence[Any]) -> Any:
+    numbers = [value for value in values if type(value) is float]
+    arrays = [np.ravel(value) for value in values if type(value) is not float]
+    return np.concatenate([numbers, *arrays])
+
+
+def norm(value: Any) -> float:
+    """The Euclidean norm, even of gradients so small or large that their squares are not floats."""
+    sizes = np.abs(np.ravel(value), dtype=float)
+    largest = float(sizes.max(initial=0))
+    return largest * float(np.linalg.norm(sizes / largest)) if 0 < largest < np.inf else largest
+
+
+def muted(text: str, cue: Hashable = None) -> list[Line]:
+    return wrapped(Span(text, style.MUTED, cue), BOX_WIDTH)
+
+
+class Captions:
+    def __init__(self, explanation: Explanation, digits: int, blanks: Blanks) -> None:
+        self.explanation, self.digits, self.blanks = explanation, digits, blanks
+
+    def name(self, node: Node) -> str:
+        return shortened(self.explanation.name(node), LONGEST_NAME)
+
+    def op_name(self, node: Node) -> str:
+        return shortened(one_line(str(node.op)), LONGEST_NAME)
+
+    def with_short_names(self, formula: str, node: Node) -> str:
+        """A formula about `node`, with long labels cut down."""
+        for named in (node, *node.inputs, self.explanation.output):
+            formula = formula.replace(self.explanation.name(named), self.name(named))
+        return shortened(formula, LONGEST_FORMULA)
+
+    def expression(self, node: Node) -> str:
+        return self.with_short_names(self.explanation.expression(node), node)
+
+    def heading(self, name: str, expression: str = "") -> list[Line]:
+        """The name in bold, and how the node was made."""
+        if not expression:
+            return [line(Span(name, bold=True))]
+        # A stand-in of the same length keeps the name itself from being broken.
+        first, *rest = wrapped(Span(f"{'n' * len(name)} = {expression}"), BOX_WIDTH)
+        return [line(Span(name, bold=True), Span(first.text[len(name) :])), *rest]
+
+    def rows(self, value: Any) -> list[str] | None:
+        """A number or a small array in full, a row to a line; None for a large array."""
+        array = np.asarray(value)
+        if array.ndim == 0:
+            return [number(array.item(), self.digits)]
+        if not 0 < array.size <= SMALL_ARRAY or array.ndim > 2:
+            return None
+        if array.ndim == 2 and (array.shape[1] > MOST_COLUMNS or len(array) > 6):
+            return None
+        texts = [[number(x, self.digits) for x in row] for row in np.atleast_2d(array)]
+        rows = [f"[{', '.join(row)}]" for row in texts]
+        return rows if array.ndim == 2 else [r.text for r in wrapped(Span(rows[0]), 160)]
+
+    def range(self, value: Any) -> str:
+        if not np.size(value):
+            return "empty"
+        return f"{number(np.min(value), self.digits)} to {number(np.max(value), self.digits)}"
+
+    def size(self, gradient: Any, sign: str = "∇") -> str:
+        return f"‖{sign}‖ {number(norm(gradient), self.digits)}"
+
+    def brief(self, gradient: Any) -> str:
+        """A gradient in a few characters."""
+        return self.size(gradient) if shape_of(gradient) else f"∇ {number(gradient, self.digits)}"
+
+    def values(self, value: Any, box: Box, node: Node | None = None) -> list[Line]:
+        shape = muted(f"shape {shape_text(shape_of(value))}") if shape_of(value) else []
+        rows = self.rows(value) or [self.range(value)]
+        spans = (Span(row, style.VALUE, ("value", box)) for row in rows)
+        return shape + [line(self.blanks.apply(span, "value", node)) for span in spans]
+
+    def gradient(self, node: Node, box: Box, wires: Sequence[Wire], uses: int) -> list[Line]:
+        """A node's gradient. Where the node fans out over `wires`, it is written as their sum."""
+        gradient, cue = self.explanation.gradient(node), ("gradient", box)
+        if gradient is None:
+            return []
+
+        def span(text: str, cue: Hashable = cue) -> Span:
+            return Span(text, style.DOWNSTREAM, cue)
+
+        rows = self.rows(gradient)
+        sign, rows = ("∇ ", rows) if rows else ("‖∇‖ ", [number(norm(gradient), self.digits)])
+        first, *others = (self.blanks.apply(span(row), "gradient", node) for row in rows)
+        total = [line(span(sign), first), *map(line, others)]
+        if uses < 2:
+            return total
+
+        sent = [(wire, wire.edge) for wire in wires if wire.edge]
+        if len(sent) == uses <= MOST_TERMS and not shape_of(gradient):
+            terms: list[list[Span]] = []
+            for wire, edge in sent:
+                term = span(number(edge.downstream, self.digits), wire)
+                term = self.blanks.apply(term, "downstream", edge)
+                joint = " + " if terms else "∇ "
+                if terms and term.text.startswith("−") and not term.framed:
+                    joint, term = " − ", replace(term, text=term.text[1:])
+                terms.append([span(joint, wire), term])
+            return _filled([*terms, [span(" = "), first]])
+
+        if len(sent) == uses and not self.blanks:
+            with np.errstate(all="ignore"):
+                so_far = list(accumulate(edge.downstream for _, edge in sent))
+            drafts = [span(f"{self.brief(x)} …", w) for (w, _), x in zip(sent, so_far, strict=True)]
+            total[0] = replace(total[0], drafts=drafts[:-1])
+        return [*total, *muted(f"sum of {uses:,} edges", cue)]
+
+    def rule(self, edge: Edge, wire: Wire, formula: str | None = None) -> list[Line]:
+        formula = self.with_short_names(formula or edge.formula, edge.output)
+        if self.blanks.has("formula", edge):
+            left, _, right = formula.partition(" = ")
+            answer = self.blanks.apply(Span(right, style.LOCAL, wire), "formula", edge)
+            return [line(Span(f"{left} = ", style.LOCAL, wire), answer)]
+        return wrapped(Span(formula, style.LOCAL, wire), LABEL_WIDTH)
+
+    def working(self, edge: Edge, wire: Wire) -> list[Line]:
+        """Upstream × local = downstream for numbers, and the shapes that meet for arrays."""
+
+        def factor(kind: str, colour: str) -> Span:
+            text = number(getattr(edge, kind), self.digits)
+            return self.blanks.apply(Span(text, colour, wire), kind, edge)
+
+        if is_product(edge):
+            upstream, local = factor("upstream", style.UPSTREAM), factor("local", style.LOCAL)
+            result = line(
+                Span("= ", style.DOWNSTREAM, wire), factor("downstream", style.DOWNSTREAM)
+            )
+            return [line(upstream, Span(" × ", cue=wire), local), result]
+        if shape_of(edge.downstream):
+            outcome = Span(shape_text(shape_of(edge.downstream)), style.DOWNSTREAM, wire)
+        else:
+            outcome = factor("downstream", style.DOWNSTREAM)
+        shapes = [
+            [Span(f"{name} {shape}", style.UPSTREAM if index == 0 else style.LOCAL, wire)]
+            for index, (name, shape) in enumerate(self.shapes(edge))
+        ]
+        for spans in shapes[:-1]:
+            spans.append(Span(", ", cue=wire))
+        return _filled([*shapes, [Span(" → ", style.DOWNSTREAM, wire), outcome]], LABEL_WIDTH)
+
+    def shapes(self, edge: Edge) -> list[tuple[str, str]]:
+        """The shape of the upstream gradient G, and of each array that the edge's rule names."""
+        node, rule = edge.output, edge.formula.partition(" = ")[2]
+        arrays = {self.explanation.name(x): x for x in (*node.inputs, node)}
+        arrays |= {self.explanation.constant_name(node, i): x for i, x in constants(node).items()}
+        named = [
+            (shortened(name, LONGEST_NAME), shape_text(shape_of(array)))
+            for name, array in arrays.items()
+            if shape_of(array) and re.search(rf"(?<![^\Wᵀ]){re.escape(name)}(?![^\Wᵀ²])", rule)
+        ]
+        return [("G", shape_text(shape_of(edge.upstream))), *named]
+
+    def jacobian(self, edge: Edge, wire: Wire) -> list[Line]:
+        """The local Jacobian of an array op: its formula if it has one, its numbers if few."""
+        formula = edge.jacobian_formula
+        rows, columns = np.size(edge.upstream), np.size(edge.downstream)
+        lines = self.rule(edge, wire, formula or f"Jacobian {rows}×{columns}")
+        if 0 < rows <= MOST_COLUMNS and 0 < columns <= MOST_COLUMNS:
+            for row in edge.jacobian():
+                lines.append(line(Span("".join(self.rows(row[None]) or []), style.LOCAL, wire)))
+        return lines
+
+
+def is_product(edge: Edge) -> bool:
+    """Whether the edge is one number times another."""
+    return edge.local is not None and not shape_of(edge.upstream)
+
+
+def _filled(pieces: Iterable[list[Span]], width: float = BOX_WIDTH) -> list[Line]:
+    """Runs of spans, as many to a line as fit."""
+    lines: list[Line] = []
+    for piece in pieces:
+        if lines and lines[-1].width + line(*piece).width <= width:
+            lines[-1] = line(*lines[-1].spans, *piece)
+        else:
+            lines.append(line(replace(piece[0], text=piece[0].text.lstrip()), *piece[1:]))
+    return lines

@@ -1,0 +1,143 @@
+"""`draw`: a graph with its backward pass, as one picture."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...autograd.explain import Explanation, explain
+from ...autograd.node import Node
+from ...autograd.notation import shape_text
+from ...autograd.tensor import Tensor
+from . import files
+from .blanks import Blank, Blanks
+from .compose import Composer
+from .dot import as_dot
+from .folding import MOST_BOXES
+from .options import WIDTH, Options
+from .picture import Picture, paint
+from .scene import Scene
+from .svg import as_image, as_svg
+from .text import counted
+
+
+class Drawing:
+    """A picture of a graph. A notebook shows it, and `save` writes it to a file."""
+
+    def __init__(self, scene: Scene, width: float) -> None:
+        self.scene, self._width = scene, width
+
+    @cached_property
+    def picture(self) -> Picture:
+        """The shapes and text, laid out."""
+        return paint(self.scene, self._width)
+
+    @cached_property
+    def source(self) -> str:
+        """The same boxes and labels in Graphviz's DOT language."""
+        return as_dot(self.scene)
+
+    @cached_property
+    def svg(self) -> str:
+        """The text of the SVG file."""
+        return as_svg(self.picture)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the picture as .svg, .png, .pdf or .dot, by the suffix."""
+        return files.save(
+            path,
+            {
+                ".svg": lambda: self.svg.encode("utf-8"),
+                ".png": lambda: figure().as_png(self.picture),
+                ".pdf": lambda: figure().as_pdf([self.picture]),
+                ".dot": lambda: self.source.encode("utf-8"),
+            },
+        )
+
+    def _repr_html_(self) -> str:
+        return as_image(self.picture)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        boxes, wires = len(self.scene.boxes), counted(len(self.scene.wires), "arrow")
+        return f'<Drawing of {boxes} box{"es" * (boxes > 1)} and {wires}; .save("graph.svg") it>'
+
+
+def figure() -> Any:
+    """The module that paints with matplotlib, which is slow to import."""
+    return import_module(".figure", __package__)
+
+
+def explained(out: Node | Explanation, upstream: Any) -> Explanation:
+    if not isinstance(out, Explanation):
+        return explain(out, upstream)
+    if upstream is not None:
+        raise ValueError("this Explanation already has its upstream; pass upstream= to cr.explain")
+    return out
+
+
+def draw(
+    out: Node | Explanation,
+    upstream: Any = None,
+    *,
+    backward: bool = True,
+    level: str | None = None,
+    open: Any = (),
+    focus: Node | str | None = None,
+    radius: int = 2,
+    limit: int = MOST_BOXES,
+    findings: Any = (),
+    depths: bool = False,
+    jacobians: bool = False,
+    digits: int = 3,
+    width: int = WIDTH,
+    title: str = "",
+    notes: str | Sequence[str] = (),
+    blanks: Iterable[Blank] = (),
+    answers: bool = False,
+) -> Drawing:
+    """Draw the graph that led to `out`, with upstream × local = downstream on every edge.
+
+    It runs its own backward pass, so it needs no `backward()` first and changes no `.grad`.
+
+    Args:
+        out: A Value, a Tensor or an `Explanation`.
+        upstream: The gradient arriving at `out`. Without it, an array gets its forward pass only.
+        backward: False shows the forward pass alone.
+        level: "operations", "units" or "modules". By default, the finest that fits in `limit`.
+        open: A layer or unit to show in more detail than the rest: a module, its name, or a list.
+        focus: A node, or its name. Only what lies within `radius` steps of it is drawn.
+        limit: The most boxes to draw. A larger graph is folded, and the picture says how.
+        findings: What `nn.diagnose` returned, to be marked on the boxes concerned.
+        depths: Write each node's depth in its box.
+        jacobians: Write the local Jacobian on the edges of array ops.
+        digits: Significant digits.
+        width: A graph wider than this many pixels wraps onto more rows.
+        title: Text above the picture.
+        notes: Sentences below it.
+        blanks: Numbers to leave as empty frames: `("value" or "gradient", node)`, `("formula",
+            "upstream", "local" or "downstream", edge)`, or one of those words for all of a kind.
+        answers: Fill those frames in.
+
+    >>> x, w = cr.Value(2.0, label="x"), cr.Value(-0.5, label="w")
+    >>> "∂y/∂w = x" in viz.draw(w * x).svg
+    True
+    """
+    notes = [notes] if isinstance(notes, str) else list(notes)
+    if isinstance(out, Tensor) and out.size != 1 and upstream is None:
+        if backward:
+            shape = shape_text(out.shape)
+            notes.append(f"Forward pass only: an output of shape {shape} needs upstream= for more.")
+        backward, upstream = False, np.zeros(out.shape)
+    left_open = Blanks(blanks, answers)
+    options = Options(
+        backward, level, open, focus, radius, limit, depths, jacobians, digits, width,
+        str(title), notes, findings, left_open, weighted=not left_open,
+    )  # fmt: skip
+    return Drawing(Composer(explained(out, upstream), options).scene(), width)

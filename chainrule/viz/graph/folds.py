@@ -1,0 +1,89 @@
+"""What is written in a folded box: what it holds, what comes out of it, and its gradient norm."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...autograd.node import Node
+from .. import style
+from .captions import BOX_WIDTH, Captions, flattened, muted
+from .parts import Kind, Part
+from .scene import Box
+from .survey import Survey
+from .text import Line, Span, counted, line, wrapped
+
+FOLDED = {
+    Kind.REPEAT: "repeats",
+    Kind.SUM: "long sums",
+    Kind.INPUTS: "inputs",
+    Kind.STRETCH: "the middle of a long chain",
+    Kind.CROWD: "nodes at one depth",
+}
+
+
+def name_of(part: Part, survey: Survey, captions: Captions) -> str:
+    if part.module:
+        name = survey.module_name(survey.modules[part.module])
+        return name if part.kind is Kind.MODULE else f"{name} parameters"
+    if part.kind in (Kind.SINGLE, Kind.REPEAT, Kind.SUM):
+        return captions.name(part.node)
+    operations = sum(node.op is not None for node in part.nodes)
+    return counted(operations, "operation") if operations else counted(len(part.nodes), "input")
+
+
+def fold_lines(
+    part: Part, box: Box, exits: Sequence[Node], survey: Survey, captions: Captions, backward: bool
+) -> list[Line]:
+    """`exits` are the part's nodes that something outside it uses."""
+    explanation = survey.explanation
+    parameters = [node for node in part.nodes if node in survey.holders]
+    lines = _contents(part, box.name, len(exits), survey, captions)
+    if part.module and parameters:
+        lines += muted(counted(sum(np.size(p.peek()) for p in parameters), "parameter"))
+
+    if part.kind is Kind.MODULE:
+        exits = [node for node in exits if node not in survey.holders] or exits
+    values = [explanation.value(node) for node in exits]
+    if len(values) == 1:
+        lines += captions.values(values[0], box)
+    else:
+        lines.append(line(Span(captions.range(flattened(values)), style.VALUE, ("value", box))))
+
+    def gradients(nodes: Sequence[Node]) -> list[Any]:
+        found = map(explanation.gradient, nodes if backward else ())
+        return [gradient for gradient in found if gradient is not None]
+
+    if found := gradients(exits):
+        text = captions.brief(found[0] if len(found) == 1 else flattened(found))
+        lines.append(line(Span(text, style.DOWNSTREAM, ("gradient", box))))
+    if part.kind is Kind.MODULE and (found := gradients(parameters)):
+        text = captions.size(flattened(found), "∇θ")
+        lines.append(line(Span(text, style.DOWNSTREAM, ("parameters", box))))
+    return lines
+
+
+def _contents(part: Part, name: str, exits: int, survey: Survey, captions: Captions) -> list[Line]:
+    if part.kind is Kind.REPEAT:
+        return captions.heading(name, captions.expression(part.node)) + _times(len(part.nodes))
+    if part.kind is Kind.SUM:
+        terms = counted(len(part.nodes) // exits + 1, "term")
+        return captions.heading(name, f"sum of {terms}") + _times(exits)
+
+    lines = captions.heading(name)
+    if part.kind is Kind.MODULE:
+        scopes = (survey.scopes[node] for node in part.nodes if node.op is not None)
+        calls = {call.start for scope in scopes for call in scope if id(call.module) == part.module}
+        lines += _times(len(calls))
+        if neurons := getattr(survey.modules[part.module], "neurons", None):
+            return lines + muted(counted(len(neurons), "unit"))
+        if len(part.nodes) > len(calls) and any(node in survey.holders for node in part.nodes):
+            return lines
+    ops = Counter(captions.op_name(node) for node in part.nodes if node.op is not None)
+    common = [f"{op} ×{count:,}" for op, count in ops.most_common(3)] + ["…"] * (len(ops) > 3)
+    return lines + (muted(", ".join(common)) if ops else [])
+
+
+def _times(count: int) -> list[Line]:
+    return wrapped(Span(f"× {count:,}", style.MUTED, bold=True), BOX_WIDTH) if count > 1 else []

@@ -1,0 +1,84 @@
+"""The legend and the notes under a drawing. They explain only what this drawing has in it."""
+
+from collections.abc import Sequence
+
+from ...autograd.node import Node
+from ...autograd.notation import one_line
+from ...autograd.tables import CONVENTIONS
+from .. import style
+from .captions import is_product
+from .folds import FOLDED
+from .options import Options
+from .parts import Kind, Part
+from .scene import Box, Wire
+from .survey import LONGEST_NAME, Survey
+from .text import Line, Span, counted, line, shortened
+
+MOST_FINDINGS = 6
+
+
+def legend(survey: Survey, boxes: Sequence[Box], wires: Sequence[Wire]) -> list[Line]:
+    explanation = survey.explanation
+    edges = [wire.edge for wire in wires if wire.edge]
+    written = "".join(row.text for box in boxes for row in box.lines)
+    entries = [line(Span("value", style.VALUE))]
+    if "∇" in written:
+        output = _name(survey, explanation.output)
+        entries.append(line(Span(f"∇ gradient of {output}", style.DOWNSTREAM)))
+    if "‖∇‖" in written:
+        entries.append(line(Span("‖∇‖ its norm", style.DOWNSTREAM)))
+    if "‖∇θ‖" in written:
+        entries.append(line(Span("‖∇θ‖ its norm over the parameters", style.DOWNSTREAM)))
+    if any(map(is_product, edges)):
+        entries.append(
+            line(
+                Span("upstream", style.UPSTREAM),
+                Span(" × "),
+                Span("local", style.LOCAL),
+                Span(" = downstream", style.DOWNSTREAM),
+            )
+        )
+    if not all(map(is_product, edges)):
+        entries.append(line(Span("G upstream gradient", style.UPSTREAM)))
+    if any("⊙" in row.text for wire in wires for row in wire.above):
+        entries.append(line(Span("⊙ elementwise product", style.LOCAL)))
+    facts = [f"graph depth {explanation.depth:,} (operations)"]
+    if len(survey.models) == 1 and (depth := getattr(survey.models[0], "depth", None)):
+        facts.append(f"network depth {depth} (layers)")
+    return entries + [line(Span(fact, style.MUTED)) for fact in facts]
+
+
+def notes(
+    survey: Survey,
+    parts: Sequence[Part],
+    wires: Sequence[Wire],
+    focus: Node | None,
+    options: Options,
+) -> list[tuple[str, str]]:
+    plain = [one_line(text) for text in options.notes]
+    shown, total = sum(len(part.nodes) for part in parts), len(survey.inputs)
+    if focus is not None:
+        plain.append(f"Around {_name(survey, focus)}: {shown:,} of the {total:,} nodes.")
+    if folded := [_folded(survey, part) for part in parts if part.kind is not Kind.SINGLE]:
+        plain.append(
+            f"Folded {counted(shown, 'node')} into {len(parts)} box{'es' * (len(parts) > 1)}: "
+            f"{', '.join(dict.fromkeys(folded))}. See more with level=, open= or focus=."
+        )
+
+    used = {wire.edge.convention for wire in wires if wire.dashed and wire.edge}
+    warnings = [f"† {mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in used]
+    for finding in options.findings[:MOST_FINDINGS]:
+        warnings.append(one_line(f"⚠ {finding.kind}, {finding.where}: {finding.message}"))
+    if len(options.findings) > MOST_FINDINGS:
+        warnings.append(f"… and {counted(len(options.findings) - MOST_FINDINGS, 'more finding')}.")
+    return [(text, style.MUTED) for text in plain] + [(text, style.WARNING) for text in warnings]
+
+
+def _name(survey: Survey, node: Node) -> str:
+    return shortened(survey.explanation.name(node), LONGEST_NAME)
+
+
+def _folded(survey: Survey, part: Part) -> str:
+    if part.module:
+        return "units" if survey.is_unit(survey.modules[part.module]) else "layers"
+    return FOLDED[part.kind]

@@ -1,0 +1,49 @@
+"""The choices that `draw` and `step_through` take, checked in one place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...autograd.node import Node
+from ...nn.checks import whole
+from .blanks import Blanks
+from .folding import FEWEST_BOXES, LEVELS, MOST_BOXES
+
+#: At this width, 13 px text is still 11 px high when a 900 px notebook cell scales it down.
+WIDTH = 1060
+LARGEST_LIMIT = 1000
+
+
+@dataclass
+class Options:
+    backward: bool = True
+    level: str | None = None
+    open: Any = ()
+    focus: Node | str | None = None
+    radius: int = 2
+    limit: int = MOST_BOXES
+    depths: bool = False
+    jacobians: bool = False
+    digits: int = 3
+    width: int = WIDTH
+    title: str = ""
+    notes: Sequence[str] = ()
+    findings: Any = ()
+    blanks: Blanks = field(default_factory=Blanks)
+    #: Whether a wire's thickness shows its gradient. It must not where that is yet to be found.
+    weighted: bool = True
+
+    def __post_init__(self) -> None:
+        if self.level is not None and self.level not in LEVELS:
+            raise ValueError(f"level is one of {', '.join(map(repr, LEVELS))}; got {self.level!r}")
+        ranges = {
+            "radius": (1, None),
+            "limit": (FEWEST_BOXES, LARGEST_LIMIT),
+            "digits": (1, 17),
+            "width": (300, None),
+        }
+        for name, (least, most) in ranges.items():
+            value = whole(name, getattr(self, name), least)
+            if most and value > most:
+                raise ValueError(f"{name} can be at most {most:,}, got {value:,}")
+        self.findings = list(getattr(self.findings, "findings", self.findings))

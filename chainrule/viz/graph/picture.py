@@ -1,0 +1,147 @@
+"""A scene as plain shapes and text, which SVG and matplotlib can both paint."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from .. import style
+from .grid import CLEARANCE
+from .layout import ARROW, Path, Point, Rectangle, lay_out
+from .scene import Box, Scene, Wire
+from .text import IN_PROSE, SIZE, Line, Span, extent, line, wrapped
+
+MARGIN = 12
+TITLE_SIZE = 18
+#: The narrowest that the legend and notes are set, however small the graph.
+FOOTER_WIDTH = 520
+
+
+class Frame(NamedTuple):
+    rectangle: Rectangle
+    fill: str
+    stroke: str
+    thickness: float = 1
+    radius: float = 7
+
+
+class Arrow(NamedTuple):
+    path: Path
+    colour: str
+    thickness: float
+    dashed: bool
+
+    @property
+    def head(self) -> list[Point]:
+        (x, y), half = self.path[-1][-1], 2.8 + self.thickness / 2
+        return [(x, y - half), (x + ARROW, y), (x, y + half)]
+
+
+class Words(NamedTuple):
+    """A line of text, placed by the middle of its baseline, or else by the left end."""
+
+    x: float
+    y: float
+    line: Line
+    size: float = SIZE
+    centred: bool = True
+
+    def placed(self) -> Iterator[tuple[float, Span]]:
+        """Each span, with the position of its middle."""
+        scale = self.size / SIZE
+        x = self.x - self.centred * scale * sum(span.width for span in self.line.spans) / 2
+        for span in self.line.spans:
+            yield x + scale * span.width / 2, span
+            x += scale * span.width
+
+
+Mark = Frame | Arrow | Words
+
+
+@dataclass
+class Picture:
+    width: float
+    height: float
+    description: str
+    #: In painting order. Panels, the title and the footer belong to no box or wire.
+    marks: dict[Box | Wire | None, list[Mark]] = field(default_factory=dict)
+
+
+def paint(scene: Scene, widest: float) -> Picture:
+    layout = lay_out(scene, widest - 2 * MARGIN)
+    width = max(layout.size[0], min(FOOTER_WIDTH, widest - 2 * MARGIN))
+    title = wrapped(Span(scene.title, bold=True), width * SIZE / TITLE_SIZE, IN_PROSE)
+    title = title if scene.title else []
+    footer = _flowed(scene.legend, width)
+    notes = [row for note in scene.notes for row in wrapped(Span(*note), width, IN_PROSE)]
+    width = max(width, extent(title)[0] * TITLE_SIZE / SIZE, extent(footer + notes)[0])
+    left, middle = MARGIN + (width - layout.size[0]) / 2, MARGIN + width / 2
+    top = MARGIN + 24 * len(title) + 8 * bool(title)
+
+    def moved(point: Point) -> Point:
+        return point[0] + left, point[1] + top
+
+    rest: list[Mark] = [
+        Words(middle, MARGIN + 17 + 24 * index, row, TITLE_SIZE) for index, row in enumerate(title)
+    ]
+    for cluster, (x, y, *size) in layout.panels:
+        x, y = moved((x, y))
+        rest.append(Frame((x, y, size[0], size[1]), style.PANEL, style.RULE, radius=10))
+        name = line(Span(cluster.name, style.MUTED, bold=True))
+        if name.width < size[0]:
+            rest.append(Words(x + 8, y + 16, name, centred=False))
+    y = top + layout.size[1] + 14
+    rest += _stack(footer, middle, y, leading=3)
+    y += extent(footer)[1] + 3 * len(footer) + 4 * bool(notes)
+    rest += _stack(notes, MARGIN, y, leading=2, centred=False)
+    height = y + extent(notes)[1] + 2 * len(notes) + MARGIN - 3
+
+    description = scene.title or f"The computation graph of {scene.boxes[-1].name}"
+    picture = Picture(round(width + 2 * MARGIN), round(height), description, {None: rest})
+    for wire in scene.wires:
+        path = [tuple(map(moved, piece)) for piece in layout.paths[wire]]
+        marks: list[Mark] = [Arrow(path, style.WIRE, wire.thickness, wire.dashed)]
+        if wire.labelled:
+            x, y = moved(layout.centres[wire])
+            marks += _stack(wire.above, x, y - CLEARANCE - extent(wire.above)[1])
+            marks += _stack(wire.below, x, y + CLEARANCE)
+        picture.marks[wire] = marks
+    for box in scene.boxes:
+        picture.marks[box] = _box(box, *moved(layout.centres[box]))
+    return picture
+
+
+def _box(box: Box, x: float, y: float) -> list[Mark]:
+    width, height = box.size
+    left, top = x - width / 2, y - height / 2
+    frame = Frame((left, top, width, height), box.fill, box.accent or style.WIRE)
+    frames = [frame._replace(thickness=2.5) if box.accent else frame]
+    if box.folded:  # A fold looks like a stack of cards.
+        frames.insert(0, frame._replace(rectangle=(left + 3, top + 3, width, height)))
+    return [*frames, *_stack(box.lines, x, y - extent(box.lines)[1] / 2)]
+
+
+def _stack(
+    lines: Sequence[Line], x: float, top: float, leading: float = 0, centred: bool = True
+) -> list[Mark]:
+    marks: list[Mark] = []
+    for row in lines:
+        words = Words(x, top + row.height / 2 + 0.35 * SIZE, row, centred=centred)
+        for middle, span in words.placed():
+            if span.framed:
+                blank = (middle - span.width / 2, top + 1.5, span.width, row.height - 3)
+                marks.append(Frame(blank, style.PAPER, span.colour, radius=3))
+        marks.append(words)
+        top += row.height + leading
+    return marks
+
+
+def _flowed(entries: Sequence[Line], width: float) -> list[Line]:
+    """The entries side by side, on as few lines as they fit."""
+    rows: list[Line] = []
+    between = Span("  ·  ", style.MUTED)
+    for entry in entries:
+        if rows and rows[-1].width + between.width + entry.width <= width:
+            rows[-1] = replace(entry, spans=[*rows[-1].spans, between, *entry.spans])
+        else:
+            rows.append(entry)
+    return rows

@@ -1,0 +1,67 @@
+"""What a drawing says, before anything has a place: boxes, the wires between them, and notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...autograd.explain import Edge
+from ...autograd.node import Node
+from .. import style
+from .text import Line, extent
+
+BOX_PADDING = 7, 5
+
+
+@dataclass(eq=False)
+class Cluster:
+    """A labelled panel behind the boxes of one layer."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Box:
+    """One node, a fold of several, or a plain array (which has no nodes)."""
+
+    name: str
+    lines: list[Line]
+    nodes: Sequence[Node] = ()
+    fill: str = style.PAPER
+    #: A colour that makes the box stand out.
+    accent: str | None = None
+    folded: bool = False
+    cluster: Cluster | None = None
+
+    @property
+    def size(self) -> tuple[float, float]:
+        width, height = extent(self.lines)
+        return max(width, 24) + 2 * BOX_PADDING[0], height + 2 * BOX_PADDING[1]
+
+
+@dataclass(eq=False)
+class Wire:
+    """An arrow, with its rule written above it and its numbers below."""
+
+    source: Box
+    target: Box
+    above: list[Line] = field(default_factory=list)
+    below: list[Line] = field(default_factory=list)
+    #: The one edge that it stands for, if it is just one and carries a gradient.
+    edge: Edge | None = None
+    thickness: float = 1.2
+    dashed: bool = False
+
+    @property
+    def labelled(self) -> bool:
+        return bool(self.above or self.below)
+
+
+@dataclass
+class Scene:
+    #: Every box comes after the boxes that feed it.
+    boxes: list[Box]
+    wires: list[Wire]
+    title: str
+    #: Short entries that are set side by side.
+    legend: list[Line]
+    #: Sentences, each with its colour.
+    notes: list[tuple[str, str]]

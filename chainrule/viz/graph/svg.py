@@ -1,0 +1,87 @@
+"""A picture as SVG. It uses plain attributes and no style sheet, so slide editors can read it."""
+
+import base64
+from collections.abc import Hashable, Mapping
+from html import escape
+from itertools import zip_longest
+
+from .. import style
+from .picture import Arrow, Frame, Mark, Picture, Words
+from .scene import Box
+from .text import SIZE, Span
+
+#: For the stepper: the number of the step at which each cue comes.
+Timeline = Mapping[Hashable, int]
+
+
+def as_svg(picture: Picture, timeline: Timeline | None = None) -> str:
+    width, height = picture.width, picture.height
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" style="max-width:100%;height:auto" role="img" '
+        f'aria-label="{escape(picture.description)}" xml:space="preserve" text-anchor="middle" '
+        # Verdana has the same widths, and is there on Windows and macOS.
+        f'font-family="{style.FONT},Verdana,sans-serif" font-size="{SIZE}" fill="{style.INK}">',
+        f'<rect width="{width}" height="{height}" rx="6" fill="{style.PAPER}"/>',
+    ]
+    for owner, marks in picture.marks.items():
+        kind = "rest" if owner is None else "node" if isinstance(owner, Box) else "edge"
+        parts.append(f'<g class="{kind}">{"".join(_mark(m, timeline or {}) for m in marks)}</g>')
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def as_image(picture: Picture) -> str:
+    """An HTML image that fits its notebook cell, and shows even if the notebook is not trusted."""
+    data = base64.b64encode(as_svg(picture).encode()).decode()
+    return (
+        f'<img src="data:image/svg+xml;base64,{data}" alt="{escape(picture.description)}" '
+        'style="max-width:100%;height:auto">'
+    )
+
+
+def _n(number: float) -> str:
+    return f"{round(number, 1):g}"
+
+
+def _mark(mark: Mark, timeline: Timeline) -> str:
+    if isinstance(mark, Frame):
+        x, y, width, height = map(_n, mark.rectangle)
+        return (
+            f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{mark.radius}" '
+            f'fill="{mark.fill}" stroke="{mark.stroke}" stroke-width="{mark.thickness}"/>'
+        )
+    if isinstance(mark, Arrow):
+        pieces = [" ".join(f"{_n(x)},{_n(y)}" for x, y in piece) for piece in mark.path]
+        path = "".join(("C" if " " in piece else "L") + piece for piece in pieces[1:])
+        dashes = ' stroke-dasharray="5 3"' * mark.dashed
+        head = " ".join(f"{_n(x)},{_n(y)}" for x, y in mark.head)
+        return (
+            f'<path d="M{pieces[0]}{path}" fill="none" stroke="{mark.colour}" '
+            f'stroke-width="{_n(mark.thickness)}"{dashes}/>'
+            f'<polygon points="{head}" fill="{mark.colour}"/>'
+        )
+    return _words(mark, timeline)
+
+
+def _words(words: Words, timeline: Timeline) -> str:
+    def text(x: float, content: str) -> str:
+        size = f' font-size="{words.size}"' * (words.size != SIZE)
+        anchor = ' text-anchor="start"' * (not words.centred)
+        return f'<text x="{_n(x)}" y="{_n(words.y)}"{size}{anchor}>{content}</text>'
+
+    def tspan(span: Span, replaced_by: Span | None = None) -> str:
+        attributes = f' fill="{span.colour}"' * (span.colour != style.INK)
+        attributes += ' font-weight="bold"' * span.bold
+        if span.cue in timeline:
+            attributes += f' data-from="{timeline[span.cue]}"'
+        if replaced_by:
+            attributes += f' data-until="{timeline[replaced_by.cue]}"'
+        content = escape(span.text, quote=False)
+        return f"<tspan{attributes}>{content}</tspan>" if attributes else content
+
+    spans, drafts = words.line.spans, words.line.drafts
+    if any(span.framed for span in spans):
+        return "".join(text(x, tspan(span)) for x, span in words.placed() if span.text)
+    earlier = zip_longest(drafts, drafts[1:], fillvalue=spans[-1])
+    contents = [*(tspan(*pair) for pair in earlier), "".join(map(tspan, spans))]
+    return "".join(text(words.x, content) for content in contents)
