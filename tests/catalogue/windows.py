@@ -83,3 +83,24 @@ CASES = [
         Input(1, 2, 3, 2),
     ),
 ]
+
+
+def winning(x):
+    parts = np.lib.stride_tricks.sliding_window_view(x, SIZE, (2, 3)).transpose(1, 4, 5, 2, 3, 0)
+    return (parts == parts.max((1, 2), keepdims=True)).astype(float)
+
+
+CASES += [
+    Case(
+        "repeat",
+        lambda y: windows.repeat(y, size=SIZE),
+        lambda y: np.einsum("ncpq,ij->cijpqn", y, np.ones(SIZE)),
+        OUTPUTS,
+    ),
+    Case(
+        "winners",
+        lambda x: windows.winners(x, size=SIZE, stride=(1, 1)),
+        winning,
+        Input(1, 2, 3, 2),
+    ),
+]

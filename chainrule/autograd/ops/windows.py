@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from . import arrays
-from .arrays import shaped
 from .elementwise import chain
 from .kinds import Linear, Multilinear, Op
 from .operands import Array, Shape
@@ -130,35 +129,41 @@ correlate: Multilinear = Multilinear(
 # Pooling takes no padding, because a maximum and a mean need different ones.
 
 
-def _pool(reduction: Op) -> Any:
-    def forward(x: Any, size: Pair, stride: Pair) -> Any:
-        windows = unfold(x, size=size, stride=stride, padding=(0, 0))
-        return _batch_first(reduction(windows, axis=WINDOW, keepdims=False))
-
-    return forward
+def _windows(x: Any, size: Pair, stride: Pair) -> Any:
+    return unfold(x, size=size, stride=stride, padding=(0, 0))
 
 
-def _per_window(g: Any) -> Any:
-    g = _batch_last(g)
-    return shaped(g, (g.shape[0], 1, 1, *g.shape[1:]))
+def _reduced(reduction: Op, windows: Any) -> Any:
+    return _batch_first(reduction(windows, axis=WINDOW, keepdims=False))
 
 
-def _to_winners(g: Any, x: Any, y: Any, size: Pair, stride: Pair) -> Any:
-    windows = unfold(x, size=size, stride=stride, padding=(0, 0))
-    shares = chain(_per_window(g), largest.slope(windows, _batch_last(y), WINDOW))
-    return fold(shares, shape=x.shape, stride=stride, padding=(0, 0))
+def _repeat(y: Any, size: Pair) -> Any:
+    """Each number of an image, repeated to fill a window."""
+    y = _batch_last(y)
+    return arrays.spread(y[:, None, None], (y.shape[0], *size, *y.shape[1:]))
 
 
-def _to_all(g: Any, x: Any, y: Any, size: Pair, stride: Pair) -> Any:
-    share = _per_window(g / math.prod(size))
-    shares = arrays.spread(share, (share.shape[0], *size, *share.shape[3:]))
-    return fold(shares, shape=x.shape, stride=stride, padding=(0, 0))
+def _winners(x: Any, size: Pair, stride: Pair) -> Any:
+    """1 for the largest in each window, shared in a tie, and 0 for the rest."""
+    windows = _windows(x, size, stride)
+    return largest.slope(windows, largest(windows, axis=WINDOW, keepdims=True), WINDOW)
 
 
 def _tied(x: Any, size: Pair, stride: Pair) -> Any:
-    assert largest.kink is not None
-    return _batch_first(largest.kink(_unfold(x, size, stride, (0, 0)), WINDOW, False))
+    return _reduced(largest, _winners(x, size, stride)) < 1
 
 
-max_pool2d: Op = Op("max_pool2d", _pool(largest), _to_winners, kink=_tied)
-avg_pool2d = Linear("avg_pool2d", _pool(arrays.mean), _to_all)
+def _unpool(g: Any, shares: Any, x: Any, size: Pair, stride: Pair) -> Any:
+    return fold(chain(repeat(g, size=size), shares), shape=x.shape, stride=stride, padding=(0, 0))
+
+
+# fmt: off
+
+repeat = Linear("repeat", _repeat, lambda g, x, y, size: _reduced(arrays.total, g))
+winners = Op("winners", _winners, lambda g, x, y, **window: np.zeros(x.shape, g.dtype))
+max_pool2d = Op(
+    "max_pool2d", lambda x, **window: _reduced(largest, _windows(x, **window)),
+    lambda g, x, y, **window: _unpool(g, winners(x, **window), x, **window), kink=_tied)
+avg_pool2d = Linear(
+    "avg_pool2d", lambda x, **window: _reduced(arrays.mean, _windows(x, **window)),
+    lambda g, x, y, size, stride: _unpool(g / math.prod(size), 1.0, x, size, stride))
