@@ -140,7 +140,7 @@ class Audit:
         for outcome in Comparison(function, point, forward, detail).outcomes(detail):
             if outcome.verdict is Verdict.KINK:
                 self.kinks.setdefault(op, call_text(op, seen))
-            elif outcome.verdict is Verdict.UNRESOLVED:
+            elif outcome.verdict in (Verdict.UNRESOLVED, Verdict.UNSTABLE):
                 self.unresolved.setdefault(op, call_text(op, seen))
             elif outcome.verdict is Verdict.WRONG:
                 detailed = Comparison(function, point, forward, MOST_ELEMENTS)
@@ -196,6 +196,7 @@ class Audit:
         # Where the table itself declares a kink, its slope is the convention by definition.
         declared = on_columns(op.kink, points) != 0 if op.kink else np.False_
         kink = declared | slopes.kink | (np.isinf(slopes.error) & (claimed == 0))
+        kink &= np.isfinite(claimed)
         rough = ~kink & np.where(slopes.flat, claimed != 0, ~slopes.resolved)
         for found, where in ((self.kinks, kink), (self.unresolved, rough)):
             if where.any():

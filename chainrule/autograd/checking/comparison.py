@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..array_functions import concatenate
-from ..backward import gradients
 from ..effects import data_of
+from ..explain import Edge, explain
 from ..node import Node
 from ..ops.operands import Array, dtype_of, shape_of
 from ..sweeps import pull_back, push_forward
@@ -28,6 +28,8 @@ class Verdict(Enum):
     #: The slopes on the two sides differ, and the derivative lies between them.
     KINK = auto()
     UNRESOLVED = auto()
+    #: The two differ, but no more than rounding in the rules could explain.
+    UNSTABLE = auto()
     WRONG = auto()
 
 
@@ -120,18 +122,16 @@ class Comparison:
         return np.array([flatten(row) for row in rows])
 
     @cached_property
-    def joined(self) -> Any:
-        """All of the outputs as one node, or None if none is a node."""
+    def edges(self) -> list[Edge]:
+        """The backward pass of a weighted sum of the outputs."""
         if not any(isinstance(output, Node) for output in self.outputs):
-            return None
-        return concatenate(self.outputs, axis=None)
+            return []
+        return explain(concatenate(self.outputs, axis=None), self.upstreams[-1]).edges
 
     @cached_property
     def rounding(self) -> float:
         """The rules round too: a derivative may be the small difference of large gradients."""
-        if self.joined is None:
-            return 0.0
-        sizes = abs(flatten(list(gradients(self.joined, self.upstreams[-1]).values())))
+        sizes = abs(flatten([edge.downstream for edge in self.edges]))
         return 64 * self.epsilon * float(sizes.max(where=np.isfinite(sizes), initial=0.0))
 
     def outcomes(self, most: int) -> Iterator[Outcome]:
@@ -190,22 +190,30 @@ class Comparison:
         moved = np.flatnonzero(direction)
         unit = abs(direction[moved]).max() if moved.size else 1.0
         slopes, direction = slopes.per(unit), direction / unit
-        allowance = self.rounding * abs(direction).sum()
+        claimed, weighted = self.pulled[:, moved] @ direction[moved], self._weighted(slopes)
 
         def outcome(verdict: Verdict, mode: str, claimed: Array, found: Slopes, i: Any) -> Outcome:
             output = int(i) if mode == "forward" or i < len(self.upstreams) - 1 else None
             numbers = (float(array[i]) for array in (claimed, found.value, found.error))
             return Outcome(verdict, elements, mode, output, *numbers)
 
-        claimed, weighted = self.pulled[:, moved] @ direction[moved], self._weighted(slopes)
-        if (wrong := weighted.contradict(claimed, allowance)).any():
-            return outcome(Verdict.WRONG, "reverse", claimed, weighted, wrong.argmax())
-        if forward:
-            seeds = dict(zip(self.variables, unflatten(direction, self.variables), strict=True))
-            moving = {variable: seed for variable, seed in seeds.items() if np.any(seed)}
-            pushed = np.where(self.finite, flatten(push_forward(moving, self.outputs)), 0.0)
-            if (wrong := slopes.contradict(pushed, allowance)).any():
-                return outcome(Verdict.WRONG, "forward", pushed, slopes, wrong.argmax())
+        def objection(mode: str, claimed: Array, found: Slopes) -> Outcome | None:
+            if not (missed := found.contradict(claimed)).any():
+                return None
+            if method is differences.glance:
+                return outcome(Verdict.UNRESOLVED, mode, claimed, found, missed.argmax())
+            if (wrong := found.contradict(claimed, self.rounding * abs(direction).sum())).any():
+                return outcome(Verdict.WRONG, mode, claimed, found, wrong.argmax())
+            gross = found.contradict(claimed, differences.NEGLIGIBLE)
+            verdict = Verdict.UNSTABLE if gross.any() else Verdict.UNRESOLVED
+            return outcome(
+                verdict, mode, claimed, found, (gross if gross.any() else missed).argmax()
+            )
+
+        if objected := objection("reverse", claimed, weighted):
+            return objected
+        if forward and (objected := objection("forward", self._pushed(direction), slopes)):
+            return objected
 
         rough = ~(slopes.resolved | slopes.flat)
         jump = np.isinf(slopes.error).any() and not claimed.any()
@@ -215,10 +223,13 @@ class Comparison:
             verdict = Verdict.KINK
         else:
             verdict = Verdict.UNRESOLVED if rough.any() else Verdict.AGREES
-        if method is differences.glance and (abs(claimed - weighted.value) > weighted.error).any():
-            verdict = Verdict.UNRESOLVED
         row = rough.argmax() if rough.any() and len(claimed) > 1 else 0
         return outcome(verdict, "reverse", claimed, weighted, row)
+
+    def _pushed(self, direction: Array) -> Array:
+        seeds = zip(self.variables, unflatten(direction, self.variables), strict=True)
+        moving = {variable: seed for variable, seed in seeds if np.any(seed)}
+        return np.where(self.finite, flatten(push_forward(moving, self.outputs)), 0.0)
 
     def _weighted(self, slopes: Slopes) -> Slopes:
         """The slopes of the sums of outputs that reverse mode was given."""

@@ -45,13 +45,19 @@ class Slopes(NamedTuple):
         sharp = self.resolved | self.kink
         margin = np.where(sharp, 1.0, SAFETY) * self.error + allowance
         missed = ~(abs(claimed - self.value) <= margin) & np.isfinite(self.error)
-        return np.where(np.isinf(claimed), self.resolved, missed)
+        return np.where(np.isinf(claimed), self.resolved & (abs(self.value) < 1e300), missed)
 
     def where(self, condition: Array, other: "Slopes") -> "Slopes":
         return Slopes(*(np.where(condition, a, b) for a, b in zip(self, other, strict=True)))
 
     def per(self, length: Any) -> "Slopes":
-        return self._replace(value=self.value / length, error=self.error / length)
+        value, error = self.value / length, self.error / length
+        fits = np.isfinite(value) & np.isfinite(error)
+        return self._replace(
+            value=np.where(fits, value, 0.0),
+            error=np.where(fits, error, np.inf),
+            resolved=self.resolved & fits,
+        )
 
 
 def _resolved(value: Array, error: Array, variation: Array) -> Any:
@@ -79,13 +85,13 @@ def measure(sample: Sample, centre: Array, epsilon: float) -> Slopes:
     left, left_error = _limit(fall, centre, epsilon, power=1)
     value, error = _limit((rise + fall) / 2, centre, epsilon, power=2, size=abs(rise) + abs(fall))
 
-    # Where one side jumps, or leaves the function's domain, the other side is all that there is.
-    one_sided = np.isinf(left_error) != np.isinf(right_error)
     side, side_error = np.where(left_error < right_error, (left, left_error), (right, right_error))
-    value, error = np.where(one_sided | (side_error < error), (side, side_error), (value, error))
-    error = np.where(np.isinf(side_error), np.inf, error)
+    value, error = np.where(side_error < error, (side, side_error), (value, error))
 
+    # Where one side jumps, or leaves the function's domain, there is no derivative to miss.
     gap, both_errors = abs(right - left), left_error + right_error
+    one_sided = np.isinf(left_error) != np.isinf(right_error)
+    error = np.where(np.isinf(both_errors), np.inf, error)
     corner = gap > both_errors
     value, error = np.where(corner, ((left + right) / 2, gap / 2 + both_errors), (value, error))
     variation = np.fmax(abs(rise), abs(fall))[3] / steps[3]

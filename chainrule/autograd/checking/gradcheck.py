@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..explain import KINK, ZERO_FACTOR, explain
+from ..explain import KINK, ZERO_FACTOR
 from ..graph import ancestors
 from ..modes import switch
 from ..node import Node
@@ -120,14 +120,12 @@ class Check:
         conventions = self._conventions()
         unseen = []
         for outcome in self.whole.outcomes(elements):
-            verdict, single = outcome.verdict, outcome.elements.size == 1
-            excusable = (conventions or self.report.conventions) and verdict in (
-                Verdict.WRONG,
-                Verdict.UNRESOLVED,
-            )
-            if (verdict is Verdict.KINK or excusable) and not fault:
+            single = outcome.elements.size == 1
+            at_convention = bool(conventions or self.report.conventions)
+            doubtful = outcome.verdict not in (Verdict.AGREES, Verdict.FLAT)
+            if not fault and (outcome.verdict is Verdict.KINK or (at_convention and doubtful)):
                 outcome = self._on_either_side(outcome)
-            if outcome.verdict is Verdict.WRONG:
+            if outcome.verdict is Verdict.WRONG and (fault or np.isfinite(outcome.analytic)):
                 raise self._wrong(outcome)
             if outcome.verdict is Verdict.KINK:
                 if single and not conventions and not self.report.conventions:
@@ -149,11 +147,10 @@ class Check:
     def _conventions(self) -> list[Convention]:
         """One for each kind and op: those that the table declares, and kinks that were measured."""
         found = {(KINK, str(op)): where for op, where in self.audit.kinks.items()}
-        if self.audit.nodes:
-            for edge in explain(self.whole.joined, self.whole.upstreams[-1]).edges:
-                node = edge.output
-                if edge.position in self.audit.nodes.get(node, ()) and (kind := edge.convention):
-                    found.setdefault((kind, str(node.op)), call_text(node.op, node.history().seen))
+        for edge in self.whole.edges:
+            node = edge.output
+            if edge.position in self.audit.nodes.get(node, ()) and (kind := edge.convention):
+                found.setdefault((kind, str(node.op)), call_text(node.op, node.history().seen))
         return [
             Convention(kind, op, where)
             for (kind, op), where in found.items()
@@ -177,8 +174,10 @@ class Check:
             return outcome if outcome.verdict is Verdict.WRONG else wrong
         # A convention must give a usable gradient, but promises nothing about its slope.
         usable = np.isfinite(outcome.analytic) or (self.first and self.report.conventions)
-        excused = usable and verdicts - {Verdict.UNRESOLVED}
-        return outcome._replace(verdict=Verdict.KINK if excused else Verdict.UNRESOLVED)
+        excused = usable and verdicts - {Verdict.UNRESOLVED, Verdict.UNSTABLE}
+        agreed = outcome.verdict in (Verdict.KINK, Verdict.UNRESOLVED)
+        doubt = Verdict.UNRESOLVED if agreed else Verdict.UNSTABLE
+        return outcome._replace(verdict=Verdict.KINK if excused else doubt)
 
     def _require_a_graph(self) -> None:
         variables = set(self.whole.variables)
@@ -191,10 +190,13 @@ class Check:
 
     def _confirm_by_ops(self, unseen: list[Outcome]) -> None:
         """If each op is right and the graph is the whole function, the chain rule does the rest."""
-        rough = [outcome for outcome in unseen if outcome.verdict is Verdict.UNRESOLVED]
+        rough = [outcome for outcome in unseen if outcome.verdict is not Verdict.FLAT]
+        unstable = [outcome for outcome in rough if outcome.verdict is Verdict.UNSTABLE]
         endless = [outcome for outcome in rough if not np.isfinite(outcome.analytic)]
         if endless:
-            reason = "The slope is not a finite number."
+            reason = "No rule is seen to be wrong, but some op's slope is not finite here."
+        elif unstable:
+            reason = "The gradient is a difference of far larger numbers, and is lost in rounding."
         elif rough and self.audit.unresolved:
             reason = f"Nor can they resolve {next(iter(self.audit.unresolved.values()))} alone."
         elif self._constants_move(np.concatenate([outcome.elements for outcome in unseen])):
@@ -203,7 +205,7 @@ class Check:
             if not self.first:
                 self.report.confirmed_by_ops = [self.subject.name(x.elements[0]) for x in rough]
             return
-        outcome = (endless or rough or unseen)[0]
+        outcome = (endless or unstable or rough or unseen)[0]
         text = f"{self._finding(outcome)}\n{reason} Try a point that is less extreme."
         raise self._undecided(text, **self._facts(outcome))
 
