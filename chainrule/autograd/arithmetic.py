@@ -1,5 +1,6 @@
 """The operators and methods that nodes and symbols share. Each one only picks an op."""
 
+import math
 from collections.abc import Callable
 from numbers import Number
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import array_functions, functions, numpy_protocols
-from .ops import Op, arrays, elementwise, linalg
+from .ops import Op, elementwise, linalg
 from .ops.operands import Operand, Shape
 
 #: Anything else is left to its own operators, and then to Python's "unsupported operand" error.
@@ -16,9 +17,10 @@ UNDERSTOOD = (Operand, Number, np.ndarray, np.generic, list, tuple)
 
 def binary(op: Op, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
-        if not isinstance(other, UNDERSTOOD):
-            return NotImplemented
-        return op(other, self) if reflected else op(self, other)
+        operands = (other, self) if reflected else (self, other)
+        if type(other) is float or type(other) is type(self):  # Nothing to convert or choose.
+            return self._apply(op, operands, {})
+        return op(*operands) if isinstance(other, UNDERSTOOD) else NotImplemented
 
     return method
 
@@ -109,7 +111,7 @@ class ArrayArithmetic(Arithmetic):
 
     @property
     def size(self) -> int:
-        return arrays.count_along(self.shape, None)
+        return math.prod(self.shape)
 
     @property
     def T(self) -> Any:

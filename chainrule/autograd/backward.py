@@ -18,8 +18,8 @@ import numpy as np
 
 from . import anomaly
 from .modes import state
-from .ops.arrays import settle
-from .ops.elementwise import one
+from .ops.arrays import Scattered, settle
+from .ops.elementwise import add, one
 
 if TYPE_CHECKING:
     from .node import Node
@@ -115,7 +115,7 @@ def backward(output: "Node", seed: Any) -> None:
     lines = state.lines
 
     def visit(node: "Node", upstream: Any) -> Edges:
-        if type(upstream) is not float:
+        if type(upstream) is Scattered:
             upstream = settle(upstream)
         if node.op is None:
             if node.requires_grad:
@@ -138,10 +138,11 @@ def backward(output: "Node", seed: Any) -> None:
             "cr.no_grad(), or only from detached nodes and ones with requires_grad=False"
         )
     # Leaves change last, so a rule that raises or a Ctrl-C leaves their gradients as they were.
-    with np.errstate(all="ignore"):
-        for leaf, gradient in leaves:
-            earlier = leaf.peek_grad()
-            leaf.rebind_grad(gradient if earlier is None else earlier + gradient)
+    for leaf, gradient in leaves:
+        earlier = leaf.peek_grad()
+        if earlier is not None:
+            gradient = earlier + gradient if type(gradient) is float else add(earlier, gradient)
+        leaf.rebind_grad(gradient)
 
 
 def gradients(output: "Node", seed: Any) -> dict["Node", Any]:

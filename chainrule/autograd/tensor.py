@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
+from numpy import ndarray
 
 from .arithmetic import ArrayArithmetic
 from .backward import NOT_COMPACT, Edges, backward
@@ -20,10 +21,23 @@ from .ops.operands import Array, Options, Shape, as_operand, dtype_of, holds_ope
 #: Linear rules read only shapes, so a large input is not worth copying for the sake of pictures.
 LARGEST_SNAPSHOT = 1024
 
+new, new_tuple = object.__new__, tuple.__new__
+
 
 def float_copy(data: Any, dtype: Any = None) -> Array:
     array = real_array(data)
     return np.array(array, dtype=dtype or dtype_of([array]))
+
+
+def _snapshot(op: Op, operands: Sequence[Any], seen: list[Any], writable: Sequence[int]) -> Any:
+    """Put copies in `seen` for the arrays that could change, and return the operands to keep."""
+    kept = list(operands)
+    for position in writable:
+        if not isinstance(op, Linear) or seen[position].size <= LARGEST_SNAPSHOT:
+            seen[position] = seen[position].copy(order="K")
+        if not isinstance(kept[position], Node):
+            kept[position] = seen[position]
+    return kept
 
 
 class Tensor(Node, ArrayArithmetic):
@@ -49,64 +63,67 @@ class Tensor(Node, ArrayArithmetic):
     def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
         if isinstance(data, Node) or holds_operands(data):
             source = as_operand(data)
-            history = History((source,), (source.detach()._data,), None, {})
-            self._start(np.asarray(history.seen[0]), None, None)
+            operands, seen = (source,), (source.detach()._data,)
+            array = np.asarray(seen[0])
             if requires_grad and source.requires_grad and state.recording:
                 source._uses += 1
-                self.op, self._history = elementwise.identity, history._replace(output=self._data)
+                self._start(array, elementwise.identity, History(operands, seen, array, {}))
+            else:
+                self._start(array, None, None)
             if switched:
-                self._notify(elementwise.identity, (source,), history.seen, {})
+                self._notify(elementwise.identity, operands, seen, {})
         else:
             self._start(float_copy(data), None, None)
         self._frozen = not requires_grad
-        self.label = label
+        self._notes = str(label)
 
     def _start(self, data: Array, op: Op | None, history: History | None) -> None:
-        self._data, self.op, self._history = data, op, history
-        self._grad, self._notes = None, ""
+        self._data = data
+        self.op = op
+        self._history = history
+        self._grad = None
         self._exposed = self._grad_exposed = False
         self._frozen = op is None
+        self._notes = ""
         self._uses = 0
         self._age = next(clock)
 
     @classmethod
     def _make(cls, data: Any, op: Op | None, history: History | None) -> Self:
-        node = object.__new__(cls)
+        node = new(cls)
         node._start(data, op, history)
         return node
 
     @staticmethod
     def _apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
-        seen = []
+        seen: list[Any] = []
         writable = []  # The positions of arrays that someone else could write to.
         tracked = False
-        for position, operand in enumerate(operands):
+        for operand in operands:
+            value = operand
             if isinstance(operand, Node):
-                seen.append(operand._data)
+                value = operand._data
                 operand._uses += 1
                 tracked = tracked or operand.op is not None or not operand._frozen
-                if type(operand._data) is not float and operand._exposed:  # type: ignore[attr-defined]
-                    writable.append(position)
-            else:
-                seen.append(operand)
-                if type(operand) is not float:
-                    writable.append(position)
+            if type(value) is not float and (value is operand or operand._exposed):
+                writable.append(len(seen))
+            seen.append(value)
 
-        dtype = options["dtype"] if op is arrays.astype else dtype_of(seen)
-        data = np.asarray(op.evaluate(seen, options), dtype)
-        if any(np.may_share_memory(data, seen[position]) for position in writable):
-            data = data.copy()
+        data = op.evaluate(seen, options)
+        if type(data) is not ndarray or data.dtype is not getattr(seen[0], "dtype", None):
+            data = np.asarray(data, options["dtype"] if op is arrays.astype else dtype_of(seen))
+        for position in writable:
+            if data is seen[position] or (
+                data.base is not None and np.may_share_memory(data, seen[position])
+            ):
+                data = data.copy()
 
+        node = new(Tensor)
         if tracked and (not switched or state.recording):
-            kept = list(operands)
-            for position in writable:
-                if not isinstance(op, Linear) or seen[position].size <= LARGEST_SNAPSHOT:
-                    seen[position] = seen[position].copy(order="K")
-                if not isinstance(kept[position], Node):
-                    kept[position] = seen[position]
-            node = Tensor._make(data, op, History(kept, seen, data, options))
+            kept = _snapshot(op, operands, seen, writable) if writable else operands
+            node._start(data, op, new_tuple(History, (kept, seen, data, options)))
         else:
-            node = Tensor._make(data, None, None)
+            node._start(data, None, None)
         if switched:
             node._notify(op, operands, seen, options)
         return node
@@ -133,7 +150,7 @@ class Tensor(Node, ArrayArithmetic):
                     f"a gradient starts from one number, but this result has shape {self.shape}; "
                     "reduce it with .sum() or .mean(), or pass an upstream gradient of that shape"
                 )
-            return np.ones(self.shape, self.dtype)
+            return np.array(1, self._data.dtype, ndmin=self._data.ndim)
         seed = float_copy(upstream.peek() if isinstance(upstream, Node) else upstream, self.dtype)
         if seed.shape != self.shape:
             raise ValueError(
@@ -143,21 +160,27 @@ class Tensor(Node, ArrayArithmetic):
 
     def pull(self, upstream: Any) -> Edges:
         op: Any = self.op
-        operands, seen, output, options = self.history()
-        indices = [
-            index
-            for index, operand in enumerate(operands)
-            if isinstance(operand, Node) and (operand.op is not None or not operand._frozen)
-        ]
-        gradients = op.pull(indices, upstream, seen, output, options)
-        return [
-            (operands[index], like(seen[index], gradient))
-            for index, gradient in zip(indices, gradients, strict=True)
-        ]
+        operands, seen, output, options = self._history  # type: ignore[misc]
+        indices = []
+        for index, operand in enumerate(operands):
+            if isinstance(operand, Node) and (operand.op is not None or not operand._frozen):
+                indices.append(index)
+        edges = []
+        for index, gradient in zip(indices, op.pull(indices, upstream, seen, output, options)):  # noqa: B905
+            edges.append((operands[index], like(seen[index], gradient)))
+        return edges
 
     @property
     def shape(self) -> Shape:
         return self._data.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._data.ndim
+
+    @property
+    def size(self) -> int:
+        return self._data.size
 
     @property
     def dtype(self) -> np.dtype[Any]:

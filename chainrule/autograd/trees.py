@@ -8,7 +8,7 @@ def map_leaves(
     function: Callable[[Any], Any], tree: Any, is_leaf: Callable[[Any], bool] = lambda _: False
 ) -> Any:
     """The same nesting, with `function` applied to everything at the bottom of it."""
-    if not isinstance(tree, dict | list | tuple) or is_leaf(tree):
+    if not isinstance(tree, (dict, list, tuple)) or is_leaf(tree):
         return function(tree)
     if isinstance(tree, dict):
         return {key: map_leaves(function, item, is_leaf) for key, item in tree.items()}

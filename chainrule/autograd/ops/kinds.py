@@ -16,13 +16,15 @@ floats or arrays, more graph when it is handed nodes, and a formula when it is h
 
 import pickle
 from collections.abc import Callable, Sequence
+from contextvars import Context
 from functools import reduce
 from operator import add
 from typing import Any, Self
 
 import numpy as np
+from numpy import ndarray
 
-from .operands import FLOAT32, FLOAT64, Operand, Options, as_operands, dtype_of, shape_of
+from .operands import Operand, Options, as_operands, dtype_of, shape_of
 
 Rule = Callable[..., Any]
 Values = Sequence[Any]
@@ -30,6 +32,11 @@ Values = Sequence[Any]
 #: Every built-in op by name, and the latest op of each name that `define_op` made.
 TABLE: dict[str, "Op"] = {}
 USER_OPS: dict[str, "Op"] = {}
+
+#: To us inf and nan are results, as IEEE 754 defines them, and no cause for NumPy to warn.
+#: Running in a copy of this context does what `np.errstate` does, at a tenth of the cost.
+IEEE = Context()
+IEEE.run(np.seterr, all="ignore")
 
 
 class Op:
@@ -70,25 +77,28 @@ class Op:
             raise TypeError(f"{self.name} takes {len(self.rules)} input(s), got {len(operands)}")
         leader = None
         for operand in operands:
-            if type(operand) is float:
+            if type(operand) is float or (type(operand) is ndarray and operand.dtype.char in "fd"):
                 continue
-            if isinstance(operand, Operand):
-                if leader is None or operand._priority > leader._priority:
-                    leader = operand
-            elif type(operand) is not np.ndarray or operand.dtype not in (FLOAT64, FLOAT32):
+            if not isinstance(operand, Operand):
                 return self(*as_operands(operands), **options)
+            if leader is None or operand._priority > leader._priority:
+                leader = operand
         if leader is None:
             return self.evaluate(operands, options)
         return leader._apply(self, operands, options)
 
     def evaluate(self, values: Values, options: Options) -> Any:
         """The forward function on floats and arrays."""
-        return self.on_arrays([np.asarray(value) for value in values], options)
+        for value in values:
+            if type(value) is float:
+                dtype = dtype_of(values)
+                values = [np.array(x, dtype) if type(x) is float else x for x in values]
+                break
+        return self.on_arrays(values, options)
 
-    @np.errstate(all="ignore")  # inf and nan are results here, as IEEE 754 defines them.
     def on_arrays(self, values: Values, options: Options) -> Any:
         try:
-            return self.forward(*values, **options)
+            return IEEE.copy().run(self.forward, *values, **options)
         except ValueError as error:
             if type(error) is not ValueError:
                 raise
@@ -104,7 +114,10 @@ class Op:
         """Reverse mode: the gradients for the inputs at `indices`, given the output's."""
         if self.each:
             return [self.each(index, upstream, values, **options) for index in indices]
-        return [self.rules[index](upstream, *values, output, **options) for index in indices]
+        pulled = []
+        for index in indices:
+            pulled.append(self.rules[index](upstream, *values, output, **options))
+        return pulled
 
     def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
         """Forward mode: the output's tangent, given the tangents of some inputs, by position.
@@ -190,8 +203,7 @@ class Elementwise(Op):
             return float(self.on_floats(*values))
         except (ArithmeticError, ValueError):
             # Python raises at log(0) and 1/0, where NumPy gives the IEEE result.
-            with np.errstate(all="ignore"):
-                return float(self.forward(*map(np.float64, values)))
+            return float(self.on_arrays(list(map(np.float64, values)), options))
 
     def locals(self, indices: Sequence[int], values: Values, output: Any) -> Values:
         """The local gradients ∂output/∂input, for the inputs at `indices`."""
@@ -203,10 +215,16 @@ class Elementwise(Op):
     def pull(
         self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
     ) -> Values:
-        return [
-            arrays.unbroadcast(elementwise.chain(upstream, local), shape_of(values[index]))
-            for index, local in zip(indices, self.locals(indices, values, output), strict=True)
-        ]
+        partials = self.each(values, output) if self.each else None
+        pulled = []
+        for index in indices:
+            local = self.rules[index](*values, output) if partials is None else partials[index]
+            downstream = elementwise.chain(upstream, local)
+            shape = getattr(values[index], "shape", ())
+            if getattr(downstream, "shape", ()) != shape:
+                downstream = arrays.unbroadcast(downstream, shape)
+            pulled.append(downstream)
+        return pulled
 
     def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
         partials = self.locals(list(tangents), values, output)

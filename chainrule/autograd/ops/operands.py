@@ -16,6 +16,9 @@ Options = dict[str, Any]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
+#: The common types come first, because asking whether something is Real is slow.
+NUMBERS = (float, int, np.floating, np.bool_, Real)
+
 
 class Operand:
     """Something that takes over when an op meets it: a node records, a symbol writes a formula."""
@@ -40,7 +43,7 @@ def dtype_of(values: Sequence[Any]) -> np.dtype[Any]:
         dtype = getattr(value, "dtype", None)
         if dtype is None:
             continue
-        if dtype == FLOAT32:
+        if dtype.char == "f":
             found = FLOAT32
         elif dtype.kind == "f":
             return FLOAT64
@@ -49,7 +52,7 @@ def dtype_of(values: Sequence[Any]) -> np.dtype[Any]:
 
 def real_number(value: Any) -> float:
     """`value` as a float, or a TypeError that says what came instead."""
-    if isinstance(value, Real | np.bool_):
+    if isinstance(value, NUMBERS):
         return float(value)
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return float(real_array(value))
@@ -75,7 +78,7 @@ def real_array(data: Any) -> Array:
     if array.dtype.kind in "biu" or array.dtype in (FLOAT32, FLOAT64):
         return array
     if array.dtype.kind == "f" or (
-        array.dtype == object and all(isinstance(item, Real | np.bool_) for item in array.flat)
+        array.dtype == object and all(isinstance(item, NUMBERS) for item in array.flat)
     ):
         return array.astype(FLOAT64)
     kind = {"U": "strings", "S": "bytes", "c": "complex numbers"}.get(array.dtype.kind)
@@ -98,9 +101,9 @@ def holds_operands(data: Any) -> bool:
 
 def as_operand(data: Any) -> Any:
     """A node, a float or an array. A list with nodes in it is stacked into a Tensor."""
-    if isinstance(data, Operand):
+    if isinstance(data, Operand) or (type(data) is np.ndarray and data.dtype.char in "fd?l"):
         return data
-    if isinstance(data, Real | np.bool_):
+    if isinstance(data, NUMBERS):
         return float(data)
     if holds_operands(data):
         from .arrays import stack  # The rows are built on this module.
