@@ -33,6 +33,20 @@ def run_explain(arguments: argparse.Namespace) -> None:
         print(f"Saved {arguments.output}")
 
 
+def run_notebooks(arguments: argparse.Namespace) -> None:
+    from importlib import metadata
+
+    installed = metadata.files("chainrule") or []
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for notebook in sorted(file for file in installed if file.match("notebooks/*.ipynb")):
+        target = arguments.folder / notebook.name
+        if target.exists():
+            print(f"Kept your {target}")
+        else:
+            target.write_bytes(notebook.read_binary())
+            print(f"Copied {target}")
+
+
 def build_parser() -> Parser:
     parser = Parser(
         prog="chainrule",
@@ -54,6 +68,10 @@ def build_parser() -> Parser:
     command.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="draw it too: .svg, .png, .pdf or .dot"
     )
+
+    command = commands.add_parser("notebooks", help="copy the course out; no file is overwritten")
+    command.set_defaults(run=run_notebooks)
+    command.add_argument("folder", type=Path, metavar="DIR")
     return parser
 
 

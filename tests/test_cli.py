@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from chainrule import __version__
 from chainrule.cli import main
 
+COURSE = Path(__file__).parents[1] / "notebooks"
 NEURON = ["explain", "tanh(w*x + b)", "w=-0.5", "x=2", "b=1.5"]
 
 
@@ -60,3 +62,16 @@ def test_heavy_libraries_load_on_first_use():
     program = "import sys, chainrule.nn, chainrule.viz, chainrule.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "chainrule.viz" in loaded and not heavy.intersection(loaded)
+
+
+def test_copying_the_course_overwrites_nothing(tmp_path, capsys):
+    folder = tmp_path / "my course"
+    main(["notebooks", str(folder)])
+    first, second, *_ = copies = sorted(folder.iterdir())
+    assert [copy.name for copy in copies] == sorted(path.name for path in COURSE.glob("*.ipynb"))
+    first.write_text("my answers", encoding="utf-8")
+    second.unlink()
+    main(["notebooks", str(folder)])
+    assert first.read_text(encoding="utf-8") == "my answers"
+    assert second.read_bytes() == (COURSE / second.name).read_bytes()
+    assert f"Kept your {first}" in capsys.readouterr().out

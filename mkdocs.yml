@@ -1,0 +1,50 @@
+site_name: chainrule
+site_description: Automatic differentiation that shows its work.
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences]
+exclude_docs: |
+  *.py
+  __pycache__/
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: null
+            show_source: false
+            show_root_heading: true
+            heading_level: 2
+nav:
+  - Tour: index.md
+  - The course: course.md
+  - Gallery: gallery.md
+  - The engine:
+      - Explaining a graph: explaining.md
+      - Tensors: tensors.md
+      - Derivatives as functions: derivatives.md
+      - Checking gradients: checking-gradients.md
+      - Adding an op: adding-an-op.md
+      - Compiling: compiling.md
+      - How it works: how-it-works.md
+  - Networks:
+      - Modules: networks.md
+      - Training: training.md
+      - Data: data.md
+      - Diagnosis: diagnosis.md
+      - Perceptrons, logic, approximation: constructions.md
+      - Linear regions: regions.md
+  - Pictures and teaching:
+      - Drawing and stepping: drawing.md
+      - Plots: plots.md
+      - Exercises: exercises.md
+      - The command line: command-line.md
+  - Reference:
+      - Conventions and limits: conventions.md
+      - From micrograd or PyTorch: coming-from.md
+      - Benchmarks: benchmarks.md
+      - API: api.md
