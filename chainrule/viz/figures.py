@@ -32,3 +32,26 @@ def panels(
 def axes(ax: "Axes | None" = None, size: tuple[float, float] | None = None) -> "Axes":
     """The caller's `ax` as it is, or else new axes."""
     return panels(size=size)[1][0] if ax is None else ax
+
+
+def literal(text: object) -> str:
+    """A user's text, escaped so that matplotlib does not read $…$ as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def legend_below(ax: "Axes", columns: int = 3) -> None:
+    """A legend under the axes, where it hides no data. Nothing is drawn if nothing is labelled."""
+    from matplotlib.transforms import ScaledTranslation
+
+    if ax.get_legend_handles_labels()[0]:
+        below = ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans)
+        ax.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=below,
+            ncols=columns,
+            frameon=False,
+            columnspacing=1.0,
+            handletextpad=0.4,
+            handlelength=1.4,
+        )
