@@ -30,6 +30,8 @@ Edges = Iterable[tuple[Any, Any]]
 #: Stands in `node._right` unless the node is a Value with its one or two inputs in its own slots.
 NOT_COMPACT: Any = object()
 
+ZEROS = repeat(0.0)
+
 
 @np.errstate(all="ignore")
 def sweep(
@@ -37,25 +39,28 @@ def sweep(
 ) -> None:
     """Call `visit(node, gradient)` once per node, consumers first, and route what it returns.
 
-    With `quick`, inner Values are worked through on the spot, and get their `.grad` set.
+    With `quick`, inner Values skip `visit`: they get their `.grad`, and apply their rules, here.
     """
     ready: list[tuple[Any, Any]] = [(output, seed)]
-    waiting: list[tuple[int, Any]] = []
+    waiting: dict[int, Any] = {}
+    ages: list[int] = []  # The keys of `waiting` as a heap, with the youngest on top.
     totals: dict[Any, Any] = {}
     has_total = totals.__contains__
 
-    def first_gradient(node: Any, gradient: Any) -> None:
+    def start_total(node: Any, gradient: Any) -> None:
         totals[node] = gradient
-        heappush(waiting, (node._age, node))
+        if node.op is not None:  # Nothing waits for a leaf, so leaves come last of all.
+            waiting[node._age] = node
+            heappush(ages, node._age)
 
     while True:
         if ready:
             node, upstream = ready.pop()
-        elif waiting:
-            node = heappop(waiting)[1]
+        elif ages:
+            node = waiting.pop(heappop(ages))
             upstream = totals.pop(node)
         else:
-            return
+            break
 
         right = node._right
         if right is NOT_COMPACT or not quick:
@@ -63,8 +68,8 @@ def sweep(
                 edges = visit(node, upstream)
             elif upstream:
                 node.grad, edges = upstream, node.pull(upstream)
-            else:  # Zero changes no total; behind a ReLU that is half of a network.
-                node.grad, edges = 0.0, zip(filterfalse(has_total, node._left), repeat(0.0))
+            else:  # Zero changes no total, and behind a ReLU half of all gradients are zero.
+                node.grad, edges = 0.0, zip(filterfalse(has_total, node._left), ZEROS)  # noqa: B905
             for source, downstream in edges:
                 if source in totals:
                     totals[source] = totals[source] + downstream
@@ -73,40 +78,43 @@ def sweep(
                 elif source._uses == 1:
                     ready.append((source, downstream))
                 else:
-                    first_gradient(source, downstream)
+                    start_total(source, downstream)
             continue
 
         # The same steps, written out for one or two floats. Most graphs are made of little else,
         # and a call and a loop per node would double the time of the whole pass.
-        node.grad = upstream
+        node.grad = to_left = to_right = upstream
         left, rules = node._left, node.op.rules
-        if type(left) is not float:
-            if rules[0] is one:
-                downstream = upstream
-            else:
-                if right is None:
-                    local = rules[0](node._left_seen, node._data)
-                else:
-                    local = rules[0](node._left_seen, node._right_seen, node._data)
-                downstream = upstream * local if upstream and local else 0.0
-            if left._uses == 1:
-                ready.append((left, downstream))
-            elif left in totals:
-                totals[left] += downstream
-            else:
-                first_gradient(left, downstream)
-        if right is not None and type(right) is not float:
-            if rules[1] is one:
-                downstream = upstream
-            else:
+        if not upstream:
+            pass
+        elif right is None:
+            local = rules[0](node._left_seen, node._data)
+            to_left = upstream * local if local else 0.0
+        else:
+            if rules[0] is not one and type(left) is not float:
+                local = rules[0](node._left_seen, node._right_seen, node._data)
+                to_left = upstream * local if local else 0.0
+            if rules[1] is not one and type(right) is not float:
                 local = rules[1](node._left_seen, node._right_seen, node._data)
-                downstream = upstream * local if upstream and local else 0.0
+                to_right = upstream * local if local else 0.0
+
+        if type(left) is not float:
+            if left._uses == 1:
+                ready.append((left, to_left))
+            elif left not in totals:
+                start_total(left, to_left)
+            elif to_left:
+                totals[left] += to_left
+        if right is not None and type(right) is not float:
             if right._uses == 1:
-                ready.append((right, downstream))
-            elif right in totals:
-                totals[right] += downstream
-            else:
-                first_gradient(right, downstream)
+                ready.append((right, to_right))
+            elif right not in totals:
+                start_total(right, to_right)
+            elif to_right:
+                totals[right] += to_right
+
+    for leaf, total in totals.items():
+        visit(leaf, total)
 
 
 def backward(output: "Node", seed: Any) -> None:
