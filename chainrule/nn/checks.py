@@ -10,6 +10,7 @@ import numpy as np
 from ..autograd.node import Node
 from ..autograd.ops import arrays
 from ..autograd.ops.operands import as_operand, dtype_of
+from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 
 
@@ -38,17 +39,22 @@ def within(
 
 def cast(x: Any, dtype: Any = None) -> Any:
     """`x` as an array or a Tensor of `dtype`, so that float64 data suits a float32 model."""
-    x = as_operand(x)
-    dtype = dtype or dtype_of([x])
+    if type(x) is Tensor and (dtype is None or x.dtype is dtype):
+        return x
+    if type(x) is not np.ndarray or x.dtype.kind not in "biuf":
+        x = as_operand(x)
+    dtype = dtype_of([x]) if dtype is None else dtype
     if isinstance(x, float | np.ndarray):
         return np.asarray(x, dtype)
-    return x if getattr(x, "dtype", None) is dtype else arrays.astype(x, dtype=dtype)
+    return x if hasattr(x, "dtype") and x.dtype == dtype else arrays.astype(x, dtype=dtype)
 
 
 def holds_values(x: Any) -> bool:
     """Whether this is a Value, or a (nested) list of them, as a scalar network returns."""
-    if isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.dtype == object):
-        return any(holds_values(item) for item in x if type(item) is not float)
+    if isinstance(x, np.ndarray):
+        return x.dtype.hasobject and holds_values(x.tolist())
+    if isinstance(x, list | tuple):
+        return any(holds_values(item) for item in x if type(item) not in (float, int))
     return isinstance(x, Value)
 
 

@@ -5,7 +5,7 @@ them, the same formula is applied number by number, so the graph stays scalar an
 `reduction` is "mean", "sum", or "none" for the separate losses.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,8 +86,8 @@ def cross_entropy(
     900.0
     """
     logits = _operand(logits)
-    target = _operand(target, dtype_of([logits]))
-    shape, axis = logits.shape, min(logits.ndim - 1, 1)
+    shape, dtype = logits.shape, dtype_of([logits])
+    target, axis = _operand(target, dtype), min(len(shape) - 1, 1)
     if not shape or shape[axis] < 2:
         raise ValueError(
             f"cross_entropy takes a logit for each of two or more classes, got shape {shape}; "
@@ -123,9 +123,9 @@ def _distribution(target: Any, shape: Shape, axis: int) -> Any:
             f"or probabilities of shape {shape}; got {target.shape}"
         )
     target = _numbers(target)
-    classes = np.arange(count, dtype=dtype_of([target])).reshape(-1, *[1] * (len(shape) - 2))
+    classes = np.arange(count, dtype=target.dtype).reshape(-1, *[1] * (len(shape) - 2))
     column = target.reshape(*shape[:axis], 1, *shape[axis + 1 :])
-    one_hot = cast(column == classes, classes.dtype)
+    one_hot = (column == classes).astype(classes.dtype)
     require(
         lambda one_hot, target: one_hot.sum() == target.size,
         lambda one_hot, target: ValueError(
@@ -142,7 +142,7 @@ def _distribution(target: Any, shape: Shape, axis: int) -> Any:
 
 
 def _operand(x: Any, dtype: Any = None) -> Any:
-    x = list(x) if isinstance(x, Iterator) else x
+    x = list(x) if hasattr(x, "__next__") else x
     if not holds_values(x):
         return cast(x, dtype)
     cells = np.array(x, dtype=object)
@@ -152,7 +152,7 @@ def _operand(x: Any, dtype: Any = None) -> Any:
 
 
 def _is_scalar(x: Any) -> bool:
-    return bool(x.dtype == object)
+    return type(x) is np.ndarray and x.dtype.hasobject
 
 
 def _cells(x: Any) -> Any:

@@ -39,13 +39,13 @@ CASES = [
     Case(
         "unfold",
         lambda x: windows.unfold(x, size=SIZE, **SLIDE),
-        lambda x: np.einsum("ijpqhw,nchw->cijpqn", MEET, x),
+        lambda x: np.einsum("ijpqhw,nchw->pijcqn", MEET, x),
         IMAGES,
     ),
     Case(
         "fold",
         lambda parts: windows.fold(parts, shape=SHAPE, **SLIDE),
-        lambda parts: np.einsum("ijpqhw,cijpqn->nchw", MEET, parts),
+        lambda parts: np.einsum("ijpqhw,pijcqn->nchw", MEET, parts),
         Input(2, *SIZE, 2, 1, 2),
     ),
     Case(
@@ -86,7 +86,7 @@ CASES = [
 
 
 def winning(x):
-    parts = np.lib.stride_tricks.sliding_window_view(x, SIZE, (2, 3)).transpose(1, 4, 5, 2, 3, 0)
+    parts = np.lib.stride_tricks.sliding_window_view(x, SIZE, (2, 3)).transpose(2, 4, 5, 1, 3, 0)
     return (parts == parts.max((1, 2), keepdims=True)).astype(float)
 
 
@@ -94,7 +94,7 @@ CASES += [
     Case(
         "repeat",
         lambda y: windows.repeat(y, size=SIZE),
-        lambda y: np.einsum("ncpq,ij->cijpqn", y, np.ones(SIZE)),
+        lambda y: np.einsum("ncpq,ij->pijcqn", y, np.ones(SIZE)),
         OUTPUTS,
     ),
     Case(

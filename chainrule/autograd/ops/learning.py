@@ -16,7 +16,7 @@ from .elementwise import chain, divide, log, log1p, sigmoid, softplus, sqrt
 from .kinds import Elementwise, Op, Values
 from .linalg import outer
 from .operands import Array, Operand, dtype_of, shape_of
-from .reductions import balanced, log_softmax, softmax
+from .reductions import log_softmax, softmax
 
 # A Linear layer, with one example per row: Y = X·Wᵀ + b.
 
@@ -140,9 +140,14 @@ def _per_example(g: Any, z: Any, axis: int, mean: bool) -> Any:
 
 
 def _logit_slopes(z: Any, t: Any, axis: int) -> Any:
-    """softmax(z) − t, for targets that add up to 1, with no digits lost where they nearly agree."""
+    """softmax(z) − t, if the targets add up to 1.
+
+    The errors then add up to 0, so the last term changes nothing on paper. In floats it puts
+    back the digits that p − 1 loses when p is nearly 1. It also covers any other total.
+    """
     p = softmax(z, axis=axis)
-    return balanced(p * t.sum(axis, keepdims=True) - t, p, axis)
+    errors = p - t
+    return errors - p * errors.sum(axis, keepdims=True)
 
 
 def _to_logits(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:

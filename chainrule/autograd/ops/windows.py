@@ -1,15 +1,19 @@
 """Convolution and pooling: ops on windows that slide over images of shape (N, C, H, W).
 
-`unfold` copies each window out, after which a convolution is one matrix product and pooling is
-a reduction. Its transpose, `fold`, adds the windows back where they came from.
+`unfold` lays each window out, after which a convolution is a matrix product and pooling is a
+reduction. Its transpose, `fold`, adds the windows back where they came from.
 `size`, `stride` and `padding` are each a pair, for height and width.
+
+Windows have the axes (output row, window row, window column, C, output column, N), and images
+lie in memory as (H, C, W, N). With the batch last, NumPy works on long runs of memory however
+small the images are.
 """
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from . import arrays
 from .elementwise import chain
@@ -19,17 +23,17 @@ from .reductions import largest
 
 Pair = tuple[int, int]
 
-# Windows are laid out as (C, window row, window column, output row, output column, N). With the
-# batch last, NumPy copies long runs of memory however small the images are.
+#: The axes that run over one window.
 WINDOW = (1, 2)
 
 
-def _batch_last(x: Any) -> Any:
-    return x.transpose(1, 2, 3, 0)
+def _swap(x: Any) -> Any:
+    """(N, C, H, W) as (H, C, W, N)."""
+    return x.transpose(2, 1, 3, 0)
 
 
-def _batch_first(x: Any) -> Any:
-    return x.transpose(3, 0, 1, 2)
+def _unswap(x: Any) -> Any:
+    return x.transpose(3, 1, 0, 2)
 
 
 def positions(shape: Shape, size: Shape, stride: Pair, padding: Pair) -> Shape:
@@ -39,37 +43,33 @@ def positions(shape: Shape, size: Shape, stride: Pair, padding: Pair) -> Shape:
 
 
 def _canvas(shape: Shape, padding: Pair, dtype: Any) -> tuple[Array, Array]:
-    """Padded images of zeros, batch last, and the view of them that leaves the padding out."""
+    """Padded images of zeros, and the view of them that leaves the padding out."""
     (count, channels, height, width), (top, left) = shape, padding
-    canvas = np.zeros((channels, height + 2 * top, width + 2 * left, count), dtype)
-    return canvas, canvas[:, top : top + height, left : left + width]
-
-
-def _overlaps(canvas: Array, windows: Array, stride: Pair) -> Iterator[tuple[Array, Array]]:
-    """For each place in a window: the pixels that it passes over, and their part of `windows`."""
-    _, rows, columns, down, across, _ = windows.shape
-    for i in range(rows):
-        for j in range(columns):
-            yield canvas[:, i :: stride[0], j :: stride[1]][:, :down, :across], windows[:, i, j]
+    canvas = np.zeros((height + 2 * top, channels, width + 2 * left, count), dtype)
+    return canvas, canvas[top : top + height, :, left : left + width]
 
 
 def _unfold(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
-    canvas = _batch_last(x)
+    canvas = _swap(x)
     if any(padding) or not canvas.flags.c_contiguous:
         canvas, inside = _canvas(x.shape, padding, x.dtype)
-        inside[...] = _batch_last(x)
-    shape = (x.shape[1], *size, *positions(x.shape, size, stride, padding), len(x))
-    windows = np.empty(shape, x.dtype)
-    for pixels, part in _overlaps(canvas, windows, stride):
-        part[...] = pixels
-    return windows
+        inside[...] = _swap(x)
+    down, across = positions(x.shape, size, stride, padding)
+    # One shifted copy for each window column. Window rows need none: a view can overlap itself.
+    shifted = np.empty((len(canvas), size[1], x.shape[1], across, len(x)), x.dtype)
+    for j in range(size[1]):
+        shifted[:, j] = canvas[:, :, j :: stride[1]][:, :, :across]
+    shape, steps = (down, size[0], *shifted.shape[1:]), shifted.strides
+    return as_strided(shifted, shape, (stride[0] * steps[0], *steps), writeable=False)
 
 
 def _fold(windows: Array, shape: Shape, stride: Pair, padding: Pair) -> Any:
     canvas, inside = _canvas(shape, padding, windows.dtype)
-    for pixels, part in _overlaps(canvas, windows, stride):
-        pixels += part
-    return _batch_first(np.ascontiguousarray(inside))
+    down, rows, columns, _, across, _ = windows.shape
+    for i in range(rows):
+        for j in range(columns):
+            canvas[i :: stride[0], :, j :: stride[1]][:down, :, :across] += windows[:, i, j]
+    return _unswap(inside)
 
 
 unfold: Linear = Linear(
@@ -84,26 +84,36 @@ fold: Linear = Linear(
 # below makes one of them from the other two, so they are each other's transposes.
 
 
-def _matrix(x: Any, row_axes: int) -> Any:
-    return x.reshape(math.prod(x.shape[:row_axes]), math.prod(x.shape[row_axes:]))
+def _matrices(x: Any) -> Any:
+    """One matrix for each output row, whose columns run over (output column, N)."""
+    return x.reshape(len(x), math.prod(x.shape[1:-2]), math.prod(x.shape[-2:]))
+
+
+def _filter_rows(weight: Any) -> Any:
+    return weight.transpose(0, 2, 3, 1).reshape(len(weight), -1)
 
 
 def _conv2d(x: Any, weight: Any, bias: Any, **slide: Pair) -> Any:
     windows = unfold(x, size=weight.shape[2:], **slide)
-    y = _matrix(weight, 1) @ _matrix(windows, 3)
+    y = _filter_rows(weight) @ _matrices(windows)
     y += bias.reshape(-1, 1) if np.ndim(bias) else bias
-    return _batch_first(y.reshape(len(weight), *windows.shape[3:]))
+    return _unswap(y.reshape(len(y), len(weight), *windows.shape[-2:]))
 
 
-def _images(g: Any, weight: Any, shape: Shape, **slide: Pair) -> Any:
-    g = _batch_last(g)
-    windows = _matrix(weight, 1).T @ _matrix(g, 1)
-    return fold(windows.reshape(*weight.shape[1:], *g.shape[1:]), shape=shape, **slide)
+def _images(g: Any, weight: Any, shape: Shape, stride: Pair, padding: Pair) -> Any:
+    (_, channels, rows, columns), (top, left) = weight.shape, padding
+    if stride == (1, 1) and top < rows and left < columns:
+        # This is itself a convolution, with the filters turned round; that spares the `fold`.
+        turned = weight[:, :, ::-1, ::-1].transpose(1, 0, 2, 3)
+        return conv2d(g, turned, 0.0, stride=stride, padding=(rows - 1 - top, columns - 1 - left))
+    windows = _filter_rows(weight).T @ _matrices(_swap(g))
+    windows = windows.reshape(len(windows), rows, columns, channels, g.shape[3], len(g))
+    return fold(windows, shape=shape, stride=stride, padding=padding)
 
 
 def _filters(g: Any, x: Any, size: Shape, **slide: Pair) -> Any:
-    product = _matrix(_batch_last(g), 1) @ _matrix(unfold(x, size=size, **slide), 3).T
-    return product.reshape(g.shape[1], x.shape[1], *size)
+    products = _matrices(unfold(x, size=size, **slide)) @ _matrices(_swap(g)).transpose(0, 2, 1)
+    return products.sum(0).reshape(*size, x.shape[1], g.shape[1]).transpose(3, 2, 0, 1)
 
 
 # fmt: off
@@ -134,19 +144,21 @@ def _windows(x: Any, size: Pair, stride: Pair) -> Any:
 
 
 def _reduced(reduction: Op, windows: Any) -> Any:
-    return _batch_first(reduction(windows, axis=WINDOW, keepdims=False))
+    return _unswap(reduction(windows, axis=WINDOW, keepdims=False))
 
 
 def _repeat(y: Any, size: Pair) -> Any:
     """Each number of an image, repeated to fill a window."""
-    y = _batch_last(y)
-    return arrays.spread(y[:, None, None], (y.shape[0], *size, *y.shape[1:]))
+    single = _windows(y, (1, 1), (1, 1))
+    return arrays.spread(single, (len(single), *size, *single.shape[3:]))
 
 
 def _winners(x: Any, size: Pair, stride: Pair) -> Any:
     """1 for the largest in each window, shared in a tie, and 0 for the rest."""
     windows = _windows(x, size, stride)
-    return largest.slope(windows, largest(windows, axis=WINDOW, keepdims=True), WINDOW)
+    shares = (windows == windows.max(WINDOW, keepdims=True)).astype(x.dtype)
+    shares /= shares.sum(WINDOW, keepdims=True)
+    return shares
 
 
 def _tied(x: Any, size: Pair, stride: Pair) -> Any:
