@@ -1,15 +1,13 @@
 """Gradient clipping: keep the direction of the whole gradient, and limit its length."""
 
-import sys
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ..autograd import array_functions
 from ..autograd.ops.elementwise import maximum, sqrt
-from ..autograd.ops.operands import FLOAT64, dtype_of, shape_of
+from ..autograd.ops.operands import dtype_of, shape_of
 from .checks import cast, leaves, within
 
 __all__ = ["clip_grad_norm_"]
@@ -35,10 +33,10 @@ def clip_grad_norm_(parameters: Any, max_norm: float) -> float:
 
 def total_norm(gradients: Sequence[Any]) -> Any:
     """The length of all of the gradients as one vector: floats, arrays or nodes."""
-    sizes = [array_functions.norm(cast(g, FLOAT64)) if shape_of(g) else abs(g) for g in gradients]
     # Squares are taken relative to the largest, since it is huge gradients that need clipping.
-    largest = reduce(maximum, sizes, sys.float_info.min)
-    return largest * sqrt(sum((size / largest) ** 2 for size in sizes))
+    largest = reduce(maximum, (abs(g).max() if shape_of(g) else abs(g) for g in gradients), 1e-30)
+    squares = ((g / largest) ** 2 for g in gradients)
+    return largest * sqrt(sum(square.sum() if shape_of(square) else square for square in squares))
 
 
 def clipped(gradients: Sequence[Any], max_norm: float, norm: Any = None) -> list[Any]:

@@ -43,10 +43,16 @@ def in_training(model: Module) -> Iterator[None]:
         yield
 
 
+def made_of_values(model: Module) -> bool:
+    return {isinstance(parameter, Value) for parameter in model.parameters()} == {True}
+
+
 def on_batches(model: Module) -> Callable[[Any], Any]:
-    """The model as a function of a batch. One made of Values takes the examples one by one."""
-    parameters = model.parameters()
-    if not parameters or not all(isinstance(parameter, Value) for parameter in parameters):
+    """The model as a function of a batch.
+
+    One made of Values takes the examples one by one, unless it sets `takes_batches = True`.
+    """
+    if getattr(model, "takes_batches", False) or not made_of_values(model):
         return model
     return lambda x: [model(row) for row in (x.tolist() if isinstance(x, np.ndarray) else x)]
 

@@ -115,6 +115,12 @@ def _distribution(target: Any, shape: Shape, axis: int) -> Any:
     """The targets as probabilities, in the logits' shape."""
     if target.shape == shape:
         _check_probabilities(target)
+        _check(
+            _numbers(target).sum(axis),
+            lambda total: abs(total - 1.0) <= 0.02,  # Room for 0.33, 0.33, 0.33.
+            f"targets in the logits' shape {shape} are probabilities, and must add up to 1",
+            "for one score per example, or several true classes, use a binary cross-entropy",
+        )
         return target
     examples, count = shape[:axis] + shape[axis + 1 :], shape[axis]
     if target.shape != examples:

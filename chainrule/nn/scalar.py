@@ -45,7 +45,13 @@ def find_activation(activation: Choice) -> Activation | None:
 
 
 def _inputs(x: Any, expected: int, taker: Module) -> tuple[Any, ...]:
-    inputs = x if type(x) is tuple else tuple(x) if isinstance(x, Iterable) else (x,)
+    inputs = (
+        x
+        if type(x) is tuple
+        else tuple(x)
+        if isinstance(x, Iterable) and getattr(x, "ndim", 1)
+        else (x,)
+    )
     if len(inputs) != expected:
         raise ValueError(
             f"this {type(taker).__name__} takes one example of {expected} inputs, got {len(inputs)}"

@@ -17,7 +17,7 @@ from ..autograd.ops import elementwise, learning, linalg, windows
 from ..autograd.ops.operands import Shape, as_operand, shape_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
-from .evaluation import evaluating, numbers, on_batches
+from .evaluation import evaluating, made_of_values, numbers
 from .layers import Linear
 from .module import Module
 from .scalar import Layer, Neuron
@@ -102,8 +102,8 @@ def summary(model: Module, x: Any = None) -> Summary:
     >>> found.parameters, found.depth, found.width, found.capacity
     (193, 3, 16, 24)
     """
-    example = _blank_example(model) if x is None else numbers(x)[:1]
-    scalar = on_batches(model) is not model
+    example = blank_example(model) if x is None else numbers(x)[:1]
+    scalar = made_of_values(model)
     tracked: Any = np.frompyfunc(Value, 1, 1)(example[0]) if scalar else Tensor(example)
     inputs = list(np.ravel(np.array(tracked, object))) if scalar else [tracked]
     with evaluating(model), switch(recording=True), _watching(model, scalar) as rows:
@@ -120,11 +120,17 @@ def summary(model: Module, x: Any = None) -> Summary:
     )
 
 
-def _blank_example(model: Module) -> Any:
-    first = next((m for m in model.modules() if len(m.modules()) == 1 and m.parameters()), None)
-    if not isinstance(first, Linear | Neuron):
-        raise ValueError("summary needs a batch to find the shapes: nn.summary(model, x)")
-    return np.zeros((1, first.in_features if isinstance(first, Linear) else len(first.w)))
+def blank_example(model: Module) -> Any:
+    """A batch of one example of zeros, if the model's first layer tells how many it takes."""
+    for module in model.modules():
+        if isinstance(module, Linear | Neuron):
+            count = module.in_features if isinstance(module, Linear) else len(module.w)
+            return np.zeros((1, count))
+        if isinstance(nin := getattr(module, "nin", None), int):
+            return np.zeros((1, nin))
+        if len(module.modules()) == 1 and module.parameters():
+            break
+    raise ValueError("this model needs a batch, `x`, for its shapes to be found")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import arrays
 from .arrays import Axis, shaped, unbroadcast
-from .elementwise import chain, divide, log, log1p, sigmoid, softplus, sqrt
+from .elementwise import chain, divide, log, log1p, sigmoid, softplus
 from .kinds import Elementwise, Op, Values
 from .linalg import outer
 from .operands import Array, Operand, dtype_of, shape_of
@@ -84,11 +84,12 @@ add_rows: Op = Op(
 
 
 def _average(x: Any, axis: Axis) -> Any:
-    return arrays.mean(x, axis=axis, keepdims=True)
+    total = x.sum(axis, keepdims=True)
+    return total / float(x.size // max(total.size, 1))
 
 
 def _spread(centred: Any, axis: Axis, eps: float) -> Any:
-    return sqrt(_average(centred * centred, axis) + eps)
+    return np.sqrt(_average(centred * centred, axis) + eps)
 
 
 def _normalise(x: Any, axis: Axis, eps: float) -> Any:

@@ -107,8 +107,11 @@ class Examiner:
         )
         chosen = np.random.default_rng(0).permutation(len(x))[:SAMPLE]
         self.sample = x[chosen], y[chosen]
-        if self.validation:  # A fault in it should show now, and not after an epoch's work.
-            self._validate(*(array[:2] for array in self.validation))
+        # A wrong shape or a stray label should show now, and not after an epoch's work.
+        for inputs, targets in filter(None, [training, self.validation]):
+            flat = targets.reshape(len(targets), -1)
+            rows = [flat.min(1).argmin(), flat.max(1).argmax()]
+            self._validate(inputs[rows], targets[rows])
 
     def _as_nodes(self, outputs: Array) -> Any:
         """The outputs in the form that the loss gets in training."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..checks import within
 from ..clipping import clip_grad_norm_
+from ..diagnosis import layer_statistics
 from ..evaluation import on_batches
 from ..module import Module
 from ..optimizers import Optimizer
@@ -51,6 +52,7 @@ class Trainer:
     def watched_step(self, x: Any, y: Any, epoch: int) -> float:
         """A step that also records each layer's statistics, and how far each parameter moves."""
         loss = self.loss(self.forward(x), y)
+        self.history.statistics[epoch] = layer_statistics(loss, self.model)
         before = [(name, p, p.peek()) for name, p in self.model.named_parameters()]
         value = self._keep(self.descend(loss))
         with np.errstate(all="ignore"):

@@ -1,0 +1,126 @@
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import chainrule as cr
+from chainrule import nn
+from tests.nn.examples import LOSSES
+
+
+def values(array):
+    return np.vectorize(cr.Value, [object])(array).tolist()
+
+
+def gradient(nodes):
+    return np.vectorize(lambda v: v.grad)(nodes) if isinstance(nodes, list) else nodes.grad
+
+
+both_kinds = pytest.mark.parametrize("nodes_of", [cr.Tensor, values])
+
+
+@pytest.mark.parametrize(("name", "prediction", "target", "keywords"), LOSSES)
+def test_gradients(name, prediction, target, keywords):
+    cr.gradcheck(lambda p: getattr(nn, name)(p, target, **keywords), prediction)
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+@pytest.mark.parametrize(("name", "prediction", "target", "keywords"), LOSSES)
+def test_values_tensors_and_arrays_agree(name, prediction, target, keywords, reduction):
+    loss, tensor, scalars = getattr(nn, name), cr.Tensor(prediction), values(prediction)
+    whole, scalar = (loss(x, target.tolist(), reduction, **keywords) for x in (tensor, scalars))
+    whole.backward()
+    scalar.backward()
+    assert all(type(node) is cr.Value for node in cr.explain(scalar).nodes)
+    assert_allclose(gradient(scalars), tensor.grad, atol=1e-15)
+    separate = cr.Tensor(loss(scalars, target, "none", **keywords))
+    assert separate.shape == loss(tensor, target, "none", **keywords).shape
+    others = [
+        scalar.data,
+        loss(prediction, target, reduction, **keywords),
+        getattr(separate, reduction)().item(),
+    ]
+    assert_allclose(others, whole.item())
+    assert loss(tensor.astype("float32"), target, reduction, **keywords).dtype == np.float32
+
+
+def test_by_hand():
+    assert nn.mse([1, 4], [0, 1]) == 5
+    assert nn.half_squared_error([1, 4], [0, 1], "sum") == 5
+    assert nn.l1_loss([1, -4], [0, 1]) == 3
+    assert nn.hinge([2, 0.5, 1], [1, 1, -1], "none").tolist() == [0, 0.5, 2]
+    assert nn.mse(cr.Value(3.0), 1).data == nn.mse(map(cr.Value, [3.0]), [1]).data == 4
+
+
+@both_kinds
+@pytest.mark.parametrize("gap", [-900, -40, -1, 10, 25, 35, 37, 40, 300, 700])
+def test_the_tails_keep_their_digits(nodes_of, gap):
+    with mpmath.workdps(400):
+        exact, slope = float(mpmath.log(1 + mpmath.exp(-gap))), float(1 / (1 + mpmath.exp(gap)))
+    logits, logit = nodes_of([gap + 3.0, 3.0]), nodes_of([float(gap)])
+    for loss in nn.cross_entropy(logits, 0), nn.binary_cross_entropy_with_logits(logit, [1]):
+        loss.backward()
+        assert_allclose(loss.item(), exact, 1e-13)
+    assert_allclose([*gradient(logits), *gradient(logit)], [-slope, slope, -slope], 1e-13)
+
+
+@both_kinds
+def test_a_masked_class_and_a_sure_prediction_cost_nothing(nodes_of):
+    logits, sure = nodes_of([0.0, 0.0, -np.inf]), nodes_of([0.0, 1.0])
+    loss = nn.cross_entropy(logits, 0) + nn.binary_cross_entropy(sure, [0, 1], "sum")
+    loss.backward()
+    assert loss.item() == pytest.approx(np.log(2))
+    assert [*gradient(logits), *gradient(sure)] == [-0.5, 0.5, 0, 1, -1]
+    assert nn.binary_cross_entropy(sure, [1, 1]).item() == np.inf
+
+
+def test_a_target_can_learn_too():
+    cr.gradcheck(nn.cross_entropy, np.array([[1.0, -1.0]]), np.array([[0.3, 0.7]]))
+    cr.gradcheck(lambda a, b, t: nn.cross_entropy([a, b], [t, 1 - t]), 1.0, -1.0, 0.3)
+
+
+def test_the_scalar_formula_is_the_textbooks():
+    loss = nn.cross_entropy([cr.Value(1.0, "a"), cr.Value(2.0, "b")], 1)
+    assert cr.explain(loss).edges[1].formula.endswith("softmax([a, b])[1] − 1")
+
+
+@both_kinds
+@pytest.mark.parametrize(
+    ("loss", "prediction", "target", "message"),
+    [
+        (nn.mse, [[1.0], [2.0], [3.0]], [1, 2, 3], r"\(3, 1\).*\(3,\)"),
+        (nn.l1_loss, [1.0, 2.0], 1, r"\(2,\).*\(\)"),
+        (nn.hinge, [1.0, 2.0], [0, 1], "got 0.0; use 2"),
+        (nn.binary_cross_entropy, [0.5, 1.5], [0, 1], "got 1.5.*logits"),
+        (nn.binary_cross_entropy, [0.5, 0.5], [-1, 1], "got -1"),
+        (nn.binary_cross_entropy_with_logits, [0.5], [np.nan], "got nan"),
+        (nn.cross_entropy, [[1.0, 2.0]], [2], "0 to 1; got 2"),
+        (nn.cross_entropy, [[1.0, 2.0]], [-1], "got -1"),
+        (nn.cross_entropy, [[1.0, 2.0]], [0.5], "got 0.5"),
+        (nn.cross_entropy, [[1.0, 2.0]], [[1]], r"got \(1, 1\)"),
+        (nn.cross_entropy, [[1.0, 2.0]], [[2, -1]], "probabilities"),
+        (nn.cross_entropy, [[1.0], [2.0]], [0, 0], "binary_cross_entropy_with_logits"),
+        (nn.cross_entropy, [1.0, 2.0, 3.0], [0, 1, 1], "add up to 1"),
+        (nn.cross_entropy, [[1.0, 2.0]], [[0, 0]], "add up to 1"),
+        (lambda p, t: nn.mse(p, t, "avg"), [1.0], [1], "reduction"),
+        (lambda p, t: nn.cross_entropy(p, t, label_smoothing=2), [1.0, 2.0], 1, "label_smoothing"),
+    ],
+)
+def test_bad_input_is_refused(nodes_of, loss, prediction, target, message):
+    with pytest.raises(ValueError, match=message):
+        loss(nodes_of(prediction), target)
+
+
+def test_no_examples_and_ragged_rows_are_refused():
+    with pytest.raises(ValueError, match="no examples"):
+        nn.mse([], [])
+    with pytest.raises(ValueError, match="ragged"):
+        nn.mse([values([1.0]), values([1.0, 2.0])], [1, 2])
+
+
+def test_penalties_count_each_parameter_once():
+    a, b = cr.Value(-3.0), cr.Tensor([1.0, 0.0, -2.0])
+    assert (nn.l1_penalty([a, b, a]).item(), nn.l2_penalty(b, 2).item()) == (6, 10)
+    nn.elastic_net(iter([a, b]), l1=0.5, l2=0.25).backward()
+    assert (a.grad, b.grad.tolist()) == (-2, [1, 0, -1.5])
+    assert type(nn.elastic_net(nn.MLP(1, [2]), 1, 1)) is cr.Value
