@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import style
 
 if TYPE_CHECKING:
@@ -32,6 +34,22 @@ def panels(
 def axes(ax: "Axes | None" = None, size: tuple[float, float] | None = None) -> "Axes":
     """The caller's `ax` as it is, or else new axes."""
     return panels(size=size)[1][0] if ax is None else ax
+
+
+def several(
+    axes: Any, rows: int, columns: int, size: tuple[float, float], used: int = 0, **options: Any
+) -> tuple["Figure", list["Axes"]]:
+    """The caller's `axes` and their figure, or else new panels, of which the first `used` stay."""
+    used = used or rows * columns
+    if axes is None:
+        figure, grid = panels(rows, columns, size, **options)
+        for spare in grid[used:]:
+            spare.remove()
+        return figure, grid[:used]
+    grid = list(np.ravel(axes))
+    if len(grid) < used:
+        raise ValueError(f"this plot needs {used} axes ({rows} × {columns}), got {len(grid)}")
+    return grid[0].figure.figure, grid[:used]
 
 
 def literal(text: object) -> str:

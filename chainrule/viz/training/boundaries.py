@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 RESOLUTION = 160
 
 
-def _threshold(model: Callable[..., Any], scores: Array, x: Any, y: Any) -> float:
+def usual_threshold(model: Callable[..., Any], scores: Array, x: Any, y: Any) -> float:
     """0.5 for an output that aims at 0 and 1, and 0 for a logit or one that aims at ±1."""
     if scores.min() >= 0 and scores.max() <= 1 and -1 not in plane.colours_for(y):
         return 0.5
@@ -50,7 +50,7 @@ def decision_boundary(
     scores = plane.outputs(model, places.reshape(-1, 2))
     single = scores.shape[1] == 1
     if single:
-        threshold = _threshold(model, scores, x, y) if threshold is None else threshold
+        threshold = usual_threshold(model, scores, x, y) if threshold is None else threshold
         scores = np.column_stack([scores - threshold, np.zeros(len(scores))])
     elif threshold is not None:
         raise ValueError(f"threshold is for one output; of these {scores.shape[1]}, the top wins")

@@ -11,6 +11,7 @@ from ... import nn
 from ...autograd.modes import no_grad
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array
+from ...autograd.tensor import Tensor
 from ...nn.data.examples import aligned, as_floats
 from .. import figures, style
 
@@ -58,12 +59,18 @@ def grid(box: Array, resolution: int) -> Array:
     return np.stack(np.meshgrid(*np.linspace(box[:, 0], box[:, 1], resolution).T), axis=-1)
 
 
-def outputs(model: Callable[..., Any], xy: Array) -> Array:
+def outputs(model: Callable[..., Any], xy: Array, as_nodes: bool = False) -> Array:
     """A row of outputs for each point, from a model in eval mode or from a function.
 
-    The function may take a batch of points, one point, or the two coordinates.
+    The function may take a batch of points, one point, or the two coordinates. With `as_nodes`
+    it gets Tensors, as a function that was written to be differentiated expects.
     """
-    takes: Any = model if _required_arguments(model) != 2 else lambda point: model(*point)
+    separately = _required_arguments(model) == 2
+
+    def takes(array: Array) -> Any:
+        given = Tensor(array, requires_grad=False) if as_nodes else array
+        return model(*given) if separately else model(given)
+
     with no_grad(), nn.evaluating(model) if isinstance(model, nn.Module) else nullcontext():
         with suppress(Exception):  # A real fault shows itself again below, on a single point.
             if (batch := plain(takes(xy))).shape[:1] == (len(xy),):
@@ -98,10 +105,10 @@ def class_colours(count: int) -> list[str]:
     return [palette[index % len(palette)] for index in range(count)]
 
 
-def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str]) -> None:
+def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float = 0) -> None:
     xy = in_the_plane(x)
     labels = np.zeros(len(xy)) if y is None else aligned((xy, classes_of(y)))[1]
-    size = float(np.clip(4000 / len(xy), 8, 70))
+    size = size or float(np.clip(4000 / len(xy), 8, 70))
     for index, label in enumerate(np.unique(labels).tolist()):
         name = f"{label:g}" if isinstance(label, float) else str(label)
         ax.scatter(
@@ -111,7 +118,7 @@ def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str]) -> None:
             color=colour_of.get(label, style.INK),
             marker=MARKERS[index % len(MARKERS)],
             edgecolors=style.PAPER,
-            linewidths=0.5,
+            linewidths=size / 50,
             label=None if y is None else figures.literal(f"class {name}"),
             zorder=3,
         )
