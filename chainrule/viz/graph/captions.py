@@ -18,7 +18,7 @@ from .scene import Box, Wire
 from .survey import LONGEST_NAME
 from .text import Line, Span, line, shortened, wrapped
 
-BOX_WIDTH, LABEL_WIDTH = 135, 125
+BOX_WIDTH, LABEL_WIDTH = 128, 128
 LONGEST_FORMULA = 120
 #: A gradient that adds up more edges than this is not written out term by term.
 MOST_TERMS = 6

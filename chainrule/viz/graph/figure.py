@@ -17,7 +17,8 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from .. import style
-from .picture import Arrow, Frame, Picture, Words
+from . import paths
+from .picture import Arrow, Frame, Outline, Picture, Words
 from .text import SIZE
 
 #: A PNG has this many pixels to one of the SVG's, unless that would make it too large to open.
@@ -69,6 +70,9 @@ class Painter(Artist):
             for mark in marks:
                 if isinstance(mark, Frame):
                     self._frame(renderer, mark)
+                elif isinstance(mark, Outline):
+                    pen = _pen(renderer, mark.stroke, 1)
+                    renderer.draw_path(pen, _path(mark.path), self.place, to_rgba(mark.fill))
                 elif isinstance(mark, Arrow):
                     self._arrow(renderer, mark)
                 else:
@@ -80,12 +84,10 @@ class Painter(Artist):
         renderer.draw_path(pen, outline, self.place, to_rgba(frame.fill))
 
     def _arrow(self, renderer: Any, arrow: Arrow) -> None:
-        points = [point for piece in arrow.path for point in piece]
-        codes = [Path.CURVE4 if len(p) == 3 else Path.LINETO for p in arrow.path for _ in p]
         pen = _pen(renderer, arrow.colour, arrow.thickness)
         if arrow.dashed:
             pen.set_dashes(0, [5, 3])
-        renderer.draw_path(pen, Path(points, [Path.MOVETO, *codes[1:]]), self.place)
+        renderer.draw_path(pen, _path(arrow.path), self.place)
         pen = _pen(renderer, arrow.colour, 0)
         renderer.draw_path(pen, Path(arrow.head), self.place, to_rgba(arrow.colour))
 
@@ -97,6 +99,11 @@ class Painter(Artist):
                 x = middle - span.ink_width * words.size / SIZE / 2
                 pen = _pen(renderer, span.colour, 0)
                 renderer.draw_text(pen, x * scale, y * scale, span.text, font, 0, ismath=False)
+
+
+def _path(path: paths.Path) -> Path:
+    codes = [Path.CURVE4 if len(piece) == 3 else Path.LINETO for piece in path for _ in piece]
+    return Path([point for piece in path for point in piece], [Path.MOVETO, *codes[1:]])
 
 
 def _pen(renderer: Any, colour: str, thickness: float) -> Any:

@@ -1,52 +1,59 @@
-"""Columns, and each thing's height in its column.
+"""Columns, and the order within each: a layered layout, after Sugiyama.
 
 Boxes stand in columns by depth, and a column of labels stands before each column of boxes. A wire
 has a *slot* in every column that it crosses, so nothing is ever drawn over anything else. Wires
 from one box share their slots until they part, as in a circuit diagram.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
+from statistics import fmean
 
-from . import engine
 from .scene import Box, Cluster, Scene, Wire
 from .text import extent
 
 #: Between a wire and the text above and below it.
 CLEARANCE = 3
+SWEEPS = 8
+
+# Who keeps a straight line when two slots want one place: the main flow, then a wire that passes
+# by, and last a leaf such as a weight.
+MAIN, PASSING, LEAF = 1e6, 1e3, 1.0
 
 
 @dataclass(eq=False)
 class Slot:
     column: int
-    width: float = 0
+    width: float
     #: How far it reaches above and below the height at which wires meet it.
-    up: float = 0
-    down: float = 0
-    cluster: Cluster | None = None
+    up: float
+    down: float
+    priority: float
+    cluster: Cluster | None
+    #: For a label, the box that its wire enters. The labels of one box stay together.
+    box: Box | None = None
+    before: list["Slot"] = field(default_factory=list)
+    after: list["Slot"] = field(default_factory=list)
     x: float = 0
     y: float = 0
 
 
 @dataclass
 class Grid:
+    #: Each from top to bottom.
     columns: list[list[Slot]]
     boxes: dict[Box, Slot]
     #: From the source's slot to the target's. A label's slot is the last but one.
     routes: dict[Wire, list[Slot]]
 
-    def links(self) -> list[tuple[Slot, Slot]]:
-        """The pairs of slots, in neighbouring columns, that a wire joins."""
-        return list(dict.fromkeys(p for route in self.routes.values() for p in pairwise(route)))
-
 
 def arrange(scene: Scene) -> Grid:
     grid = _slots(scene)
-    names = {slot: f"s{i}" for i, slot in enumerate(s for c in grid.columns for s in c)}
-    heights = engine.heights(_skeleton(grid, names))
-    for slot, name in names.items():
-        slot.y = heights[name] + (slot.up - slot.down) / 2
+    grid.columns = _untangled(grid.columns)
     return grid
 
 
@@ -74,9 +81,11 @@ def _slots(scene: Scene) -> Grid:
         grid.columns[slot.column].append(slot)
         return slot
 
+    fed = {wire.target for wire in scene.wires}
     for box in scene.boxes:
         width, height = box.size
-        slot = Slot(column_of[ranks[box]], width, height / 2, height / 2, box.cluster)
+        priority = MAIN if box in fed else LEAF
+        slot = Slot(column_of[ranks[box]], width, height / 2, height / 2, priority, box.cluster)
         grid.boxes[box] = add(slot)
 
     trunks: dict[tuple[Box, int], Slot] = {}
@@ -86,35 +95,62 @@ def _slots(scene: Scene) -> Grid:
         for column in range(start.column + 1, end.column - wire.labelled):
             if (wire.source, column) not in trunks:
                 inside = start.cluster if start.cluster is end.cluster else None
-                trunks[wire.source, column] = add(Slot(column, 0, 2, 2, inside))
+                trunks[wire.source, column] = add(Slot(column, 0, 1, 1, PASSING, inside))
             route.append(trunks[wire.source, column])
         if wire.labelled:
             (upper, up), (lower, down) = extent(wire.above), extent(wire.below)
             size = max(upper, lower), up + CLEARANCE, down + CLEARANCE
-            route.append(add(Slot(end.column - 1, *size, end.cluster)))
+            route.append(add(Slot(end.column - 1, *size, route[-1].priority, end.cluster, wire.target)))
         grid.routes[wire] = [*route, end]
+    for start, end in dict.fromkeys(p for route in grid.routes.values() for p in pairwise(route)):
+        start.after.append(end)
+        end.before.append(start)
     return grid
 
 
-def _skeleton(grid: Grid, names: dict[Slot, str]) -> str:
-    """The slots as a DOT graph with no text in it."""
-    from graphviz import Digraph
+def _untangled(columns: list[list[Slot]]) -> list[list[Slot]]:
+    """Sweep to and fro, moving each slot level with its neighbours, and keep the best order."""
+    places = {slot: float(place) for column in columns for place, slot in enumerate(column)}
+    best: list[list[Slot]] = []
+    fewest = 0
+    for sweep in range(SWEEPS):
+        backwards = sweep % 2 == 0
+        for column in reversed(columns) if backwards else columns:
+            _sort(column, attrgetter("after" if backwards else "before"), places)
+        count = sum(crossings(column, places) for column in columns)
+        if not best or count < fewest:
+            best, fewest = [list(column) for column in columns], count
+    return best
 
-    graph = Digraph(
-        graph_attr={"rankdir": "LR", "newrank": "true", "nodesep": "0.11", "splines": "none"},
-        node_attr={"shape": "box", "fixedsize": "true", "label": "", "width": "0.3"},
-    )
-    members = defaultdict(list)
-    for slot, name in names.items():
-        graph.node(name, height=f"{(slot.up + slot.down) / 72:.3f}")
-        members[slot.cluster].append(name)
-    for index, cluster in enumerate(filter(None, members)):
-        # An empty table keeps room for the panel's name, whatever fonts Graphviz has.
-        room = '<<table border="0"><tr><td height="10"></td></tr></table>>'
-        with graph.subgraph(name=f"cluster{index}", graph_attr={"label": room}) as panel:
-            for name in members[cluster]:
-                panel.node(name)
-    for start, end in grid.links():
-        passing = not start.width and not end.width
-        graph.edge(names[start], names[end], weight="4" if passing else "1")
-    return str(graph.source)
+
+def _sort(
+    column: list[Slot], neighbours: Callable[[Slot], list[Slot]], places: dict[Slot, float]
+) -> None:
+    wanted = {slot: fmean(map(places.__getitem__, neighbours(slot))) for slot in column if neighbours(slot)}
+    # A slot with no neighbour on that side stays with the one above it, or else at the top.
+    for above, slot in pairwise([None, *column]):
+        wanted.setdefault(slot, wanted[above] if above else -1)
+
+    groups: dict[Hashable, list[Slot]] = defaultdict(list)
+    for slot in column:
+        groups[slot.cluster or slot.box or slot].append(slot)
+        if slot.cluster:
+            groups[slot.box or slot].append(slot)
+    keys = {
+        group: (fmean(wanted[slot] for slot in slots), places[slots[0]])
+        for group, slots in groups.items()
+    }
+    column.sort(key=lambda s: (keys[s.cluster or s.box or s], keys[s.box or s], wanted[s]))
+    places.update((slot, place) for place, slot in enumerate(column))
+
+
+def crossings(column: list[Slot], places: dict[Slot, float]) -> int:
+    """How often the wires that leave a column cross each other."""
+    count = 0
+    ends: list[float] = []
+    for slot in column:
+        for end in sorted(places[following] for following in slot.after):
+            index = bisect_right(ends, end)
+            count += len(ends) - index
+            ends.insert(index, end)
+    return count

@@ -1,21 +1,25 @@
 """Final places. A graph too wide for a notebook or a slide wraps onto more rows, as text does."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from statistics import fmean
 
-from .grid import Grid, Slot, arrange
-from .scene import Box, Cluster, Scene, Wire
+from .grid import MAIN, PASSING, Grid, Slot, arrange
+from .panels import PADDING, Panel, panels, reach
+from .paths import Path, Point, bend, rounded, spaced
+from .scene import Box, Scene, Wire
 
-Point = tuple[float, float]
-#: A start, and then straight pieces (one point) and cubic Bézier curves (three points).
-Path = list[tuple[Point, ...]]
-Rectangle = tuple[float, float, float, float]  # Left, top, width, height.
+Columns = Sequence[Sequence[Slot]]
 
-PANEL_PADDING, PANEL_HEADING = 6, 22
+ARROW = 7
 #: Between wires that run side by side from the end of one row to the start of the next.
 LANE = 7
-ARROW = 8
+#: The least room between two columns, and what is added to it where there is width to spare.
+GAP, AIR = 11, 8
+#: Between two slots of a column.
+SPACING = 5
 
 
 @dataclass
@@ -25,149 +29,169 @@ class Layout:
     centres: dict[Box | Wire, Point]
     #: Each ends at the base of its arrowhead.
     paths: dict[Wire, Path]
-    panels: list[tuple[Cluster, Rectangle]]
+    panels: list[Panel]
 
 
 def lay_out(scene: Scene, width: float) -> Layout:
     grid = arrange(scene)
-    widths = [max(slot.width for slot in column) for column in grid.columns]
-    links: list[list[tuple[Slot, Slot]]] = [[] for _ in widths]  # By the column that they enter.
-    for start, end in grid.links():
-        links[end.column].append((start, end))
-    gaps = _gaps(grid, links)
-    starts = _row_starts(grid, links, widths, gaps, width)
+    columns = grid.columns
+    widths = [max(slot.width for slot in column) for column in columns]
+    with_arrows = {slot.column for slot in grid.boxes.values() if slot.before}
+    gaps = [
+        GAP + ARROW * (index in with_arrows) + min(sum(len(s.before) for s in column) / 3, 50)
+        for index, column in enumerate(columns)
+    ]
+    starts = _row_starts(grid, [a + b for a, b in zip(widths, gaps, strict=True)], width)
 
-    panels: list[tuple[Cluster, Rectangle]] = []
+    found: list[Panel] = []
     turns: dict[Slot, list[Point]] = {}  # The corners on the way from a slot to the next row.
-    margin = max((LANE * len(dict(links[start])) + 10 for start in starts[1:]), default=0)
     top = right = 0.0
-    for first, stop in pairwise([*starts, len(widths)]):
-        x = margin + PANEL_PADDING + (gaps[first] if first else 0)
-        for column in range(first, stop):
-            x += gaps[column] if column > first else 0
-            for slot in grid.columns[column]:
-                slot.x = x + widths[column] / 2
-            x += widths[column]
-        slots = [slot for column in grid.columns[first:stop] for slot in column]
-        shift = top - min(s.y - s.up - PANEL_HEADING * bool(s.cluster) for s in slots)
-        for slot in slots:
-            slot.y += shift
-        panels += _panels(slots)
-        top = max(s.y + s.down + PANEL_PADDING * bool(s.cluster) for s in slots)
-        x += PANEL_PADDING
-        if stop < len(widths):
-            # The lowest wire takes the innermost lane, so that none crosses another.
-            leaving = sorted(dict(links[stop]), key=lambda slot: -slot.y)
-            x, top = x + 6, top + 6
-            for lane, slot in enumerate(leaving):
-                x, top = x + LANE, top + LANE
-                turns[slot] = [(x, slot.y), (x, top), (LANE * lane + 1, top)]
-            top += 14
+    for first, stop in pairwise([*starts, len(columns)]):
+        row = columns[first:stop]
+        top = _set_heights(row, top)
+        left = _lanes_width(columns, first) + PADDING + (ARROW if first else 0)
+        room = width - left - PADDING - _lanes_width(columns, stop)
+        x = _set_positions(row, widths[first:stop], gaps[first + 1 : stop], left, room) + PADDING
+        found += panels(row)
+        # The lowest wire takes the innermost lane, so that none crosses another.
+        for lane, slot in enumerate(reversed(_leaving(columns, stop))):
+            x, top = x + LANE, top + (LANE if lane else 12)
+            turns[slot] = [(x, slot.y), (x, top), (LANE * lane + 1, top)]
+        top += 12 * (stop < len(columns))
         right = max(right, x)
 
     centres: dict[Box | Wire, Point] = {box: (s.x, s.y) for box, s in grid.boxes.items()}
     centres |= {wire: (r[-2].x, r[-2].y) for wire, r in grid.routes.items() if wire.labelled}
     ports = _ports(grid)
-    paths = {w: _path(route, ports[w], widths, turns, margin) for w, route in grid.routes.items()}
-    return Layout((right, top), centres, paths, panels)
+    paths = {wire: _path(route, ports[wire], widths, turns) for wire, route in grid.routes.items()}
+    return Layout((right, top), centres, paths, found)
 
 
-def _gaps(grid: Grid, links: list[list[tuple[Slot, Slot]]]) -> list[float]:
-    """The room before each column: more where wires have far to climb."""
-    with_arrows = {slot.column for slot in grid.boxes.values()}
-    gaps = []
-    for column, entering in enumerate(links):
-        climb = max((abs(start.y - end.y) for start, end in entering), default=0)
-        crowd = min(len(entering) / 3, 70)
-        gaps.append(14 + min(climb / 9, 60) + crowd + ARROW * (column in with_arrows))
-    return gaps
+def _leaving(columns: Columns, cut: int) -> list[Slot]:
+    """The slots whose wires would have to turn if a row began at column `cut`."""
+    return [slot for slot in columns[cut - 1] if slot.after] if cut else []
 
 
-def _row_starts(
-    grid: Grid,
-    links: list[list[tuple[Slot, Slot]]],
-    widths: list[float],
-    gaps: list[float],
-    width: float,
-) -> list[int]:
+def _lanes_width(columns: Columns, cut: int) -> float:
+    return LANE * len(_leaving(columns, cut))
+
+
+def _row_starts(grid: Grid, lengths: Sequence[float], width: float) -> list[int]:
     """The cheapest way to break the columns into rows, by dynamic programming.
 
-    Each row costs something, as does each wire or panel that a break cuts, and each pixel too many.
+    Each row costs its height, and each wire or panel that a break cuts costs something too.
+    So does each pixel that a row is too wide.
     """
-    after_boxes = sorted({0, *(slot.column + 1 for slot in grid.boxes.values())})
+    columns = grid.columns
+    cuts = sorted({0, *(slot.column + 1 for slot in grid.boxes.values())})
+    ends = [0, *accumulate(lengths)]
+    heights = [sum(slot.up + slot.down + SPACING for slot in column) for column in columns]
+    lanes = {cut: _lanes_width(columns, cut) for cut in cuts}
     best: dict[int, tuple[float, list[int]]] = {0: (0, [])}
-    for index, stop in enumerate(after_boxes[1:], 1):
-        cut = links[stop] if stop < len(links) else []
-        lanes = len(dict(cut))
-        splits = any(start.cluster and start.cluster is end.cluster for start, end in cut)
-        options = []
-        for first in after_boxes[:index]:
-            length = sum(widths[first:stop]) + sum(gaps[first + (not first) : stop]) + 12
-            length += (2 * LANE * max(lanes, 1) + 16) * bool(first or cut)
-            spare = (width - length) / width
-            cost = 10 + lanes**2 + 3 * splits + (2 * spare**2 if spare >= 0 else 15 - 200 * spare)
-            options.append((best[first][0] + cost, [*best[first][1], first]))
-        best[stop] = min(options)
-    return best[len(widths)][1]
+    for index, stop in enumerate(cuts[1:], 1):
+        leaving = _leaving(columns, stop)
+        splits = any(s.cluster and s.cluster is t.cluster for s in leaving for t in s.after)
+        wires = sum(len(slot.after) for slot in leaving)
+        options, height = [], 0.0
+        for first, following in reversed(list(pairwise(cuts[: index + 1]))):
+            height = max(height, *heights[first:following])
+            spare = 1 - (ends[stop] - ends[first] + lanes[first] + lanes[stop]) / width
+            fit = 30 * spare**2 if spare >= 0 else 400 - 5000 * spare
+            cost = 100 + height + 25 * wires + 60 * splits + fit
+            options.append((best[first][0] + cost, first))
+        cost, first = min(options)
+        best[stop] = cost, [*best[first][1], first]
+    return best[len(columns)][1]
 
 
-def _panels(slots: list[Slot]) -> list[tuple[Cluster, Rectangle]]:
-    members = defaultdict(list)
-    for slot in slots:
-        if slot.cluster and slot.width:
-            members[slot.cluster].append(slot)
-    panels = []
-    for cluster, inside in members.items():
-        left = min(slot.x - slot.width / 2 for slot in inside) - PANEL_PADDING
-        right = max(slot.x + slot.width / 2 for slot in inside) + PANEL_PADDING
-        top = min(slot.y - slot.up for slot in inside) - PANEL_HEADING
-        bottom = max(slot.y + slot.down for slot in inside) + PANEL_PADDING
-        panels.append((cluster, (left, top, right - left, bottom - top)))
-    return panels
+def _set_heights(row: Columns, top: float) -> float:
+    """From right to left, put each slot level with what it feeds. Returns the row's bottom."""
+    for column in reversed(row):
+        wanted: list[float] = []
+        for slot in column:
+            after = [] if column is row[-1] else slot.after
+            if slot.priority == PASSING:
+                after = [following for following in after if not following.width] or after
+            first = max((following.priority for following in after), default=MAIN)
+            levels = [following.y for following in after if following.priority == first]
+            wanted.append(fmean(levels or wanted[-1:] or [0]))
+        _move(column, _nearest(column, wanted))
+    slots = [slot for column in row for slot in column]
+    highest, lowest = _extent(slots, [slot.y for slot in slots])
+
+    # Then let labels follow boxes that had to give way, unless that would make the row taller.
+    for column in row[1:]:
+        wanted = [s.before[0].y if s.box and s.before[0].after == [s] else s.y for s in column]
+        upper, lower = _extent(column, heights := _nearest(column, wanted))
+        if highest - 1 < upper and lower < lowest + 1:
+            _move(column, heights)
+    _move(slots, [slot.y + top - highest for slot in slots])
+    return top + lowest - highest
+
+
+def _nearest(column: Sequence[Slot], wanted: Sequence[float]) -> list[float]:
+    gaps = [
+        SPACING + (a.down + b.up if a.cluster is b.cluster else reach(a)[1] + reach(b)[0] + 1)
+        for a, b in pairwise(column)
+    ]
+    return spaced(wanted, [slot.priority for slot in column], gaps)
+
+
+def _move(slots: Sequence[Slot], heights: Sequence[float]) -> None:
+    for slot, y in zip(slots, heights, strict=True):
+        slot.y = y
+
+
+def _extent(slots: Sequence[Slot], heights: Sequence[float]) -> tuple[float, float]:
+    spans = [(y - reach(s)[0], y + reach(s)[1]) for s, y in zip(slots, heights, strict=True)]
+    return min(top for top, _ in spans), max(bottom for _, bottom in spans)
+
+
+def _set_positions(
+    row: Columns, widths: Sequence[float], gaps: Sequence[float], left: float, room: float
+) -> float:
+    """Spare room goes to the gaps in which wires have far to climb. Returns the row's right end."""
+    climbs = [max((abs(s.y - t.y) for s in c for t in s.after), default=0) for c in row[:-1]]
+    wishes = [AIR + min(climb / 4, 100) for climb in climbs]
+    share = min(1, max(0, room - sum(widths) - sum(gaps)) / (sum(wishes) or 1))
+    x = left
+    for column, width, gap, wish in zip(row, widths, [0, *gaps], [0, *wishes], strict=True):
+        x += gap + share * wish + width
+        for slot in column:
+            slot.x = x - width / 2
+    return x
 
 
 def _ports(grid: Grid) -> dict[Wire, float]:
-    """The height at which each wire arrives: spread along its box, in the order they come in."""
+    """The height at which each wire enters its box. Many wires share one arrowhead."""
     arriving = defaultdict(list)
     for wire, route in grid.routes.items():
-        arriving[route[-1]].append(wire)
+        arriving[route[-1]].append((route[-2], wire))
     ports = {}
-    for slot, wires in arriving.items():
-        wires.sort(key=lambda wire: grid.routes[wire][-2].y)
-        pitch = min(14, (2 * slot.up - 10) / len(wires)) if len(wires) <= 8 else 0
-        for index, wire in enumerate(wires):
-            ports[wire] = slot.y + pitch * (index - (len(wires) - 1) / 2)
-        level = grid.routes[wires[0]][-2].y
-        if len(wires) == 1 and abs(level - slot.y) < slot.up - 8:
-            ports[wires[0]] = level  # A straight wire is better than a centred one.
+    for slot, pairs in arriving.items():
+        pairs.sort(key=lambda pair: pair[0].y)
+        half = slot.up - 9
+        pitch = min(13, 2 * half / len(pairs))
+        levels = [slot.y] * len(pairs)
+        if pitch >= 6 and len(pairs) > 1:
+            weights = [start.priority for start, _ in pairs]
+            levels = spaced(levels, weights, [pitch] * (len(pairs) - 1))
+            inward = max(0, slot.y - half - levels[0]) - max(0, levels[-1] - slot.y - half)
+            levels = [level + inward for level in levels]
+        ports.update(zip((wire for _, wire in pairs), levels, strict=True))
     return ports
 
 
 def _path(
-    route: list[Slot], port: float, widths: list[float], turns: dict[Slot, list[Point]], left: float
+    route: list[Slot], port: float, widths: list[float], turns: dict[Slot, list[Point]]
 ) -> Path:
     path: Path = [((route[0].x + route[0].width / 2, route[0].y),)]
     for start, end in pairwise(route):
         last = end is route[-1]
-        x, y = start.x + widths[start.column] / 2, start.y
-        to_x, to_y = end.x - widths[end.column] / 2 - ARROW * last, port if last else end.y
-        if start in turns:
-            corners = turns[start]
-            path += _rounded([(x, y), *corners, (corners[-1][0], to_y), (left, to_y)])
-        elif abs(y - to_y) > 0.5:
-            middle = (x + to_x) / 2
-            path += [((x, y),), ((middle, y), (middle, to_y), (to_x, to_y))]
+        leave = start.x + widths[start.column] / 2, start.y
+        arrive = end.x - widths[end.column] / 2 - ARROW * last, port if last else end.y
+        if corners := turns.get(start):
+            path += rounded([leave, *corners, (corners[-1][0], arrive[1]), arrive])
+        elif abs(leave[1] - arrive[1]) > 0.5:
+            path += bend(leave, arrive)
     return [*path, ((route[-1].x - route[-1].width / 2 - ARROW, port),)]
-
-
-def _rounded(points: list[Point]) -> Path:
-    """A line through `points`, which are level or upright in turn, with its corners rounded."""
-
-    def near(corner: Point, towards: Point) -> Point:
-        x, y = (a + max(-8, min(8, (b - a) / 2)) for a, b in zip(corner, towards, strict=True))
-        return x, y
-
-    path: Path = []
-    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
-        path += [(near(corner, before),), (corner, corner, near(corner, after))]
-    return path

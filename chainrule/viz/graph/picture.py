@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from .. import style
 from .grid import CLEARANCE
-from .layout import ARROW, Path, Point, Rectangle, lay_out
+from .layout import ARROW, lay_out
+from .paths import Path, Point, Rectangle
 from .scene import Box, Scene, Wire
 from .text import IN_PROSE, SIZE, Line, Span, extent, line, wrapped
 
-MARGIN = 12
+MARGIN = 10
 TITLE_SIZE = 18
 #: The narrowest that the legend and notes are set, however small the graph.
 FOOTER_WIDTH = 520
@@ -22,6 +23,12 @@ class Frame(NamedTuple):
     stroke: str
     thickness: float = 1
     radius: float = 7
+
+
+class Outline(NamedTuple):
+    path: Path
+    fill: str
+    stroke: str
 
 
 class Arrow(NamedTuple):
@@ -54,7 +61,7 @@ class Words(NamedTuple):
             x += scale * span.width
 
 
-Mark = Frame | Arrow | Words
+Mark = Frame | Outline | Arrow | Words
 
 
 @dataclass
@@ -80,15 +87,16 @@ def paint(scene: Scene, widest: float) -> Picture:
     def moved(point: Point) -> Point:
         return point[0] + left, point[1] + top
 
+    def moved_path(path: Path) -> Path:
+        return [tuple(map(moved, piece)) for piece in path]
+
     rest: list[Mark] = [
         Words(middle, MARGIN + 17 + 24 * index, row, TITLE_SIZE) for index, row in enumerate(title)
     ]
-    for cluster, (x, y, *size) in layout.panels:
-        x, y = moved((x, y))
-        rest.append(Frame((x, y, size[0], size[1]), style.PANEL, style.RULE, radius=10))
-        name = line(Span(cluster.name, style.MUTED, bold=True))
-        if name.width < size[0]:
-            rest.append(Words(x + 8, y + 16, name, centred=False))
+    for outline, name, corner in layout.panels:
+        rest.append(Outline(moved_path(outline), style.PANEL, style.RULE))
+        if corner:
+            rest.append(Words(*moved(corner), line(name), centred=False))
     y = top + layout.size[1] + 14
     rest += _stack(footer, middle, y, leading=3)
     y += extent(footer)[1] + 3 * len(footer) + 4 * bool(notes)
@@ -98,7 +106,7 @@ def paint(scene: Scene, widest: float) -> Picture:
     description = scene.title or f"The computation graph of {scene.boxes[-1].name}"
     picture = Picture(round(width + 2 * MARGIN), round(height), description, {None: rest})
     for wire in scene.wires:
-        path = [tuple(map(moved, piece)) for piece in layout.paths[wire]]
+        path = moved_path(layout.paths[wire])
         marks: list[Mark] = [Arrow(path, style.WIRE, wire.thickness, wire.dashed)]
         if wire.labelled:
             x, y = moved(layout.centres[wire])

@@ -8,7 +8,7 @@ from ...autograd.node import Node
 from .. import style
 from .text import Line, extent
 
-BOX_PADDING = 7, 5
+BOX_PADDING = 6, 3
 
 
 @dataclass(eq=False)

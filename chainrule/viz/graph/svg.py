@@ -1,12 +1,13 @@
 """A picture as SVG. It uses plain attributes and no style sheet, so slide editors can read it."""
 
 import base64
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from html import escape
 from itertools import zip_longest
 
 from .. import style
-from .picture import Arrow, Frame, Mark, Picture, Words
+from .paths import Path, Point
+from .picture import Arrow, Frame, Mark, Outline, Picture, Words
 from .scene import Box
 from .text import SIZE, Span
 
@@ -43,6 +44,15 @@ def _n(number: float) -> str:
     return f"{round(number, 1):g}"
 
 
+def _points(points: Iterable[Point]) -> str:
+    return " ".join(f"{_n(x)},{_n(y)}" for x, y in points)
+
+
+def _path(path: Path) -> str:
+    pieces = (("C" if len(piece) == 3 else "L") + _points(piece) for piece in path[1:])
+    return f"M{_points(path[0])}{''.join(pieces)}"
+
+
 def _mark(mark: Mark, timeline: Timeline) -> str:
     if isinstance(mark, Frame):
         x, y, width, height = map(_n, mark.rectangle)
@@ -50,15 +60,14 @@ def _mark(mark: Mark, timeline: Timeline) -> str:
             f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{mark.radius}" '
             f'fill="{mark.fill}" stroke="{mark.stroke}" stroke-width="{mark.thickness}"/>'
         )
+    if isinstance(mark, Outline):
+        return f'<path d="{_path(mark.path)}" fill="{mark.fill}" stroke="{mark.stroke}"/>'
     if isinstance(mark, Arrow):
-        pieces = [" ".join(f"{_n(x)},{_n(y)}" for x, y in piece) for piece in mark.path]
-        path = "".join(("C" if " " in piece else "L") + piece for piece in pieces[1:])
         dashes = ' stroke-dasharray="5 3"' * mark.dashed
-        head = " ".join(f"{_n(x)},{_n(y)}" for x, y in mark.head)
         return (
-            f'<path d="M{pieces[0]}{path}" fill="none" stroke="{mark.colour}" '
+            f'<path d="{_path(mark.path)}" fill="none" stroke="{mark.colour}" '
             f'stroke-width="{_n(mark.thickness)}"{dashes}/>'
-            f'<polygon points="{head}" fill="{mark.colour}"/>'
+            f'<polygon points="{_points(mark.head)}" fill="{mark.colour}"/>'
         )
     return _words(mark, timeline)
 
