@@ -1,8 +1,8 @@
 """Pictures of a computation graph.
 
-    explain ─ folding ─ captions ─ scene ─ layout ─ picture ─ svg, figure
-              which     what they          where    shapes    files
-              boxes     say                         and text
+explain ─ folding ─ captions ─ scene ─ layout ─ picture ─ svg, figure
+          which     what they          where    shapes    files
+          boxes     say                         and text
 """
 
 from .drawing import Drawing, draw

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...autograd.explain import Edge, Explanation
 from ...autograd.node import Node
-from ...autograd.notation import SMALL_ARRAY, number, one_line, shape_text
+from ...autograd.notation import number, one_line, shape_text, summary
 from ...autograd.ops.operands import shape_of
 from .. import style
 from .blanks import Blanks
@@ -22,7 +22,8 @@ BOX_WIDTH, LABEL_WIDTH = 128, 128
 LONGEST_FORMULA = 120
 #: A gradient that adds up more edges than this is not written out term by term.
 MOST_TERMS = 6
-MOST_COLUMNS = 4
+#: Larger arrays are summed up by their range, and larger gradients by their norm.
+LARGEST_WRITTEN, MOST_COLUMNS = 16, 4
 
 
 def constants(node: Node) -> dict[int, Any]:
@@ -51,9 +52,13 @@ def muted(text: str, cue: Hashable = None) -> list[Line]:
 class Captions:
     def __init__(self, explanation: Explanation, digits: int, blanks: Blanks) -> None:
         self.explanation, self.digits, self.blanks = explanation, digits, blanks
+        #: Whether repeats are folded. Then h₁#1 speaks for every h₁, and drops its number.
+        self.repeats = False
 
     def name(self, node: Node) -> str:
-        return shortened(self.explanation.name(node), LONGEST_NAME)
+        name = self.explanation.name(node)
+        first = self.repeats and name == f"{node.label}#1"
+        return shortened(node.label if first else name, LONGEST_NAME)
 
     def op_name(self, node: Node) -> str:
         return shortened(one_line(str(node.op)), LONGEST_NAME)
@@ -61,7 +66,8 @@ class Captions:
     def with_short_names(self, formula: str, node: Node) -> str:
         """A formula about `node`, with long labels cut down."""
         for named in (node, *node.inputs, self.explanation.output):
-            formula = formula.replace(self.explanation.name(named), self.name(named))
+            pieces = re.split(rf"{re.escape(self.explanation.name(named))}(?!\d)", formula)
+            formula = self.name(named).join(pieces)
         return shortened(formula, LONGEST_FORMULA)
 
     def expression(self, node: Node) -> str:
@@ -75,18 +81,43 @@ class Captions:
         first, *rest = wrapped(Span(f"{'n' * len(name)} = {expression}"), BOX_WIDTH)
         return [line(Span(name, bold=True), Span(first.text[len(name) :])), *rest]
 
-    def rows(self, value: Any) -> list[str] | None:
-        """A number or a small array in full, a row to a line; None for a large array."""
+    def written(self, value: Any, like: Span, sign: str = "") -> list[Line]:
+        """A number or a small array in full, set `like` that span; nothing for a large array."""
         array = np.asarray(value)
         if array.ndim == 0:
-            return [number(array.item(), self.digits)]
-        if not 0 < array.size <= SMALL_ARRAY or array.ndim > 2:
-            return None
-        if array.ndim == 2 and (array.shape[1] > MOST_COLUMNS or len(array) > 6):
-            return None
-        texts = [[number(x, self.digits) for x in row] for row in np.atleast_2d(array)]
-        rows = [f"[{', '.join(row)}]" for row in texts]
-        return rows if array.ndim == 2 else [r.text for r in wrapped(Span(rows[0]), 160)]
+            return [
+                line(
+                    replace(like, text=sign), replace(like, text=number(array.item(), self.digits))
+                )
+            ]
+        if array.ndim > 2 or not 0 < array.size <= LARGEST_WRITTEN:
+            return []
+        rows = [
+            [replace(like, text=number(x, self.digits)) for x in r] for r in np.atleast_2d(array)
+        ]
+        if array.ndim == 1 and array.size <= 2 * MOST_COLUMNS:
+            text = f"{sign}[{', '.join(cell.text for cell in rows[0])}]"
+            return wrapped(replace(like, text=text), BOX_WIDTH)
+        if array.shape[-1] > MOST_COLUMNS or len(rows) > 2 * MOST_COLUMNS:
+            return []
+        rooms = [max(cell.width for cell in column) + 10 for column in zip(*rows, strict=True)]
+        return [
+            line(
+                replace(like, text=sign.strip() * (index == 0), room=Span(sign).width),
+                replace(like, text="["),
+                *(replace(cell, room=room) for cell, room in zip(row, rooms, strict=True)),
+                replace(like, text="]"),
+                replace(like, text="", room=Span(sign).width),
+            )
+            for index, row in enumerate(rows)
+        ]
+
+    def _shown(self, value: Any, like: Span, sign: str, kind: str, node: Node | None) -> list[Line]:
+        """`written`, or on a worksheet one blank for the whole of it."""
+        if self.blanks.has(kind, node):
+            blank = self.blanks.apply(replace(like, text=summary(value, self.digits)), kind, node)
+            return [line(replace(like, text=sign), blank)]
+        return self.written(value, like, sign)
 
     def range(self, value: Any) -> str:
         if not np.size(value):
@@ -102,9 +133,8 @@ class Captions:
 
     def values(self, value: Any, box: Box, node: Node | None = None) -> list[Line]:
         shape = muted(f"shape {shape_text(shape_of(value))}") if shape_of(value) else []
-        rows = self.rows(value) or [self.range(value)]
-        spans = (Span(row, style.VALUE, ("value", box)) for row in rows)
-        return shape + [line(self.blanks.apply(span, "value", node)) for span in spans]
+        like = Span(self.range(value), style.VALUE, ("value", box))
+        return shape + (self._shown(value, like, "", "value", node) or [line(like)])
 
     def gradient(self, node: Node, box: Box, wires: Sequence[Wire], uses: int) -> list[Line]:
         """A node's gradient. Where the node fans out over `wires`, it is written as their sum."""
@@ -115,10 +145,8 @@ class Captions:
         def span(text: str, cue: Hashable = cue) -> Span:
             return Span(text, style.DOWNSTREAM, cue)
 
-        rows = self.rows(gradient)
-        sign, rows = ("∇ ", rows) if rows else ("‖∇‖ ", [number(norm(gradient), self.digits)])
-        first, *others = (self.blanks.apply(span(row), "gradient", node) for row in rows)
-        total = [line(span(sign), first), *map(line, others)]
+        total = self._shown(gradient, span(""), "∇ ", "gradient", node)
+        total = total or [line(span(self.size(gradient)))]
         if uses < 2:
             return total
 
@@ -132,7 +160,7 @@ class Captions:
                 if terms and term.text.startswith("−") and not term.framed:
                     joint, term = " − ", replace(term, text=term.text[1:])
                 terms.append([span(joint, wire), term])
-            return _filled([*terms, [span(" = "), first]])
+            return _filled([*terms, [span(" = "), total[0].spans[-1]]])
 
         if len(sent) == uses and not self.blanks:
             with np.errstate(all="ignore"):
@@ -163,7 +191,7 @@ class Captions:
             )
             return [line(upstream, Span(" × ", cue=wire), local), result]
         if shape_of(edge.downstream):
-            outcome = Span(shape_text(shape_of(edge.downstream)), style.DOWNSTREAM, wire)
+            outcome = Span(_bracketed(edge.downstream), style.DOWNSTREAM, wire)
         else:
             outcome = factor("downstream", style.DOWNSTREAM)
         shapes = [
@@ -172,7 +200,7 @@ class Captions:
         ]
         for spans in shapes[:-1]:
             spans.append(Span(", ", cue=wire))
-        return _filled([*shapes, [Span(" → ", style.DOWNSTREAM, wire), outcome]], LABEL_WIDTH)
+        return _filled([*shapes, [Span(" → ", style.DOWNSTREAM, wire), outcome]], 1.2 * LABEL_WIDTH)
 
     def shapes(self, edge: Edge) -> list[tuple[str, str]]:
         """The shape of the upstream gradient G, and of each array that the edge's rule names."""
@@ -180,26 +208,29 @@ class Captions:
         arrays = {self.explanation.name(x): x for x in (*node.inputs, node)}
         arrays |= {self.explanation.constant_name(node, i): x for i, x in constants(node).items()}
         named = [
-            (shortened(name, LONGEST_NAME), shape_text(shape_of(array)))
+            (shortened(name, LONGEST_NAME), _bracketed(array))
             for name, array in arrays.items()
             if shape_of(array) and re.search(rf"(?<![^\Wᵀ]){re.escape(name)}(?![^\Wᵀ²])", rule)
         ]
-        return [("G", shape_text(shape_of(edge.upstream))), *named]
+        return [("G", _bracketed(edge.upstream)), *named]
 
     def jacobian(self, edge: Edge, wire: Wire) -> list[Line]:
         """The local Jacobian of an array op: its formula if it has one, its numbers if few."""
         formula = edge.jacobian_formula
         rows, columns = np.size(edge.upstream), np.size(edge.downstream)
         lines = self.rule(edge, wire, formula or f"Jacobian {rows}×{columns}")
-        if 0 < rows <= MOST_COLUMNS and 0 < columns <= MOST_COLUMNS:
-            for row in edge.jacobian():
-                lines.append(line(Span("".join(self.rows(row[None]) or []), style.LOCAL, wire)))
+        if rows * columns <= LARGEST_WRITTEN:
+            lines += self.written(edge.jacobian(), Span("", style.LOCAL, wire))
         return lines
 
 
 def is_product(edge: Edge) -> bool:
     """Whether the edge is one number times another."""
     return edge.local is not None and not shape_of(edge.upstream)
+
+
+def _bracketed(array: Any) -> str:
+    return f"({shape_text(shape_of(array))})"
 
 
 def _filled(pieces: Iterable[list[Span]], width: float = BOX_WIDTH) -> list[Line]:

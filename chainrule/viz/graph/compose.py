@@ -31,8 +31,9 @@ class Composer:
         nodes = explanation.nodes if focus is None else neighbourhood(survey, focus, options.radius)
         opened = survey.find_modules(options.open)
         self.parts = fold(survey, nodes, options.level, opened, focus, options.limit)
-        self.boxes = {part: self._empty_box(part) for part in self.parts}
         self.owner = {node: part for part in self.parts for node in part.nodes}
+        self.captions.repeats = any(part.kind is Kind.REPEAT for part in self.parts)
+        self.boxes = {part: self._empty_box(part) for part in self.parts}
 
     def scene(self) -> Scene:
         boxes, wires = [], []
@@ -100,7 +101,7 @@ class Composer:
                         wire.below += self.captions.jacobian(edge, wire)
                     if convention := edge.convention:
                         wire.dashed = True
-                        wire.below.append(line(Span(f"† {convention}", style.WARNING, wire)))
+                        wire.below.append(line(Span(f"† {convention}", style.MUTED, wire)))
         return wires
 
     def _write_boxes(self, wires: Sequence[Wire]) -> None:

@@ -5,7 +5,7 @@ the gentlest to the harshest, and the last always fits.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from ...autograd.node import Node
@@ -67,10 +67,10 @@ def _attempts(
     repeats = fold_repeats(survey, nodes, focus)
     for level in levels:
         yield (parts := _at_level(survey, repeats, level, opened, focus))
-    yield (parts := _fold_inputs(parts, focus))
+    yield (parts := _fold_inputs(parts, {focus}))
     if max(depths(parts).values()) < limit // 4:
         yield _fold_crowds(parts, 6, focus)
-    yield (parts := _fold_inputs(_fold_middle(parts, 3, focus), focus, 1))
+    yield (parts := _fold_inputs(_fold_middle(parts, 3, focus), {focus}, 1))
     yield _fold_crowds(parts, 6, focus)
     yield _fold_crowds(_fold_middle(parts, 1, focus), 1, focus)
 
@@ -91,7 +91,7 @@ def _fits(parts: Sequence[Part], limit: int) -> bool:
 def _singles(survey: Survey, nodes: Sequence[Node]) -> list[Part]:
     parts: dict[Node, Part] = {}
     for node in nodes:
-        sources = [parts[x] for x in dict.fromkeys(survey.inputs[node]) if x in parts]
+        sources = dict.fromkeys(parts[x] for x in survey.inputs[node] if x in parts)
         parts[node] = Part([node], node, sources)
     return list(parts.values())
 
@@ -127,13 +127,15 @@ def _at_level(
             if own and part.node is not focus:
                 # If it were used before its own call, drawing it in there would make a loop.
                 keys[part] = own[0] if own == uses[:1] else (Kind.PARAMETERS, own[0][1])
-    return _fold_inputs(merge(parts, list(keys.values())), focus)
+    return _fold_inputs(merge(parts, list(keys.values())), {focus, *survey.holders})
 
 
-def _fold_inputs(parts: list[Part], focus: Node | None, few: int = FEW_INPUTS) -> list[Part]:
+def _fold_inputs(
+    parts: list[Part], kept: Container[Node | None], few: int = FEW_INPUTS
+) -> list[Part]:
     following = users(parts)
     keys: list[Key] = [
-        (Kind.INPUTS, *following[part]) if part.is_leaf and part.node is not focus else None
+        (Kind.INPUTS, *following[part]) if part.is_leaf and part.node not in kept else None
         for part in parts
     ]
     sizes = Counter(keys)

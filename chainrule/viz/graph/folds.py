@@ -8,14 +8,15 @@ import numpy as np
 
 from ...autograd.node import Node
 from .. import style
-from .captions import BOX_WIDTH, Captions, flattened, muted
+from .captions import Captions, flattened, muted
 from .parts import Kind, Part
 from .scene import Box
 from .survey import Survey
-from .text import Line, Span, counted, line, wrapped
+from .text import Line, Span, counted, line
 
 FOLDED = {
     Kind.REPEAT: "repeats",
+    Kind.PENALTY: "repeats",
     Kind.SUM: "long sums",
     Kind.INPUTS: "inputs",
     Kind.STRETCH: "the middle of a long chain",
@@ -27,10 +28,11 @@ def name_of(part: Part, survey: Survey, captions: Captions) -> str:
     if part.module:
         name = survey.module_name(survey.modules[part.module])
         return name if part.kind is Kind.MODULE else f"{name} parameters"
-    if part.kind in (Kind.SINGLE, Kind.REPEAT, Kind.SUM):
+    if part.kind in (Kind.SINGLE, Kind.SUM, Kind.PENALTY) or _is_named_repeat(part):
         return captions.name(part.node)
     operations = sum(node.op is not None for node in part.nodes)
-    return counted(operations, "operation") if operations else counted(len(part.nodes), "input")
+    leaf = "parameter" if all(node in survey.holders for node in part.nodes) else "input"
+    return counted(operations, "operation") if operations else counted(len(part.nodes), leaf)
 
 
 def fold_lines(
@@ -65,10 +67,14 @@ def fold_lines(
 
 
 def _contents(part: Part, name: str, exits: int, survey: Survey, captions: Captions) -> list[Line]:
-    if part.kind is Kind.REPEAT:
+    if _is_named_repeat(part):
         return captions.heading(name, captions.expression(part.node)) + _times(len(part.nodes))
+    if part.kind is Kind.PENALTY:
+        heading = captions.heading(name, captions.expression(part.node))
+        return heading + _times(len(part.nodes)) + muted("over the parameters")
     if part.kind is Kind.SUM:
-        terms = counted(len(part.nodes) // exits + 1, "term")
+        starts_from_zero = any(x == 0 for x in part.nodes[0].history().operands if type(x) is float)
+        terms = counted(len(part.nodes) // exits + 1 - starts_from_zero, "term")
         return captions.heading(name, f"sum of {terms}") + _times(exits)
 
     lines = captions.heading(name)
@@ -78,12 +84,16 @@ def _contents(part: Part, name: str, exits: int, survey: Survey, captions: Capti
         lines += _times(len(calls))
         if neurons := getattr(survey.modules[part.module], "neurons", None):
             return lines + muted(counted(len(neurons), "unit"))
-        if len(part.nodes) > len(calls) and any(node in survey.holders for node in part.nodes):
+        if len(part.nodes) == len(calls) or any(node in survey.holders for node in part.nodes):
             return lines
     ops = Counter(captions.op_name(node) for node in part.nodes if node.op is not None)
     common = [f"{op} ×{count:,}" for op, count in ops.most_common(3)] + ["…"] * (len(ops) > 3)
     return lines + (muted(", ".join(common)) if ops else [])
 
 
+def _is_named_repeat(part: Part) -> bool:
+    return part.kind is Kind.REPEAT and bool(part.node.op or part.node.label)
+
+
 def _times(count: int) -> list[Line]:
-    return wrapped(Span(f"× {count:,}", style.MUTED, bold=True), BOX_WIDTH) if count > 1 else []
+    return [line(Span(f"× {count:,}", style.MUTED, bold=True))] if count > 1 else []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ...autograd.node import Node
 from ...autograd.notation import one_line
 from ...autograd.tables import CONVENTIONS
+from ...nn.scalar import Neuron
 from .. import style
 from .captions import is_product
 from .folds import FOLDED
@@ -66,7 +67,8 @@ def notes(
         )
 
     used = {wire.edge.convention for wire in wires if wire.dashed and wire.edge}
-    warnings = [f"† {mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in used]
+    plain += [f"† {mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in used]
+    warnings = []
     for finding in options.findings[:MOST_FINDINGS]:
         warnings.append(one_line(f"⚠ {finding.kind}, {finding.where}: {finding.message}"))
     if len(options.findings) > MOST_FINDINGS:
@@ -80,5 +82,5 @@ def _name(survey: Survey, node: Node) -> str:
 
 def _folded(survey: Survey, part: Part) -> str:
     if part.module:
-        return "units" if survey.is_unit(survey.modules[part.module]) else "layers"
+        return "units" if isinstance(survey.modules[part.module], Neuron) else "layers"
     return FOLDED[part.kind]

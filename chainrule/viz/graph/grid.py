@@ -57,12 +57,12 @@ def arrange(scene: Scene) -> Grid:
     return grid
 
 
-def _ranks(scene: Scene) -> dict[Box, int]:
+def _ranks(scene: Scene) -> dict[Box, float]:
     """Each box as far right as its consumers allow, which keeps a weight beside its unit."""
     targets = defaultdict(list)
     for wire in scene.wires:
         targets[wire.source].append(wire.target)
-    ranks: dict[Box, int] = {}
+    ranks: dict[Box, float] = {}
     for box in reversed(scene.boxes):
         ranks[box] = min((ranks[target] for target in targets[box]), default=1) - 1
     return ranks
@@ -71,17 +71,18 @@ def _ranks(scene: Scene) -> dict[Box, int]:
 def _slots(scene: Scene) -> Grid:
     ranks = _ranks(scene)
     labelled = {ranks[wire.target] for wire in scene.wires if wire.labelled}
-    column_of, count = {}, 0
-    for rank in sorted(set(ranks.values())):
-        column_of[rank] = count + (rank in labelled)
-        count = column_of[rank] + 1
-    grid = Grid([[] for _ in range(count)], {}, {})
+    fed = {wire.target for wire in scene.wires}
+    # A leaf with nothing written on its wires, such as plain data, can stand among the labels.
+    bare = set(scene.boxes) - fed - {wire.source for wire in scene.wires if wire.labelled}
+    ranks |= {box: ranks[box] + 0.5 for box in bare if ranks[box] + 1 in labelled}
+    in_use = sorted({*ranks.values(), *(rank - 0.5 for rank in labelled)})
+    column_of = {rank: column for column, rank in enumerate(in_use)}
+    grid = Grid([[] for _ in in_use], {}, {})
 
     def add(slot: Slot) -> Slot:
         grid.columns[slot.column].append(slot)
         return slot
 
-    fed = {wire.target for wire in scene.wires}
     for box in scene.boxes:
         width, height = box.size
         priority = MAIN if box in fed else LEAF
@@ -100,7 +101,9 @@ def _slots(scene: Scene) -> Grid:
         if wire.labelled:
             (upper, up), (lower, down) = extent(wire.above), extent(wire.below)
             size = max(upper, lower), up + CLEARANCE, down + CLEARANCE
-            route.append(add(Slot(end.column - 1, *size, route[-1].priority, end.cluster, wire.target)))
+            route.append(
+                add(Slot(end.column - 1, *size, route[-1].priority, end.cluster, wire.target))
+            )
         grid.routes[wire] = [*route, end]
     for start, end in dict.fromkeys(p for route in grid.routes.values() for p in pairwise(route)):
         start.after.append(end)
@@ -126,7 +129,11 @@ def _untangled(columns: list[list[Slot]]) -> list[list[Slot]]:
 def _sort(
     column: list[Slot], neighbours: Callable[[Slot], list[Slot]], places: dict[Slot, float]
 ) -> None:
-    wanted = {slot: fmean(map(places.__getitem__, neighbours(slot))) for slot in column if neighbours(slot)}
+    wanted = {
+        slot: fmean(map(places.__getitem__, neighbours(slot)))
+        for slot in column
+        if neighbours(slot)
+    }
     # A slot with no neighbour on that side stays with the one above it, or else at the top.
     for above, slot in pairwise([None, *column]):
         wanted.setdefault(slot, wanted[above] if above else -1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import fmean
 
-from .grid import MAIN, PASSING, Grid, Slot, arrange
+from .grid import LEAF, MAIN, PASSING, Grid, Slot, arrange
 from .panels import PADDING, Panel, panels, reach
 from .paths import Path, Point, bend, rounded, spaced
 from .scene import Box, Scene, Wire
@@ -83,7 +83,7 @@ def _row_starts(grid: Grid, lengths: Sequence[float], width: float) -> list[int]
     So does each pixel that a row is too wide.
     """
     columns = grid.columns
-    cuts = sorted({0, *(slot.column + 1 for slot in grid.boxes.values())})
+    cuts = sorted({0, len(columns), *(s.column + 1 for s in grid.boxes.values() if s.before)})
     ends = [0, *accumulate(lengths)]
     heights = [sum(slot.up + slot.down + SPACING for slot in column) for column in columns]
     lanes = {cut: _lanes_width(columns, cut) for cut in cuts}
@@ -91,12 +91,12 @@ def _row_starts(grid: Grid, lengths: Sequence[float], width: float) -> list[int]
     for index, stop in enumerate(cuts[1:], 1):
         leaving = _leaving(columns, stop)
         splits = any(s.cluster and s.cluster is t.cluster for s in leaving for t in s.after)
-        wires = sum(len(slot.after) for slot in leaving)
+        wires = sum(len(slot.after) + 2 * (slot.priority == LEAF) for slot in leaving)
         options, height = [], 0.0
         for first, following in reversed(list(pairwise(cuts[: index + 1]))):
             height = max(height, *heights[first:following])
             spare = 1 - (ends[stop] - ends[first] + lanes[first] + lanes[stop]) / width
-            fit = 30 * spare**2 if spare >= 0 else 400 - 5000 * spare
+            fit = (100 if leaving else 50) * spare**2 if spare >= 0 else 400 - 5000 * spare
             cost = 100 + height + 25 * wires + 60 * splits + fit
             options.append((best[first][0] + cost, first))
         cost, first = min(options)
@@ -119,14 +119,18 @@ def _set_heights(row: Columns, top: float) -> float:
     slots = [slot for column in row for slot in column]
     highest, lowest = _extent(slots, [slot.y for slot in slots])
 
-    # Then let labels follow boxes that had to give way, unless that would make the row taller.
+    # Then let labels and passing wires follow boxes that had to give way, if the row has room.
     for column in row[1:]:
-        wanted = [s.before[0].y if s.box and s.before[0].after == [s] else s.y for s in column]
+        wanted = [s.before[0].y if _follows(s) else s.y for s in column]
         upper, lower = _extent(column, heights := _nearest(column, wanted))
         if highest - 1 < upper and lower < lowest + 1:
             _move(column, heights)
     _move(slots, [slot.y + top - highest for slot in slots])
     return top + lowest - highest
+
+
+def _follows(slot: Slot) -> bool:
+    return not slot.width or (slot.box is not None and slot.before[0].after == [slot])
 
 
 def _nearest(column: Sequence[Slot], wanted: Sequence[float]) -> list[float]:

@@ -12,6 +12,7 @@ from ...autograd.node import Node
 class Kind(Enum):
     SINGLE = auto()
     REPEAT = auto()  # The same step, taken for many examples.
+    PENALTY = auto()  # The same step, taken for many parameters. Its wires are left out.
     SUM = auto()  # A long run of additions.
     MODULE = auto()
     PARAMETERS = auto()
@@ -25,7 +26,8 @@ class Part:
     nodes: list[Node]
     #: The one that speaks for the rest: the first of some repeats, or the last of a run.
     node: Node
-    inputs: Sequence["Part"]
+    #: In order, and each one once.
+    inputs: dict["Part", None]
     kind: Kind = Kind.SINGLE
     #: The `id` of its module, for the two kinds that have one.
     module: int = 0
@@ -52,14 +54,14 @@ def merge(parts: Sequence[Part], keys: Sequence[Key]) -> list[Part]:
     result = []
     for name, members in groups.items():
         last = members[-1]
-        if len(members) == 1:
-            whole = Part(last.nodes, last.node, (), last.kind, last.module)
+        if len(members) == 1 and (name is last or name[0] is not Kind.MODULE):
+            whole = Part(last.nodes, last.node, {}, last.kind, last.module)
         else:
-            whole = Part([node for part in members for node in part.nodes], last.node, (), name[0])
+            whole = Part([node for part in members for node in part.nodes], last.node, {}, name[0])
             whole.module = name[1] if name[0] in (Kind.MODULE, Kind.PARAMETERS) else 0
         merged.update(dict.fromkeys(members, whole))
-        sources = dict.fromkeys(merged[source] for part in members for source in part.inputs)
-        whole.inputs = [source for source in sources if source is not whole]
+        whole.inputs = dict.fromkeys(merged[source] for part in members for source in part.inputs)
+        whole.inputs.pop(whole, None)
         result.append(whole)
     return result
 

@@ -38,13 +38,24 @@ def fold_repeats(survey: Survey, nodes: Sequence[Node], focus: Node | None) -> l
         else:
             scope = survey.scopes[node]
             module = id(scope[-1].module) if scope else None
-            signature = node.op, module, _shape(node), len(members), *sources
+            # A penalty does the same to every parameter, so there they are all alike.
+            penalty = (
+                not scope
+                and node not in sums
+                and all(x in survey.holders for x in survey.inputs[node])
+            )
+            alike = [None] * len(sources) if penalty else sources
+            signature = node.op, module, _shape(node), len(members), *alike
+        inputs = dict.fromkeys(sources)
         if part := parts.get(signature):
             part.nodes += members
-            part.kind = Kind.SUM if node in sums else Kind.REPEAT
+            if part.inputs != inputs:
+                part.kind, part.inputs = Kind.PENALTY, {}
+            elif part.kind is Kind.SINGLE:
+                part.kind = Kind.REPEAT
         else:
             kind = Kind.SUM if node in sums else Kind.SINGLE
-            part = parts[signature] = Part(members, node, list(dict.fromkeys(sources)), kind)
+            part = parts[signature] = Part(members, node, inputs, kind)
         owner[node] = part
     return list(parts.values())
 

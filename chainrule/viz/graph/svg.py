@@ -84,13 +84,15 @@ def _words(words: Words, timeline: Timeline) -> str:
         if span.cue in timeline:
             attributes += f' data-from="{timeline[span.cue]}"'
         if replaced_by:
-            attributes += f' data-until="{timeline[replaced_by.cue]}"'
+            attributes += f' data-until="{timeline[replaced_by.cue]}" visibility="hidden"'
         content = escape(span.text, quote=False)
         return f"<tspan{attributes}>{content}</tspan>" if attributes else content
 
     spans, drafts = words.line.spans, words.line.drafts
-    if any(span.framed for span in spans):
-        return "".join(text(x, tspan(span)) for x, span in words.placed() if span.text)
+    if any(span.framed or span.room for span in spans):
+        placed = [(x, tspan(span)) for x, span in words.placed() if span.text]
+    else:
+        placed = [(words.x, "".join(map(tspan, spans)))]
     earlier = zip_longest(drafts, drafts[1:], fillvalue=spans[-1])
-    contents = [*(tspan(*pair) for pair in earlier), "".join(map(tspan, spans))]
-    return "".join(text(words.x, content) for content in contents)
+    placed += [(words.x, tspan(*pair)) for pair in earlier]
+    return "".join(text(x, content) for x, content in placed)

@@ -6,7 +6,7 @@ Every machine has that font, so the same graph is laid out alike everywhere.
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,8 +21,9 @@ LINE_HEIGHT = 16
 BLANK_WIDTH = 50
 
 #: A formula may break before one of these signs, or after a comma.
-IN_FORMULAS = re.compile(r" (?=[=+−⊙→] |if |else )|(?<=,) ")
-IN_PROSE = re.compile(" ")
+BREAKS = re.compile(r" (?=[=+−⊙→] |if |else )|(?<=,) ")
+#: A break is worth this many pixels of extra width; one inside brackets is worth more.
+BREAK_COST, BRACKET_COST = 35, 45
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Span:
     #: Set in a frame, as on a worksheet.
     framed: bool = False
     bold: bool = False
+    #: A width to be centred in, which lines the columns of a matrix up.
+    room: float = 0
 
     @property
     def ink_width(self) -> float:
@@ -41,7 +44,7 @@ class Span:
 
     @property
     def width(self) -> float:
-        return max(self.ink_width + 8, BLANK_WIDTH) if self.framed else self.ink_width
+        return max(self.ink_width + 8, BLANK_WIDTH) if self.framed else self.room or self.ink_width
 
 
 @dataclass(frozen=True)
@@ -72,15 +75,31 @@ def extent(lines: Sequence[Line]) -> tuple[float, float]:
     return max((each.width for each in lines), default=0), sum(each.height for each in lines)
 
 
-def wrapped(span: Span, width: float, breaks: re.Pattern[str] = IN_FORMULAS) -> list[Line]:
-    """The span on as many lines as it takes to stay within `width`, where it has breaks."""
-    rows: list[str] = []
-    for piece in breaks.split(span.text):
-        if rows and Span(f"{rows[-1]} {piece}", bold=span.bold).width <= width:
-            rows[-1] += f" {piece}"
-        else:
-            rows.append(piece)
-    return [line(Span(row, span.colour, span.cue, span.framed, span.bold)) for row in rows]
+def wrapped(span: Span, width: float) -> list[Line]:
+    """A formula on lines of about `width`, broken where it reads best."""
+    pieces = BREAKS.split(span.text)
+    best: list[tuple[float, list[str]]] = [(0, [])]  # For each number of pieces set so far.
+    for stop in range(1, len(pieces) + 1):
+        options = []
+        for start in range(stop):
+            before, row = "".join(pieces[:start]), " ".join(pieces[start:stop])
+            depth = sum(map(before.count, "([")) - sum(map(before.count, ")]"))
+            cost = BREAK_COST + BRACKET_COST * depth + max(0, replace(span, text=row).width - width)
+            # Break at "=" sooner than elsewhere, unless that would strand a short name.
+            cost += (-25 if len(before) > 4 else BREAK_COST) * row.startswith("= ")
+            options.append((best[start][0] + cost, [*best[start][1], row]))
+        best.append(min(options))
+    return [line(replace(span, text=row)) for row in best[-1][1]]
+
+
+def paragraph(span: Span, width: float) -> list[Line]:
+    """Prose on lines no wider than `width`."""
+    rows: list[Span] = []
+    for word in re.findall(r"[^ ]{1,36} *", span.text):
+        if rows and replace(span, text=rows[-1].text + word.rstrip()).width <= width:
+            word = rows.pop().text + word
+        rows.append(replace(span, text=word))
+    return [line(replace(row, text=row.text.rstrip())) for row in rows]
 
 
 def shortened(text: str, most: int) -> str:
