@@ -1,7 +1,7 @@
 """What is written in a node's box and along an edge. Every number comes from the explanation."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -12,6 +12,7 @@ from ...autograd.explain import Edge, Explanation
 from ...autograd.node import Node
 from ...autograd.notation import number, one_line, shape_text, summary
 from ...autograd.ops.operands import shape_of
+from ...autograd.symbols import ATOM, SIGNED, Symbol, write
 from .. import style
 from .blanks import Blanks
 from .scene import Box, Wire
@@ -72,6 +73,18 @@ class Captions:
 
     def expression(self, node: Node) -> str:
         return self.with_short_names(self.explanation.expression(node), node)
+
+    def filled_in(self, node: Node, texts: Mapping[int, str]) -> str:
+        """The node's expression, with these texts in place of the operands at their positions."""
+        operands, seen, _, options = node.history()
+        symbols: list[Any] = list(seen)
+        for position, (operand, value) in enumerate(zip(operands, seen, strict=True)):
+            if text := texts.get(position):
+                symbols[position] = Symbol(text, value, SIGNED if "−" in text else ATOM)
+            elif isinstance(operand, Node):
+                symbols[position] = Symbol.named(self.name(operand), value)
+        assert node.op is not None
+        return shortened(write(node.op, symbols, options)[0], LONGEST_FORMULA)
 
     def heading(self, name: str, expression: str = "") -> list[Line]:
         """The name in bold, and how the node was made."""

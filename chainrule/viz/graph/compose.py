@@ -10,7 +10,7 @@ from ...autograd.notation import one_line
 from .. import style
 from .captions import Captions, constants, is_product, muted, norm
 from .folding import fold, neighbourhood
-from .folds import fold_lines, name_of
+from .folds import fold_lines, name_of, varying_constants
 from .footer import legend, notes
 from .options import Options
 from .parts import Kind, Part
@@ -78,8 +78,8 @@ class Composer:
             thickness = 1.2 if len(part.inputs) <= 4 else 0.6
             return [Wire(self.boxes[source], target, thickness=thickness) for source in part.inputs]
 
-        backward = self.options.backward
-        edges = {edge.position: edge for edge in self.explanation.edges_from(node) if backward}
+        ruled = self.options.backward and not varying_constants(part)
+        edges = {edge.position: edge for edge in self.explanation.edges_from(node) if ruled}
         sources = {
             position: self.owner[operand]
             for position, operand in enumerate(node.history().operands)

@@ -68,7 +68,13 @@ def fold_lines(
 
 def _contents(part: Part, name: str, exits: int, survey: Survey, captions: Captions) -> list[Line]:
     if _is_named_repeat(part):
-        return captions.heading(name, captions.expression(part.node)) + _times(len(part.nodes))
+        node, varying = part.node, varying_constants(part)
+        text = (
+            captions.filled_in(node, dict.fromkeys(varying, "c"))
+            if varying
+            else captions.expression(node)
+        )
+        return captions.heading(name, text) + _times(len(part.nodes))
     if part.kind is Kind.PENALTY:
         heading = captions.heading(name, captions.expression(part.node))
         return heading + _times(len(part.nodes)) + muted("over the parameters")
@@ -91,9 +97,17 @@ def _contents(part: Part, name: str, exits: int, survey: Survey, captions: Capti
     return lines + (muted(", ".join(common)) if ops else [])
 
 
+def varying_constants(part: Part) -> list[int]:
+    """The positions of operands that are plain numbers, and not the same in every repeat."""
+    first = part.node.history().operands
+    plain = [position for position, operand in enumerate(first) if type(operand) is float]
+    others = [node.history().operands for node in part.nodes[1:]] if plain else []
+    return [i for i in plain if any(type(x[i]) is not float or x[i] != first[i] for x in others)]
+
+
 def _is_named_repeat(part: Part) -> bool:
     return part.kind is Kind.REPEAT and bool(part.node.op or part.node.label)
 
 
 def _times(count: int) -> list[Line]:
-    return [line(Span(f"× {count:,}", style.MUTED, bold=True))] if count > 1 else []
+    return [line(Span(f"{count:,} repeats", style.MUTED, bold=True))] if count > 1 else []

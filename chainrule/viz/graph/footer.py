@@ -66,6 +66,9 @@ def notes(
             f"{', '.join(dict.fromkeys(folded))}. See more with level=, open= or focus=."
         )
 
+    if any(part.kind is Kind.REPEAT and part.node.op for part in parts):
+        plain.append("Repeats show the formula of the first, with c for a number that varies.")
+
     used = {wire.edge.convention for wire in wires if wire.dashed and wire.edge}
     plain += [f"† {mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in used]
     warnings = []

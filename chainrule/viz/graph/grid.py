@@ -135,8 +135,9 @@ def _sort(
         if neighbours(slot)
     }
     # A slot with no neighbour on that side stays with the one above it, or else at the top.
-    for above, slot in pairwise([None, *column]):
-        wanted.setdefault(slot, wanted[above] if above else -1)
+    level = -1.0
+    for slot in column:
+        level = wanted.setdefault(slot, level)
 
     groups: dict[Hashable, list[Slot]] = defaultdict(list)
     for slot in column:

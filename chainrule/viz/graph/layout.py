@@ -171,7 +171,7 @@ def _ports(grid: Grid) -> dict[Wire, float]:
     arriving = defaultdict(list)
     for wire, route in grid.routes.items():
         arriving[route[-1]].append((route[-2], wire))
-    ports = {}
+    ports: dict[Wire, float] = {}
     for slot, pairs in arriving.items():
         pairs.sort(key=lambda pair: pair[0].y)
         half = slot.up - 9
