@@ -223,16 +223,20 @@ def expressions(
     draw: st.DrawFn, inputs: int = 2, ops: Sequence[Op] = USUAL_OPS, max_steps: int = 10
 ) -> Expression:
     """Random graphs with shared nodes, over elementwise `ops`; yours from `define_op` work too."""
-    if inputs < 1 or not all(isinstance(op, Op) and op.rules for op in ops):
+    if inputs < 1 or not ops or not all(isinstance(op, Op) and op.rules for op in ops):
         raise TypeError(
             f"expected at least one input, and ops such as cr.tanh or one from cr.define_op; "
             f"got {inputs} and {ops!r:.80}"
         )
+    # Operands are drawn as distances back, so that shrinking can drop a step from the middle.
+    distances = st.tuples(*[st.integers(0, inputs + max_steps)] * max(len(op.rules) for op in ops))
+    plans = st.tuples(st.sampled_from(ops), st.integers(0, 3), distances)
     steps: list[tuple[Op, tuple[int, ...]]] = []
-    for last in range(inputs - 1, inputs - 1 + draw(st.integers(1, max_steps))):
-        op = draw(st.sampled_from(ops))
-        # Each step uses the one before, so that none is dead; its other operands are any node.
-        operands = [last if steps else draw(st.integers(0, last))]
-        operands += [draw(st.integers(0, last)) for _ in op.rules[1:]]
-        steps.append((op, tuple(draw(st.permutations(operands)))))
+    for count, (op, place, back) in enumerate(
+        draw(st.lists(plans, min_size=1, max_size=max_steps)), inputs
+    ):
+        operands = [count - 1 - distance % count for distance in back[: len(op.rules)]]
+        if steps:  # Each step uses the one before, so that none is dead.
+            operands[place % len(operands)] = count - 1
+        steps.append((op, tuple(operands)))
     return Expression(inputs, tuple(steps))

@@ -186,6 +186,20 @@ def concatenate(parts: Iterable[Any], axis: int | None = 0) -> Any:
     return arrays.concatenate(*parts, axis=axis, starts=(0, *accumulate(lengths)))
 
 
+def vstack(parts: Iterable[Any]) -> Any:
+    """Joined as rows."""
+    shaped = map(_with_shape, parts)
+    return concatenate(
+        x if len(shape) > 1 else reshape(x, (1, math.prod(shape))) for x, shape in shaped
+    )
+
+
+def hstack(parts: Iterable[Any]) -> Any:
+    """Joined side by side."""
+    parts = [x if shape else ravel(x) for x, shape in map(_with_shape, parts)]
+    return concatenate(parts, axis=int(any(x.ndim > 1 for x in parts)))
+
+
 def split(x: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Any]:
     """Cut into so many equal parts, or at the positions given."""
     x, shape = _with_shape(x)
@@ -203,7 +217,7 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: float =
         padded = arrays.pad(x, widths=widths)
         if not np.any(constant_values):
             return padded
-        border = np.pad(np.zeros(shape, padded.dtype), widths, constant_values=constant_values)
+        border = np.pad(np.zeros(shape, padded.dtype), widths or 0, constant_values=constant_values)
         return padded + border
     if mode not in ("edge", "reflect", "symmetric", "wrap"):
         raise ValueError(

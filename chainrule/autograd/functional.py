@@ -6,17 +6,17 @@ Arguments may be nested in tuples, lists and dicts. A list of plain numbers is o
 """
 
 from collections.abc import Callable, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from . import trees
 from .modes import state, switch
-from .node import Node
-from .ops import arrays
+from .node import Node, clock
+from .ops import arrays, elementwise
 from .ops.operands import as_operand, dtype_of, shape_of
-from .sweeps import pull_back, push_forward, variable, zeros_like
+from .sweeps import bypass, pull_back, push_forward, variable, zeros_like
 from .tensor import Tensor, like
 from .value import Value
 
@@ -39,6 +39,39 @@ def _tidy(tree: Any) -> Any:
     return trees.map_leaves(as_operand, tree, is_array)
 
 
+def _ordered(given: Any, model: Any, role: str) -> Any:
+    """`given`, with the keys of its dicts in the order that `model` has them."""
+    if isinstance(model, dict):
+        if not isinstance(given, dict) or given.keys() != model.keys():
+            raise ValueError(f"expected {role} with the keys {list(model)}, got {given!r:.80}")
+        return {key: _ordered(given[key], item, role) for key, item in model.items()}
+    if isinstance(model, list | tuple) and isinstance(given, list | tuple):
+        if len(given) != len(model):
+            raise ValueError(f"expected {len(model)} {role}, got {len(given)}")
+        return [_ordered(item, part, role) for item, part in zip(given, model, strict=True)]
+    return given
+
+
+def _paired(primals: Any, tangents: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+    """One primal and one tangent per argument. A lone number, array or node needs no tuple."""
+    if not isinstance(primals, tuple | list):
+        return (primals,), (tangents,)
+    if not isinstance(tangents, tuple | list) or len(primals) != len(tangents):
+        raise ValueError(
+            f"expected one tangent for each of {len(primals)} primals, as in (x, y), (dx, dy); "
+            f"got {tangents!r:.60}"
+        )
+    return primals, tangents
+
+
+def _require_function(f: Any) -> None:
+    if not callable(f):
+        raise TypeError(
+            f"expected a function, got {type(f).__name__}; write cr.grad(f)(x), and not "
+            "cr.grad(f(x)). For a result that is computed already, use its .backward()"
+        )
+
+
 def results_of(f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """What `f` returns, with nodes, floats and arrays at its leaves."""
     result = f(*args, **keywords)
@@ -55,21 +88,25 @@ class Run:
         self, f: Function, args: Sequence[Any], keywords: dict[str, Any], argnums: Argnums
     ) -> None:
         self.name = getattr(f, "__name__", "the function")
-        positions = [argnums] if isinstance(argnums, int) else list(argnums)
+        single = isinstance(argnums, Integral)
+        positions: Any = [argnums] if single else argnums
         if not all(-len(args) <= position < len(args) for position in positions):
-            raise TypeError(f"argnums={argnums}, but {self.name} got {len(args)} argument(s)")
+            raise TypeError(
+                f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
+            )
         self.record = (
             state.differentiating
             or state.tracer is not None
-            or any(isinstance(leaf, Node) for leaf in trees.leaves(list(args)))
+            or any(isinstance(leaf, Node) for leaf in trees.leaves((args, keywords)))
         )
+        self.start = next(clock)
         arguments = list(args)
         with switch(recording=True, differentiating=True):
             for position in {position % len(args) for position in positions}:
                 arguments[position] = trees.map_leaves(variable, _tidy(args[position]))
             chosen = tuple(arguments[position] for position in positions)
             #: The variables, nested as the arguments were.
-            self.inputs = chosen[0] if isinstance(argnums, int) else chosen
+            self.inputs = chosen[0] if single else chosen
             self.variables: list[Node] = trees.leaves(self.inputs)
             self.inputs = trees.refill(self.inputs, self.variables)  # In case `f` edits its lists.
             self.result = results_of(f, arguments, keywords)
@@ -79,7 +116,8 @@ class Run:
         """A result as the caller expects it: a node, or a float or array of their own."""
         if self.record:
             if isinstance(item, Node):
-                return item
+                # The gradient of w·x is w; but the caller's own node is not ours to give away.
+                return item if item._age < self.start else elementwise.identity(item)
             kind = Value if type(item) is float else Tensor
             return kind(item) if not state.differentiating else item
         data = item.peek() if isinstance(item, Node) else item
@@ -88,12 +126,18 @@ class Run:
     def value(self) -> Any:
         return trees.map_leaves(self.deliver, self.result)
 
+    def finish(self, results: Any) -> Any:
+        """Hand over `results`, tidied for drawing. No more sweeps may follow."""
+        if self.record:
+            bypass(self.variables, trees.leaves(results))
+        return results
+
     def pull(self, upstreams: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
         return pull_back(zip(outputs, upstreams, strict=True), self.variables, self.record)
 
-    def matched(self, directions: Any, targets: Sequence[Any], role: str) -> list[Any]:
-        """One tangent or upstream gradient per target, checked against its shape."""
-        given = trees.leaves(_tidy(directions))
+    def matched(self, directions: Any, tree: Any, role: str) -> list[Any]:
+        """One tangent or upstream gradient per leaf of `tree`, checked against its shape."""
+        targets, given = trees.leaves(tree), trees.leaves(_tidy(_ordered(directions, tree, role)))
         if len(targets) == 1 and len(given) > 1:
             given = [as_operand(directions if _is_vector(directions) else given)]
         elif len(given) == 1 and len(targets) > 1 and shape_of(given[0]) == (len(targets),):
@@ -110,6 +154,7 @@ class Run:
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """The function that gives `f`'s value and its gradient, from one call of `f`."""
+    _require_function(f)
 
     def value_and_gradient(*args: Any, **keywords: Any) -> tuple[Any, Any]:
         run = Run(f, args, keywords, argnums)
@@ -120,7 +165,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
                 "reduce it with sum or mean, or use cr.jacobian"
             )
         gradients = run.pull([zeros_like(run.result) + 1.0], run.outputs)
-        return run.value(), trees.refill(run.inputs, map(run.deliver, gradients))
+        return run.finish((run.value(), trees.refill(run.inputs, map(run.deliver, gradients))))
 
     return value_and_gradient
 
@@ -146,34 +191,31 @@ def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
 
     def pull(upstream: Any) -> Any:
         run.record = record or state.differentiating
-        gradients = run.pull(run.matched(upstream, run.outputs, "upstream gradients"), run.outputs)
+        gradients = run.pull(run.matched(upstream, run.result, "upstream gradients"), run.outputs)
         return trees.refill(run.inputs, map(run.deliver, gradients))
 
     return run.value(), pull
 
 
-def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
     """`f(*primals)`, and its derivative in the direction `tangents`, by a forward sweep."""
-    if not all(isinstance(item, tuple | list) for item in (primals, tangents)):
-        raise TypeError("jvp takes primals and tangents as tuples, as in jvp(f, (x,), (v,))")
-    if len(primals) != len(tangents):
-        raise ValueError(f"jvp got {len(primals)} primals and {len(tangents)} tangents")
+    primals, tangents = _paired(primals, tangents)
     run = Run(f, primals, {}, range(len(primals)))
     seeds: dict[Node, Any] = {}
     for primal, tangent in zip(run.inputs, tangents, strict=True):
-        variables = trees.leaves(primal)
-        seeds.update(zip(variables, run.matched(tangent, variables, "tangents"), strict=True))
+        matched = run.matched(tangent, primal, "tangents")
+        seeds.update(zip(trees.leaves(primal), matched, strict=True))
     pushed = push_forward(seeds, run.outputs, run.record)
-    return run.value(), trees.refill(run.result, map(run.deliver, pushed))
+    return run.finish((run.value(), trees.refill(run.result, map(run.deliver, pushed))))
 
 
-def hvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+def hvp(f: Function, primals: Any, tangents: Any) -> Any:
     """The Hessian of `f` times a vector, without forming the Hessian: `hvp(f, (x,), (v,))`.
 
     With several primals the result has one entry for each.
     """
-    several = isinstance(primals, tuple | list) and len(primals) > 1
-    return jvp(grad(f, range(len(primals)) if several else 0), primals, tangents)[1]
+    primals, tangents = _paired(primals, tangents)
+    return jvp(grad(f, range(len(primals)) if len(primals) > 1 else 0), primals, tangents)[1]
 
 
 def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Function:
@@ -181,6 +223,7 @@ def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Functi
 
     "reverse" takes one sweep per output element, and "forward" one per input element.
     """
+    _require_function(f)
     if mode not in ("reverse", "forward"):
         raise ValueError(f'mode must be "reverse" or "forward", got {mode!r}')
 
@@ -203,7 +246,7 @@ def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Functi
                 for part, node in zip(parts, run.variables, strict=True)
             )
             blocks.append(trees.refill(run.inputs, row_of_blocks))
-        return trees.refill(run.result, blocks)
+        return run.finish(trees.refill(run.result, blocks))
 
     return jacobian_at
 

@@ -15,6 +15,7 @@ Function = Callable[..., Any]
 #: By name, so that SciPy's ufuncs are known without importing SciPy.
 UFUNCS: dict[str, Function] = {
     **{op.forward.__name__: op for op in TABLE.values() if isinstance(op.forward, np.ufunc)},
+    "positive": elementwise.identity,
     "fabs": elementwise.absolute,
     "square": lambda x: elementwise.power(x, 2.0),
     "reciprocal": lambda x: elementwise.divide(1.0, x),
@@ -29,6 +30,8 @@ SAME_NAME = (
 )
 FUNCTIONS: dict[Function, Function] = {
     **{getattr(np, name): getattr(array_functions, name) for name in SAME_NAME.split()},
+    np.hstack: array_functions.hstack,
+    np.vstack: array_functions.vstack,
     np.amax: array_functions.max,
     np.amin: array_functions.min,
     np.where: elementwise.where,
@@ -36,6 +39,7 @@ FUNCTIONS: dict[Function, Function] = {
         a, min if a_min is None else a_min, max if a_max is None else a_max
     ),
     np.linalg.norm: array_functions.norm,
+    np.linalg.matmul: linalg.matmul,
     np.linalg.solve: linalg.solve,
     np.linalg.inv: linalg.inv,
     np.linalg.det: linalg.det,

@@ -32,6 +32,30 @@ def variable(data: Any) -> Node:
     return Value(data) if isinstance(data, int | float) else Tensor(data)
 
 
+def bypass(variables: Sequence[Node], results: Sequence[Any]) -> None:
+    """Once the sweeps are over, point `results` straight at the nodes that `variables` copied."""
+    sources = {node: node.inputs[0] for node in variables if node.op is not None}
+    if not sources or state.tracer:
+        return
+    oldest = max(node._age for node in sources)
+
+    def replaced(item: Any) -> Any:
+        if not isinstance(item, Node) or item not in sources:
+            return item
+        sources[item]._uses += 1
+        return sources[item]
+
+    for node in _since(oldest, results):
+        if any(source in sources for source in node.inputs):
+            node.rewire(list(map(replaced, node.history().operands)))  # type: ignore[attr-defined]
+
+
+def _since(age: int, outputs: Sequence[Any]) -> list[Node]:
+    """The graph of `outputs` in forward order, going back no further than nodes of this age."""
+    nodes = [output for output in outputs if isinstance(output, Node)]
+    return ancestors(nodes, inputs_of=lambda node: node.inputs if node._age < age else ())
+
+
 def zeros_like(value: Any) -> Any:
     if isinstance(value, Value | float):
         return 0.0
@@ -113,8 +137,7 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
     """Forward mode: carry the variables' tangents, in `seeds`, through each node to the outputs."""
     oldest = max((node._age for node in seeds), default=0)
     tangents = dict(seeds)
-    nodes = [output for output in outputs if isinstance(output, Node)]
-    for node in ancestors(nodes, inputs_of=lambda node: node.inputs if node._age < oldest else ()):
+    for node in _since(oldest, outputs):
         if node.op is None or node in seeds:
             continue
         operands, seen, output, options = node.history()

@@ -113,6 +113,8 @@ CASES = [
     ),
     written_alike("stack", "", lambda *x: np.stack(x, axis=-1), MATRIX, MATRIX),
     written_alike("concatenate", "", lambda *x: np.concatenate(x, axis=-1), MATRIX, Input(2, 1)),
+    written_alike("concatenate", "rows", lambda *x: np.vstack(x), MATRIX, VECTOR),
+    written_alike("concatenate", "columns", lambda *x: np.hstack(x), VECTOR, Input()),
     *(like_numpy("matmul", "matmul", Input(*a), Input(*b)) for a, b in PRODUCTS),
     like_numpy("matmul", "dot", MATRIX, BLOCK),
     like_numpy("outer", "outer", VECTOR, Input(2)),

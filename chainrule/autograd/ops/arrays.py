@@ -19,7 +19,9 @@ Key = tuple[Any, ...]
 
 
 def axes_of(axis: Axis, ndim: int) -> tuple[int, ...]:
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    if axis is None or (ndim == 0 and axis in (0, -1)):  # NumPy lets a scalar have that axis.
+        return tuple(range(ndim))
+    return normalize_axis_tuple(axis, ndim)
 
 
 def count_along(shape: Shape, axis: Axis) -> int:
@@ -142,7 +144,7 @@ transpose: Linear = Linear(
     "transpose", lambda x, axes: x.transpose(axes),
     lambda g, x, y, axes: transpose(g, axes=tuple(map(axes.index, range(len(axes))))))
 flip: Linear = Linear("flip", np.flip, lambda g, x, y, axis: flip(g, axis=axis))
-pad = Linear("pad", lambda x, widths: np.pad(x, widths), _unpad)
+pad = Linear("pad", lambda x, widths: np.pad(x, widths or 0), _unpad)
 astype: Linear = Linear(
     "astype", lambda x, dtype: x.astype(dtype),
     lambda g, x, y, dtype: astype(g, dtype=dtype_of([x])))

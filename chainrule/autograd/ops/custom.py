@@ -33,7 +33,7 @@ def define_op(
     rules = [given] if callable(given) else list(given)
     if not isinstance(name, str) or not rules or not all(map(callable, [forward, *rules])):
         raise TypeError("define_op takes a name, a forward function, and one function per input")
-    forward = _guarded(forward, f"the forward function of {name}", "the inputs")
+    forward = _forward(forward, name, elementwise=vjps is None)
     if vjps is None:
         rules = [_partial(rule, name, index) for index, rule in enumerate(rules)]
         return Elementwise(name, forward, *rules, table=USER_OPS)
@@ -67,15 +67,50 @@ def _protected(value: Any) -> Any:
     return value
 
 
+def _forward(function: Rule, name: str, elementwise: bool) -> Rule:
+    guarded = _guarded(function, f"the forward function of {name}", "the inputs")
+
+    def forward(*values: Any, **options: Any) -> Any:
+        result = guarded(*values, **options)
+        if any(isinstance(value, Operand) for value in values):
+            return result
+        if isinstance(result, Operand):
+            raise TypeError(
+                f"the forward function of {name} used a node that is not among its inputs, which "
+                "would get no gradient; make that node an input, or use its .data"
+            )
+        if elementwise:
+            expected = np.broadcast_shapes(*map(shape_of, values))
+            if shape_of(result) != expected:
+                raise TypeError(
+                    f"{name} has partials, so it must give one result per element, in shape "
+                    f"{expected}; it gave shape {shape_of(result)}. Define it with vjps= instead"
+                )
+        return _owned(result)
+
+    return forward
+
+
+def _owned(value: Any) -> Any:
+    """A copy, in case the user's function writes its next result into the same array."""
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 def _partial(rule: Rule, name: str, index: int) -> Rule:
     role = f"the partial for input {index} of {name}"
     guarded = _guarded(rule, role, "the inputs and then the output")
 
     def partial(*values: Any) -> Any:
-        local = guarded(*values)
+        local, shape = guarded(*values), shape_of(values[-1])
+        sizes = zip(shape_of(local)[::-1], shape[::-1], strict=False)
+        if len(shape_of(local)) > len(shape) or any(a not in (1, b) for a, b in sizes):
+            raise ValueError(
+                f"{role} gave shape {shape_of(local)} for an output of shape {shape}; a partial "
+                "is one slope per element, so define any other op with vjps="
+            )
         if type(values[-1]) is float and not isinstance(local, Operand):
             return float(local)
-        return local
+        return _owned(local)
 
     return partial
 
@@ -93,6 +128,6 @@ def _vjp(rule: Rule, name: str, index: int) -> Rule:
                 f"{role} gave shape {shape_of(gradient)}, but that input has shape {shape}; "
                 "if the input was broadcast, sum the gradient over the broadcast axes"
             )
-        return gradient
+        return _owned(gradient)
 
     return vjp

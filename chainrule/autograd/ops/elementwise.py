@@ -31,7 +31,7 @@ def at_zero(x: Any, *_: Any) -> Any:
 
 # Arithmetic
 
-identity = Elementwise("identity", np.positive, one, on_floats=operator.pos)
+identity = Elementwise("identity", lambda x: x, one)
 negative = Elementwise("negative", np.negative, lambda x, y: -1.0, on_floats=operator.neg)
 add = Elementwise("add", np.add, one, one, on_floats=operator.add)
 subtract = Elementwise("subtract", np.subtract, one, lambda a, b, y: -1.0, on_floats=operator.sub)
@@ -74,11 +74,10 @@ def chain(upstream: Any, local: Any) -> Any:
     if type(upstream) is np.ndarray and type(local) is np.ndarray:
         return chain_product.on_arrays((upstream, local), {})
     if isinstance(local, Operand) and not isinstance(upstream, Operand):
-        # A recorded gradient starts from a constant, mostly 1, which needs no node of its own.
-        if shape_of(upstream) in ((), shape_of(local)) and np.all(upstream == 1.0):
-            return local
-        if np.all(np.isfinite(upstream) & (upstream != 0.0)):
-            return multiply(upstream, local)
+        # A recorded gradient starts from one constant, mostly 1, which needs no node of its own.
+        first = np.asarray(upstream).flat[:1]
+        if first.size and shape_of(upstream) in ((), shape_of(local)) and (upstream == first).all():
+            return chain(local, float(first[0]))
     return chain_product(upstream, local)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import arrays
 from .arrays import Axis, axes_of, count_along
-from .elementwise import absolute, chain, divide, equal, exp, log1p, sqrt, where
+from .elementwise import absolute, chain, divide, equal, exp, sqrt, where
 from .kinds import Op, Reduction
 from .linalg import diag, outer
 from .operands import dtype_of, shape_of
@@ -55,15 +55,16 @@ def _product_to_the_left(rows: Any) -> Any:
 
 def _largest(x: Any, axis: Axis) -> Any:
     """The maximum, to subtract so that exp cannot overflow; −inf where there are no elements."""
-    if count_along(x.shape, axis) == 0:
+    if x.size == 0:
         return _sum(x, axis) - math.inf
-    return largest(x, axis=axis, keepdims=True)
+    return x.max(axis, keepdims=True)
 
 
 def _log_of_sum(shifted: Any, axis: Axis) -> Any:
     """log Σ exp(shifted), where the largest is 0. Its 1 is kept apart, lest it swamp the rest."""
-    top = equal(shifted, 0.0)
-    return log1p(_sum(exp(shifted) - top, axis) + (_sum(top, axis) - 1.0))
+    top = (shifted == 0.0).astype(shifted.dtype)
+    rest = (np.exp(shifted) - top).sum(axis, keepdims=True)
+    return np.log1p(rest + (top.sum(axis, keepdims=True) - 1.0))
 
 
 def _logsumexp(x: Any, axis: Axis, keepdims: bool) -> Any:
@@ -73,8 +74,8 @@ def _logsumexp(x: Any, axis: Axis, keepdims: bool) -> Any:
 
 
 def _softmax(x: Any, axis: Axis) -> Any:
-    weights = exp(x - _largest(x, axis))
-    return weights / _sum(weights, axis)
+    weights = np.exp(x - _largest(x, axis))
+    return weights / weights.sum(axis, keepdims=True)
 
 
 def _log_softmax(x: Any, axis: Axis) -> Any:
@@ -109,7 +110,8 @@ prod = Reduction(
     "prod", np.multiply.reduce, _product_of_others, textbook=[lambda x, y, axis: y / x])
 norm = Reduction(
     "norm", lambda x, axis, keepdims: sqrt(arrays.total(x * x, axis=axis, keepdims=keepdims)),
-    lambda x, y, axis: chain(x, divide(1.0, y)), textbook=[lambda x, y, axis: x / y],
+    lambda x, y, axis: divide(x, where(equal(y, 0.0), math.inf, y)),
+    textbook=[lambda x, y, axis: x / y],
     kink=lambda x, axis, keepdims: ~np.any(x, axis))
 logsumexp = Reduction("logsumexp", _logsumexp, lambda x, y, axis: softmax(x, axis=axis))
 
