@@ -44,7 +44,7 @@ class Composer:
         self._write_boxes(wires)
         self._cluster()
         self._mark_findings()
-        if self.options.weighted:
+        if not self.options.blanks:  # A thickness would hint at the answer.
             _weigh(wires)
         return Scene(
             boxes,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -66,7 +67,7 @@ class Drawing:
 
     def __repr__(self) -> str:
         boxes, wires = len(self.scene.boxes), counted(len(self.scene.wires), "arrow")
-        return f'<Drawing of {boxes} box{"es" * (boxes > 1)} and {wires}; .save("graph.svg") it>'
+        return f'<Drawing of {boxes} box{"es" * (boxes > 1)} and {wires}; .save("graph.svg") writes it>'
 
 
 def figure() -> Any:
@@ -74,12 +75,16 @@ def figure() -> Any:
     return import_module(".figure", __package__)
 
 
-def explained(out: Node | Explanation, upstream: Any) -> Explanation:
-    if not isinstance(out, Explanation):
-        return explain(out, upstream)
-    if upstream is not None:
-        raise ValueError("this Explanation already has its upstream; pass upstream= to cr.explain")
-    return out
+def composer(out: Node | Explanation, upstream: Any, options: Options) -> Composer:
+    if isinstance(out, Explanation):
+        if upstream is not None:
+            raise ValueError("an Explanation has its upstream already; pass it to cr.explain")
+        return Composer(out, options)
+    if isinstance(out, Tensor) and out.size != 1 and upstream is None:
+        note = f"Forward pass only. Pass upstream= of shape {shape_text(out.shape)} for gradients."
+        notes = [*options.notes, *[note] * options.backward]
+        options, upstream = replace(options, backward=False, notes=notes), np.zeros(out.shape)
+    return Composer(explain(out, upstream), options)
 
 
 def draw(
@@ -129,15 +134,8 @@ def draw(
     >>> "∂y/∂w = x" in viz.draw(w * x).svg
     True
     """
-    notes = [notes] if isinstance(notes, str) else list(notes)
-    if isinstance(out, Tensor) and out.size != 1 and upstream is None:
-        if backward:
-            shape = shape_text(out.shape)
-            notes.append(f"Forward pass only: an output of shape {shape} needs upstream= for more.")
-        backward, upstream = False, np.zeros(out.shape)
-    left_open = Blanks(blanks, answers)
     options = Options(
         backward, level, open, focus, radius, limit, depths, jacobians, digits, width,
-        str(title), notes, findings, left_open, weighted=not left_open,
+        title, notes, findings, Blanks(blanks, answers),
     )  # fmt: skip
-    return Drawing(Composer(explained(out, upstream), options).scene(), width)
+    return Drawing(composer(out, upstream, options).scene(), width)

@@ -30,8 +30,6 @@ class Options:
     notes: Sequence[str] = ()
     findings: Any = ()
     blanks: Blanks = field(default_factory=Blanks)
-    #: Whether a wire's thickness shows its gradient. It must not where that is yet to be found.
-    weighted: bool = True
 
     def __post_init__(self) -> None:
         if self.level is not None and self.level not in LEVELS:
@@ -46,4 +44,6 @@ class Options:
             value = whole(name, getattr(self, name), least)
             if most and value > most:
                 raise ValueError(f"{name} can be at most {most:,}, got {value:,}")
+        self.title = str(self.title)
+        self.notes = [self.notes] if isinstance(self.notes, str) else list(self.notes)
         self.findings = list(getattr(self.findings, "findings", self.findings))

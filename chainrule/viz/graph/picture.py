@@ -76,9 +76,9 @@ class Picture:
 def paint(scene: Scene, widest: float) -> Picture:
     layout = lay_out(scene, widest - 2 * MARGIN)
     width = max(layout.size[0], min(FOOTER_WIDTH, widest - 2 * MARGIN))
-    title = paragraph(Span(scene.title, bold=True), width * SIZE / TITLE_SIZE)
+    title = paragraph([Span(scene.title, bold=True)], width * SIZE / TITLE_SIZE)
     footer = _flowed(scene.legend, width)
-    notes = [row for note in scene.notes for row in paragraph(Span(*note), width)]
+    notes = [row for note in scene.notes for row in paragraph([Span(*note)], width)]
     width = max(width, extent(title)[0] * TITLE_SIZE / SIZE, extent(footer + notes)[0])
     left, middle = MARGIN + (width - layout.size[0]) / 2, MARGIN + width / 2
     top = MARGIN + 24 * len(title) + 8 * bool(title)

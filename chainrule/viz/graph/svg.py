@@ -31,12 +31,12 @@ def as_svg(picture: Picture, timeline: Timeline | None = None) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def as_image(picture: Picture) -> str:
+def as_image(picture: Picture, css: str = "") -> str:
     """An HTML image that fits its notebook cell, and shows even if the notebook is not trusted."""
     data = base64.b64encode(as_svg(picture).encode()).decode()
     return (
         f'<img src="data:image/svg+xml;base64,{data}" alt="{escape(picture.description)}" '
-        'style="max-width:100%;height:auto">'
+        f'style="max-width:100%;height:auto;{css}">'
     )
 
 
@@ -83,6 +83,7 @@ def _words(words: Words, timeline: Timeline) -> str:
         attributes += ' font-weight="bold"' * span.bold
         if span.cue in timeline:
             attributes += f' data-from="{timeline[span.cue]}"'
+            attributes += " data-result" * (span.colour in (style.VALUE, style.DOWNSTREAM))
         if replaced_by:
             attributes += f' data-until="{timeline[replaced_by.cue]}" visibility="hidden"'
         content = escape(span.text, quote=False)

@@ -92,14 +92,21 @@ def wrapped(span: Span, width: float) -> list[Line]:
     return [line(replace(span, text=row)) for row in best[-1][1]]
 
 
-def paragraph(span: Span, width: float) -> list[Line]:
+def paragraph(spans: Sequence[Span], width: float) -> list[Line]:
     """Prose on lines no wider than `width`."""
-    rows: list[Span] = []
-    for word in re.findall(r"[^ ]{1,36} *", span.text):
-        if rows and replace(span, text=rows[-1].text + word.rstrip()).width <= width:
-            word = rows.pop().text + word
-        rows.append(replace(span, text=word))
-    return [line(replace(row, text=row.text.rstrip())) for row in rows]
+    rows: list[list[Span]] = []
+    room = 0.0
+    for span in spans:
+        for word in re.findall(r"[^ ]{1,24} *| +", span.text):
+            piece = replace(span, text=word)
+            if not rows or (piece.width > room and word[0] not in ",.: "):
+                rows.append([])
+                room = width
+            room -= piece.width
+            if rows[-1] and replace(rows[-1][-1], text=word) == piece:
+                piece = replace(piece, text=rows[-1].pop().text + word)
+            rows[-1].append(piece)
+    return [line(*row[:-1], replace(row[-1], text=row[-1].text.rstrip())) for row in rows]
 
 
 def shortened(text: str, most: int) -> str:
