@@ -25,7 +25,8 @@ def run_explain(arguments: argparse.Namespace) -> None:
     if arguments.output:
         from . import viz
 
-        viz.draw(explanation).save(arguments.output)
+        stepped = arguments.output.suffix.lower() in (".html", ".gif")
+        (viz.step_through if stepped else viz.draw)(explanation).save(arguments.output)
     print(explanation.table(limit=None))
     if unused := [name for name in values if name not in expression.names]:
         print(f"chainrule: the expression does not use {', '.join(unused)}", file=sys.stderr)
@@ -66,7 +67,11 @@ def build_parser() -> Parser:
     command.add_argument("expression", help='such as "x^2 * y", or steps: "z = w*x + b; tanh(z)"')
     command.add_argument("values", nargs="*", metavar="name=value", help="one for each variable")
     command.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="draw it too: .svg, .png, .pdf or .dot"
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="draw it (.svg, .png, .pdf, .dot), or step through it (.html, .gif)",
     )
 
     command = commands.add_parser("notebooks", help="copy the course out; no file is overwritten")

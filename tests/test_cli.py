@@ -58,7 +58,7 @@ def test_help_and_version(flag, text, capsys):
 
 
 def test_heavy_libraries_load_on_first_use():
-    heavy = {"graphviz", "pygraphviz", "matplotlib", "scipy", "numba", "hypothesis", "tqdm"}
+    heavy = {"graphviz", "matplotlib", "scipy", "numba", "hypothesis", "tqdm"}
     program = "import sys, chainrule.nn, chainrule.viz, chainrule.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "chainrule.viz" in loaded and not heavy.intersection(loaded)

@@ -17,11 +17,9 @@ def elu(x: Any, alpha: Any = 1.0) -> Any:
     return elementwise.elu(x, alpha)
 
 
-def clip(x: Any, low: Any = None, high: Any = None) -> Any:
+def clip(x: Any, min: Any = None, max: Any = None) -> Any:
     """x held between two bounds; None is no bound. The gradient passes at a bound."""
-    return elementwise.clip(
-        x, -math.inf if low is None else low, math.inf if high is None else high
-    )
+    return elementwise.clip(x, -math.inf if min is None else min, math.inf if max is None else max)
 
 
 def weighted_sum(weights: Iterable[Any], inputs: Iterable[Any], bias: Any = 0.0) -> Any:

@@ -58,5 +58,5 @@ def test_an_anomaly_in_the_backward_pass_names_the_line_of_the_forward_one(kind)
 def test_masks_and_constants_are_no_anomaly():
     x, v = Tensor([0.0, 1.0]), Value(-2)
     with cr.detect_anomaly():
-        (cr.softmax(x + [0, -math.inf])[0] + v**2 + v.clip(high=0)).backward()  # noqa: RUF005
+        (cr.softmax(x + [0, -math.inf])[0] + v**2 + v.clip(max=0)).backward()  # noqa: RUF005
     assert v.grad == -3

@@ -57,7 +57,7 @@ def gradients(f, *numbers):
         (cr.minimum, [1, 1], [0.5, 0.5]),
         (lambda x: x.clip(0, 1), [1], [1]),
         (lambda x: x.clip(0, 1), [0], [1]),
-        (lambda x: x.clip(high=1), [2], [0]),
+        (lambda x: x.clip(max=1), [2], [0]),
         (cr.step, [0], [0]),
     ],
 )
