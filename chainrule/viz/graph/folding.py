@@ -100,7 +100,7 @@ def _at_level(
     survey: Survey, parts: list[Part], level: str, opened: Sequence[Any], focus: Node | None
 ) -> list[Part]:
     """One part for each call of a unit or a layer, with its parameters."""
-    if level == "operations":
+    if level == "operations" or not survey.modules:
         return parts
     open_ids = {key for module in opened for key in (id(module), *survey.callers[id(module)])}
     if focus is not None:
@@ -133,6 +133,8 @@ def _at_level(
 def _fold_inputs(
     parts: list[Part], kept: Container[Node | None], few: int = FEW_INPUTS
 ) -> list[Part]:
+    if sum(part.is_leaf for part in parts) <= few:
+        return parts
     following = users(parts)
     keys: list[Key] = [
         (Kind.INPUTS, *following[part]) if part.is_leaf and part.node not in kept else None

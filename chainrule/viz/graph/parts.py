@@ -42,8 +42,10 @@ class Part:
 Key = tuple[Any, ...] | None
 
 
-def merge(parts: Sequence[Part], keys: Sequence[Key]) -> list[Part]:
+def merge(parts: list[Part], keys: Sequence[Key]) -> list[Part]:
     """Merged parts, each in the place of its last member. That must leave inputs before users."""
+    if not any(keys):
+        return parts
     groups: dict[Any, list[Part]] = {}
     for part, key in zip(parts, keys, strict=True):
         members = groups.pop(key or part, [])

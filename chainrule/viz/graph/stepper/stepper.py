@@ -21,6 +21,8 @@ from .steps import Narrator, Step
 
 #: A page can pan and zoom, so it takes more boxes than a still picture.
 MOST_BOXES = 300
+#: Boxes and wires, over all the frames of one export. This many take about a minute.
+MOST_PAINTED = 25_000
 #: A GIF's frames are all held in memory while it is made.
 MOST_GIF_PIXELS = 200e6
 
@@ -71,6 +73,12 @@ class Stepper:
         return files.save(target, whole)
 
     def _pictures(self) -> Iterator[Picture]:
+        scene = self.drawing.scene
+        if len(self.steps) * (len(scene.boxes) + len(scene.wires)) > MOST_PAINTED:
+            raise ValueError(
+                f"{len(self.steps)} steps of {len(scene.boxes)} boxes are too many for slides; "
+                "save as .html, or show less with level= or focus="
+            )
         frames = Frames(self.drawing.picture, self.steps, self._timeline)
         return (frames[index] for index in range(len(self.steps)))
 
@@ -81,7 +89,7 @@ class Stepper:
         if len(self.steps) * picture.width * picture.height > MOST_GIF_PIXELS:
             raise ValueError(
                 f"{len(self.steps)} steps of {picture.width} × {picture.height} pixels are too "
-                "much for a GIF; save a .pdf or .html, or show less with level= or focus="
+                "much for a GIF; save as .html, or show less with level= or focus="
             )
         return Animation((figure().as_bitmap(p, 1) for p in self._pictures()), seconds).gif
 
