@@ -66,8 +66,7 @@ class Drawing:
         return self.svg
 
     def __repr__(self) -> str:
-        boxes, wires = len(self.scene.boxes), counted(len(self.scene.wires), "arrow")
-        return f'<Drawing of {boxes} box{"es" * (boxes > 1)} and {wires}; .save("graph.svg") writes it>'
+        return f'<Drawing of {counted(len(self.scene.boxes), "box")}; .save("graph.svg") writes it>'
 
 
 def figure() -> Any:

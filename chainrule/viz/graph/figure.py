@@ -24,6 +24,8 @@ from .text import SIZE
 #: A PNG has this many pixels to one of the SVG's, unless that would make it too large to open.
 SHARPNESS = 2.0
 MOST_PIXELS, LONGEST_SIDE = 40e6, 30_000
+#: In points. PDF viewers refuse a larger page.
+LONGEST_PAGE = 14_400
 
 
 def as_bitmap(picture: Picture, sharpness: float = SHARPNESS) -> Image.Image:
@@ -43,13 +45,16 @@ def as_png(picture: Picture) -> bytes:
     return file.getvalue()
 
 
-def as_pdf(pages: Iterable[Picture]) -> bytes:
+def as_pdf(pages: Iterable[Picture], longest_side: float | None = None) -> bytes:
+    """A page for each picture, at a point to the pixel or else `longest_side` points long."""
     file = BytesIO()
     settings: Any = {"pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox": None}
     with rc_context(settings), PdfPages(file, metadata={"CreationDate": None}) as document:
         for picture in pages:
-            figure = Figure((picture.width / 72, picture.height / 72))
-            figure.add_artist(Painter(picture))
+            side = max(picture.width, picture.height)
+            zoom = (longest_side or min(side, LONGEST_PAGE)) / side
+            figure = Figure((zoom * picture.width / 72, zoom * picture.height / 72))
+            figure.add_artist(Painter(picture, zoom))
             document.savefig(figure)
     return file.getvalue()
 
@@ -57,12 +62,12 @@ def as_pdf(pages: Iterable[Picture]) -> bytes:
 class Painter(Artist):
     """Paints straight onto a renderer. An artist for each word would be many times slower."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: Picture, zoom: float = 1) -> None:
         super().__init__()
-        self.picture = picture
+        self.picture, self.zoom = picture, zoom
 
     def draw(self, renderer: Any) -> None:
-        picture, scale = self.picture, renderer.points_to_pixels(1)
+        picture, scale = self.picture, renderer.points_to_pixels(self.zoom)
         self.place = Affine2D().translate(0, -picture.height).scale(scale, -scale)
         paper = (-1, -1, picture.width + 2, picture.height + 2)
         self._frame(renderer, Frame(paper, style.PAPER, style.PAPER, radius=0))
@@ -71,7 +76,7 @@ class Painter(Artist):
                 if isinstance(mark, Frame):
                     self._frame(renderer, mark)
                 elif isinstance(mark, Outline):
-                    pen = _pen(renderer, mark.stroke, 1)
+                    pen = self._pen(renderer, mark.stroke, 1)
                     renderer.draw_path(pen, _path(mark.path), self.place, to_rgba(mark.fill))
                 elif isinstance(mark, Arrow):
                     self._arrow(renderer, mark)
@@ -80,38 +85,37 @@ class Painter(Artist):
 
     def _frame(self, renderer: Any, frame: Frame) -> None:
         outline = BoxStyle.Round(0, frame.radius)(*frame.rectangle, 1)
-        pen = _pen(renderer, frame.stroke, frame.thickness)
+        pen = self._pen(renderer, frame.stroke, frame.thickness)
         renderer.draw_path(pen, outline, self.place, to_rgba(frame.fill))
 
     def _arrow(self, renderer: Any, arrow: Arrow) -> None:
-        pen = _pen(renderer, arrow.colour, arrow.thickness)
+        pen = self._pen(renderer, arrow.colour, arrow.thickness)
         if arrow.dashed:
-            pen.set_dashes(0, [5, 3])
+            pen.set_dashes(0, [5 * self.zoom, 3 * self.zoom])
         renderer.draw_path(pen, _path(arrow.path), self.place)
-        pen = _pen(renderer, arrow.colour, 0)
+        pen = self._pen(renderer, arrow.colour, 0)
         renderer.draw_path(pen, Path(arrow.head), self.place, to_rgba(arrow.colour))
 
     def _words(self, renderer: Any, words: Words, scale: float) -> None:
         y = words.y if renderer.flipy() else self.picture.height - words.y
         for middle, span in words.placed():
             if span.text.strip():
-                font = _font(_families(span.text), span.bold, words.size)
+                font = _font(_families(span.text), span.bold, words.size * self.zoom)
                 x = middle - span.ink_width * words.size / SIZE / 2
-                pen = _pen(renderer, span.colour, 0)
+                pen = self._pen(renderer, span.colour, 0)
                 renderer.draw_text(pen, x * scale, y * scale, span.text, font, 0, ismath=False)
+
+    def _pen(self, renderer: Any, colour: str, thickness: float) -> Any:
+        pen = renderer.new_gc()
+        pen.set_foreground(colour)
+        pen.set_linewidth(thickness * self.zoom)
+        pen.set_snap(False)
+        return pen
 
 
 def _path(path: paths.Path) -> Path:
     codes = [Path.CURVE4 if len(piece) == 3 else Path.LINETO for piece in path for _ in piece]
     return Path([point for piece in path for point in piece], [Path.MOVETO, *codes[1:]])
-
-
-def _pen(renderer: Any, colour: str, thickness: float) -> Any:
-    pen = renderer.new_gc()
-    pen.set_foreground(colour)
-    pen.set_linewidth(thickness)
-    pen.set_snap(False)
-    return pen
 
 
 @cache

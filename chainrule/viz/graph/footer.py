@@ -62,7 +62,7 @@ def notes(
         plain.append(f"Around {_name(survey, focus)}: {shown:,} of the {total:,} nodes.")
     if folded := [_folded(survey, part) for part in parts if part.kind is not Kind.SINGLE]:
         plain.append(
-            f"Folded {counted(shown, 'node')} into {len(parts)} box{'es' * (len(parts) > 1)}: "
+            f"Folded {counted(shown, 'node')} into {counted(len(parts), 'box')}: "
             f"{', '.join(dict.fromkeys(folded))}. See more with level=, open= or focus=."
         )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import style
 from .grid import CLEARANCE
-from .layout import ARROW, lay_out
+from .layout import ARROW, Layout, lay_out
 from .paths import Path, Point, Rectangle
 from .scene import Box, Scene, Wire
 from .text import SIZE, Line, Span, extent, line, paragraph
@@ -83,19 +83,13 @@ def paint(scene: Scene, widest: float) -> Picture:
     left, middle = MARGIN + (width - layout.size[0]) / 2, MARGIN + width / 2
     top = MARGIN + 24 * len(title) + 8 * bool(title)
 
-    def moved(point: Point) -> Point:
-        return point[0] + left, point[1] + top
-
-    def moved_path(path: Path) -> Path:
-        return [tuple(map(moved, piece)) for piece in path]
-
     rest: list[Mark] = [
         Words(middle, MARGIN + 17 + 24 * index, row, TITLE_SIZE) for index, row in enumerate(title)
     ]
     for outline, name, corner in layout.panels:
-        rest.append(Outline(moved_path(outline), style.PANEL, style.RULE))
+        rest.append(moved(Outline(outline, style.PANEL, style.RULE), left, top))
         if corner:
-            rest.append(Words(*moved(corner), line(name), centred=False))
+            rest.append(moved(Words(*corner, line(name), centred=False), left, top))
     y = top + layout.size[1] + 14
     rest += _stack(footer, middle, y, leading=3)
     y += extent(footer)[1] + 3 * len(footer) + 4 * bool(notes)
@@ -105,16 +99,28 @@ def paint(scene: Scene, widest: float) -> Picture:
     description = scene.title or f"The computation graph of {scene.boxes[-1].name}"
     picture = Picture(round(width + 2 * MARGIN), round(height), description, {None: rest})
     for wire in scene.wires:
-        path = moved_path(layout.paths[wire])
-        marks: list[Mark] = [Arrow(path, style.WIRE, wire.thickness, wire.dashed)]
-        if wire.labelled:
-            x, y = moved(layout.centres[wire])
-            marks += _stack(wire.above, x, y - CLEARANCE - extent(wire.above)[1])
-            marks += _stack(wire.below, x, y + CLEARANCE)
-        picture.marks[wire] = marks
+        picture.marks[wire] = [moved(mark, left, top) for mark in _wire(wire, layout)]
     for box in scene.boxes:
-        picture.marks[box] = _box(box, *moved(layout.centres[box]))
+        picture.marks[box] = [moved(mark, left, top) for mark in _box(box, *layout.centres[box])]
     return picture
+
+
+def moved(mark: Mark, dx: float, dy: float) -> Mark:
+    if isinstance(mark, Words):
+        return mark._replace(x=mark.x + dx, y=mark.y + dy)
+    if isinstance(mark, Frame):
+        x, y, width, height = mark.rectangle
+        return mark._replace(rectangle=(x + dx, y + dy, width, height))
+    return mark._replace(path=[tuple((x + dx, y + dy) for x, y in piece) for piece in mark.path])
+
+
+def _wire(wire: Wire, layout: Layout) -> list[Mark]:
+    marks: list[Mark] = [Arrow(layout.paths[wire], style.WIRE, wire.thickness, wire.dashed)]
+    if wire.labelled:
+        x, y = layout.centres[wire]
+        marks += _stack(wire.above, x, y - CLEARANCE - extent(wire.above)[1])
+        marks += _stack(wire.below, x, y + CLEARANCE)
+    return marks
 
 
 def _box(box: Box, x: float, y: float) -> list[Mark]:

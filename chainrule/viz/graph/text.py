@@ -115,7 +115,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun[-1] == 'x' else 's'}"
 
 
 @cache

@@ -16,7 +16,7 @@ from ... import style
 from ..captions import Captions, is_product, norm
 from ..compose import backward_order
 from ..scene import Box, Scene, Wire
-from ..text import Span
+from ..text import Span, counted
 
 MOST_LISTED = 6
 
@@ -67,9 +67,7 @@ class Narrator:
     def _forward(self, box: Box) -> Step:
         if box.folded:
             sentence = [Span("Compute "), Span(box.name, bold=True)]
-            sentence.append(
-                Span(f", which folds {len(box.nodes):,} node{'s' * (len(box.nodes) > 1)}: ")
-            )
+            sentence.append(Span(f", which folds {counted(len(box.nodes), 'node')}: "))
             sentence += [*_written(box, ("value", box), style.VALUE), Span(".")]
         else:
             node = box.nodes[0]
