@@ -57,6 +57,7 @@ class Composer:
     def _empty_box(self, part: Part) -> Box:
         box = Box(name_of(part, self.survey, self.captions), [], part.nodes)
         box.folded = part.kind is not Kind.SINGLE
+        box.is_output = part is self.owner.get(self.explanation.output)
         if part.is_leaf:
             box.fill = style.PARAMETER if part.node in self.survey.holders else style.INPUT
         if part.node is self.focus:

@@ -29,6 +29,7 @@ class Box:
     #: A colour that makes the box stand out.
     accent: str | None = None
     folded: bool = False
+    is_output: bool = False
     cluster: Cluster | None = None
 
     @property

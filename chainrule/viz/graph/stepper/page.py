@@ -97,7 +97,7 @@ def _boxes(scene: Scene, timeline: Timeline, explanation: Explanation) -> list[d
         targets[wire.source].append(wire.target)
     whole = sum(len(box.nodes) for box in scene.boxes if not box.folded) == len(explanation.nodes)
     scalar = whole and all(getattr(node, "size", 1) == 1 for node in explanation.nodes)
-    output = next((b.name for b in scene.boxes if explanation.output in b.nodes), "the output")
+    output = next((b.name for b in scene.boxes if b.is_output), "the output")
     counts: dict[Box, int] = {}
     lengths: dict[Box, int] = {}
     found = []
@@ -115,7 +115,7 @@ def _boxes(scene: Scene, timeline: Timeline, explanation: Explanation) -> list[d
                 "name": box.name,
                 "valueAt": timeline["value", box],
                 "gradientAt": gradient_at,
-                "about": f"{box.name} is the output." if explanation.output in box.nodes else about,
+                "about": f"{box.name} is the output." if box.is_output else about,
                 "products": products,
             }
         )

@@ -115,7 +115,7 @@ class Narrator:
     def _arrival(self, box: Box) -> Step:
         """Where the gradient enters the picture."""
         output = self.explanation.output
-        if output in box.nodes:
+        if box.is_output:
             gradient = self._gradient_text(self.explanation.gradient(output))
             opening = f"The backward pass starts at the output: {self._derivative(output)} = "
             sentence = [Span(opening), Span(gradient, style.DOWNSTREAM, bold=True)]
