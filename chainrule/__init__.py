@@ -8,154 +8,55 @@
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+# fmt: off
+# isort: off
 from .autograd.anomaly import AnomalyError
 from .autograd.array_functions import (
-    broadcast_to,
-    concatenate,
-    cumsum,
-    diag,
-    dot,
-    einsum,
-    expand_dims,
-    flip,
-    log_softmax,
-    logsumexp,
-    max,
-    mean,
-    min,
-    norm,
-    outer,
-    pad,
-    prod,
-    ravel,
-    reshape,
-    softmax,
-    split,
-    squeeze,
-    stack,
-    std,
-    sum,
-    swapaxes,
-    trace,
-    transpose,
-    var,
-)  # fmt: skip
-from .autograd.checking import GradientError, gradcheck
+    broadcast_to, concatenate, cumsum, diag, dot, einsum, expand_dims, flip, log_softmax, logsumexp,
+    max, mean, min, norm, outer, pad, prod, ravel, reshape, softmax, split, squeeze, stack, std,
+    sum, swapaxes, trace, transpose, var,
+)
 from .autograd.explain import Explanation, explain
 from .autograd.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
 from .autograd.functions import clip, elu, leaky_relu, weighted_sum
 from .autograd.modes import detect_anomaly, no_grad
 from .autograd.ops.custom import define_op
-from .autograd.ops.elementwise import absolute as abs
 from .autograd.ops.elementwise import (
-    cos,
-    exp,
-    expm1,
-    gelu,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    power,
-    relu,
-    sigmoid,
-    sign,
-    sin,
-    softplus,
-    sqrt,
-    step,
-    tan,
-    tanh,
-    where,
-)  # fmt: skip
+    absolute as abs, cos, exp, expm1, gelu, log, log1p, maximum, minimum, power, relu, sigmoid,
+    sign, sin, softplus, sqrt, step, tan, tanh, where,
+)
 from .autograd.ops.linalg import det, inv, matmul, solve
 from .autograd.tensor import Tensor
 from .autograd.value import Value
 
+if TYPE_CHECKING:
+    from .autograd.checking import GradientError, gradcheck
+    from .compiler import CompileError, compile
+
 __version__ = "0.1.0"
 
 __all__ = [
-    "AnomalyError",
-    "Explanation",
-    "GradientError",
-    "Tensor",
-    "Value",
-    "abs",
-    "broadcast_to",
-    "clip",
-    "concatenate",
-    "cos",
-    "cumsum",
-    "define_op",
-    "det",
-    "detect_anomaly",
-    "diag",
-    "dot",
-    "einsum",
-    "elu",
-    "exp",
-    "expand_dims",
-    "explain",
-    "expm1",
-    "flip",
-    "gelu",
-    "grad",
-    "gradcheck",
-    "hessian",
-    "hvp",
-    "inv",
-    "jacobian",
-    "jvp",
-    "leaky_relu",
-    "log",
-    "log1p",
-    "log_softmax",
-    "logsumexp",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "no_grad",
-    "norm",
-    "outer",
-    "pad",
-    "power",
-    "prod",
-    "ravel",
-    "relu",
-    "reshape",
-    "sigmoid",
-    "sign",
-    "sin",
-    "softmax",
-    "softplus",
-    "solve",
-    "split",
-    "sqrt",
-    "squeeze",
-    "stack",
-    "std",
-    "step",
-    "sum",
-    "swapaxes",
-    "tan",
-    "tanh",
-    "trace",
-    "transpose",
-    "value_and_grad",
-    "var",
-    "vjp",
-    "weighted_sum",
-    "where",
-]  # fmt: skip
+    "AnomalyError", "CompileError", "Explanation", "GradientError", "Tensor", "Value", "abs",
+    "broadcast_to", "clip", "compile", "concatenate", "cos", "cumsum", "define_op", "det",
+    "detect_anomaly", "diag", "dot", "einsum", "elu", "exp", "expand_dims", "explain", "expm1",
+    "flip", "gelu", "grad", "gradcheck", "hessian", "hvp", "inv", "jacobian", "jvp", "leaky_relu",
+    "log", "log1p", "log_softmax", "logsumexp", "matmul", "max", "maximum", "mean", "min",
+    "minimum", "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu", "reshape",
+    "sigmoid", "sign", "sin", "softmax", "softplus", "solve", "split", "sqrt", "squeeze", "stack",
+    "std", "step", "sum", "swapaxes", "tan", "tanh", "trace", "transpose", "value_and_grad", "var",
+    "vjp", "weighted_sum", "where",
+]
+# fmt: on
 
 
 def __getattr__(name: str) -> Any:
-    """`cr.nn` and `cr.viz` load on first use, which keeps `import chainrule` quick."""
-    if name in ("nn", "viz"):
+    """The larger parts load on first use, which keeps `import chainrule` quick."""
+    if name in ("nn", "viz", "exercises", "testing"):
         return import_module(f".{name}", __name__)
+    if name in ("gradcheck", "GradientError"):
+        return getattr(import_module(".autograd.checking", __name__), name)
+    if name in ("compile", "CompileError"):
+        return getattr(import_module(".compiler", __name__), name)
     raise AttributeError(f"module 'chainrule' has no attribute {name!r}")
