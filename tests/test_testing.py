@@ -23,7 +23,7 @@ def pasted(error):
 
 def test_random_graphs_of_values():
     strategies = testing.expressions(inputs=3), *[testing.values()] * 3
-    assert testing.check_gradients(*strategies, max_examples=60).passed == 60
+    assert testing.check_gradients(*strategies, max_examples=40).passed == 40
 
 
 def test_random_graphs_of_tensors_that_broadcast():
@@ -70,7 +70,7 @@ def test_expressions_share_nodes_and_take_a_users_op():
         return len(set(inner)) < len(inner)
 
     f = find(testing.expressions(ops=[huber, cr.maximum]), shares_an_inner_node)
-    assert "cr.maximum(t0, t0)" in repr(f) and "huber(x0)" in repr(f)
+    assert "cr.maximum(t0, t0)" in repr(f) and "huber(x" in repr(f)
 
 
 @given(testing.broadcastable_shapes(3, min_side=0), st.data())

@@ -235,7 +235,7 @@ def index(x: Any, key: Any) -> Any:
 
 
 def _index_part(part: Any) -> Any:
-    if part is None or part is ... or isinstance(part, int | slice | np.integer):
+    if part is None or part is ... or isinstance(part, (int, slice, np.integer)):
         return part
     if isinstance(part, Operand):
         raise IndexError(

@@ -5,9 +5,10 @@ derivative the results are nodes too, since the enclosing one has yet to differe
 Arguments may be nested in tuples, lists and dicts. A list of plain numbers is one array.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from .modes import state, switch
 from .node import Node, clock
 from .ops import arrays, elementwise
 from .ops.operands import as_operand, dtype_of, shape_of
-from .sweeps import bypass, pull_back, push_forward, variable, zeros_like
+from .sweeps import bypass, filled_like, pull_back, push_forward, variable
 from .tensor import Tensor, like
 from .value import Value
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
+Results = TypeVar("Results")
 
 
 def is_array(item: Any) -> bool:
@@ -37,6 +39,14 @@ def _is_vector(item: Any) -> bool:
 
 def _tidy(tree: Any) -> Any:
     return trees.map_leaves(as_operand, tree, is_array)
+
+
+def _holds_nodes(tree: Any) -> bool:
+    return any(isinstance(leaf, Node) for leaf in trees.leaves(tree))
+
+
+def _new_variable(item: Any) -> Node:
+    return variable(as_operand(item))
 
 
 def _ordered(given: Any, model: Any, role: str) -> Any:
@@ -88,28 +98,33 @@ class Run:
         self, f: Function, args: Sequence[Any], keywords: dict[str, Any], argnums: Argnums
     ) -> None:
         self.name = getattr(f, "__name__", "the function")
-        single = isinstance(argnums, Integral)
+        single = isinstance(argnums, (int, np.integer))
         positions: Any = [argnums] if single else argnums
-        if not all(-len(args) <= position < len(args) for position in positions):
-            raise TypeError(
-                f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
-            )
+        for position in positions:
+            if not -len(args) <= position < len(args):
+                raise TypeError(
+                    f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
+                )
         self.record = (
             state.differentiating
             or state.tracer is not None
-            or any(isinstance(leaf, Node) for leaf in trees.leaves((args, keywords)))
+            or any(map(_holds_nodes, (*args, *keywords.values())))
         )
         self.start = next(clock)
         arguments = list(args)
         with switch(recording=True, differentiating=True):
-            for position in {position % len(args) for position in positions}:
-                arguments[position] = trees.map_leaves(variable, _tidy(args[position]))
-            chosen = tuple(arguments[position] for position in positions)
+            made: dict[int, Any] = {}
+            for position in positions:
+                if (index := position % len(args)) not in made:
+                    made[index] = trees.map_leaves(_new_variable, args[index], is_array)
+                    arguments[index] = trees.map_leaves(
+                        lambda x: x, made[index]
+                    )  # `f` may edit it.
+            chosen = [made[position % len(args)] for position in positions]
             #: The variables, nested as the arguments were.
-            self.inputs = chosen[0] if single else chosen
-            self.variables: list[Node] = trees.leaves(self.inputs)
-            self.inputs = trees.refill(self.inputs, self.variables)  # In case `f` edits its lists.
+            self.inputs = chosen[0] if single else tuple(chosen)
             self.result = results_of(f, arguments, keywords)
+        self.variables: list[Node] = trees.leaves(self.inputs)
         self.outputs = trees.leaves(self.result)
 
     def deliver(self, item: Any) -> Any:
@@ -126,7 +141,7 @@ class Run:
     def value(self) -> Any:
         return trees.map_leaves(self.deliver, self.result)
 
-    def finish(self, results: Any) -> Any:
+    def finish(self, results: Results) -> Results:
         """Hand over `results`, tidied for drawing. No more sweeps may follow."""
         if self.record:
             bypass(self.variables, trees.leaves(results))
@@ -147,7 +162,7 @@ class Run:
             raise ValueError(f"expected {role} of shapes {expected}, got {shapes}")
         self.record = self.record or any(isinstance(item, Node) for item in given)
         return [
-            item if isinstance(item, Node) else like(zeros_like(target), item)
+            item if isinstance(item, Node) else like(filled_like(target, 0.0), item)
             for item, target in zip(given, targets, strict=True)
         ]
 
@@ -158,13 +173,13 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 
     def value_and_gradient(*args: Any, **keywords: Any) -> tuple[Any, Any]:
         run = Run(f, args, keywords, argnums)
-        if isinstance(run.result, tuple | list | dict) or np.prod(shape_of(run.result)) != 1:
+        if isinstance(run.result, (tuple, list, dict)) or math.prod(shape_of(run.result)) != 1:
             found = trees.map_leaves(lambda output: f"shape {shape_of(output)}", run.result)
             raise ValueError(
                 f"grad needs one number, but {run.name} returned {found}; "
                 "reduce it with sum or mean, or use cr.jacobian"
             )
-        gradients = run.pull([zeros_like(run.result) + 1.0], run.outputs)
+        gradients = run.pull([filled_like(run.result, 1.0)], run.outputs)
         return run.finish((run.value(), trees.refill(run.inputs, map(run.deliver, gradients))))
 
     return value_and_gradient
@@ -259,7 +274,7 @@ def hessian(f: Function, argnums: Argnums = 0) -> Function:
 def _units(item: Any) -> Any:
     """Each of the arrays shaped like `item` that hold a single 1."""
     for position in np.ndindex(shape_of(item)):
-        unit = zeros_like(item)
+        unit = filled_like(item, 0.0)
         if position:
             unit[position] = 1.0
         yield unit if position else unit + 1.0

@@ -56,12 +56,12 @@ SHAPE_ONLY: set[Any] = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like}
 
 
 def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-    name = f"np.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
-    if any(isinstance(out, Operand) for out in keywords.get("out", ())) or method == "at":
-        raise TypeError(f"{name} cannot write into a node; keep the result in a new variable")
     if method == "__call__" and not keywords and ufunc.__name__ in UFUNCS:
         op = UFUNCS[ufunc.__name__]
         return self._compare(op, *inputs) if ufunc in COMPARISONS else op(*inputs)
+    name = f"np.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
+    if any(isinstance(out, Operand) for out in keywords.get("out", ())) or method == "at":
+        raise TypeError(f"{name} cannot write into a node; keep the result in a new variable")
     if keywords:
         name += " with " + ", ".join(f"{keyword}=" for keyword in keywords)
     if "out" in keywords:

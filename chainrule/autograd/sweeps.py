@@ -14,7 +14,7 @@ from .graph import ancestors
 from .modes import state, switch
 from .node import History, Node
 from .ops import Op, arrays, elementwise
-from .ops.operands import Options, dtype_of, shape_of
+from .ops.operands import Options, dtype_of
 from .tensor import Tensor, like
 from .value import Value
 
@@ -29,7 +29,7 @@ def variable(data: Any) -> Node:
         node: Node = elementwise.identity(data)
         node.requires_grad, node.label = True, data.label
         return node
-    return Value(data) if isinstance(data, int | float) else Tensor(data)
+    return Value(data) if isinstance(data, (int, float)) else Tensor(data)
 
 
 def bypass(variables: Sequence[Node], results: Sequence[Any]) -> None:
@@ -56,10 +56,13 @@ def _since(age: int, outputs: Sequence[Any]) -> list[Node]:
     return ancestors(nodes, inputs_of=lambda node: node.inputs if node._age < age else ())
 
 
-def zeros_like(value: Any) -> Any:
-    if isinstance(value, Value | float):
-        return 0.0
-    return np.zeros(shape_of(value), dtype_of([value]))
+def filled_like(value: Any, number: float) -> Any:
+    """A float for a Value or a float, and otherwise an array of the same shape and type."""
+    if isinstance(value, (Value, float)):
+        return number
+    array = np.empty(value.shape, dtype_of([value]))
+    array.fill(number)
+    return array
 
 
 def _as_nodes(node: Node) -> tuple[list[Any], Node]:
@@ -81,9 +84,10 @@ def _as_nodes(node: Node) -> tuple[list[Any], Node]:
 
 def _conform(value: Any, derivative: Any) -> Any:
     """Give a derivative the type of the value that it belongs to, so that rules can rely on it."""
+    if type(derivative) is np.ndarray is type(value) and derivative.dtype is value.dtype:
+        return derivative
+    derivative = arrays.settle(derivative)
     if not isinstance(derivative, Node):
-        if type(derivative) is arrays.Scattered and type(value) is float:
-            return _conform(value, arrays.settle(derivative))
         return like(value, derivative)
     if type(value) is not float and getattr(derivative, "dtype", None) != value.dtype:
         return arrays.astype(derivative, dtype=value.dtype)
@@ -94,40 +98,42 @@ def pull_back(
     seeds: Iterable[tuple[Any, Any]], variables: Sequence[Node], record: bool = False
 ) -> list[Any]:
     """Reverse mode: Σ seed × ∂output/∂variable over (output, seed) pairs, for each variable."""
-    wanted = set(variables)
     oldest = max((node._age for node in variables), default=0)
-    found: dict[Node, Any] = {}
+    found: dict[Node, Any] = dict.fromkeys(variables)
 
-    # One more consumer of every output hands out the seeds, so that one sweep serves them all.
-    root = Value(0.0)
     first_edges = [(output, seed) for output, seed in seeds if isinstance(output, Node)]
-    for output, _ in first_edges:
-        output._uses += 1
+    root = None
 
     def visit(node: Node, upstream: Any) -> Edges:
         if node is root:
             return first_edges
-        if node in wanted:
+        if node in found:
             found[node] = upstream
             return ()
         if node.op is None:
             return ()
-        operands, seen, output, options = node.history()
-        indices = [
-            index
-            for index, operand in enumerate(operands)
-            if isinstance(operand, Node) and operand._age <= oldest and operand.requires_grad
-        ]
-        values, result = _as_nodes(node) if record else (seen, output)
-        upstream = _conform(output, arrays.settle(upstream))
-        pulled = node.op.pull(indices, upstream, values, result, options)
-        return [
-            (operands[index], gradient) for index, gradient in zip(indices, pulled, strict=True)
-        ]
+        operands, values, output, options = node.history()
+        indices, sources = [], []
+        for index, operand in enumerate(operands):
+            if isinstance(operand, Node) and (
+                operand in found or (operand.op and operand._age < oldest)
+            ):
+                indices.append(index)
+                sources.append(operand)
+        upstream = _conform(output, upstream)
+        if record:
+            values, output = _as_nodes(node)
+        return zip(sources, node.op.pull(indices, upstream, values, output, options))  # noqa: B905
 
-    sweep(root, None, visit)
+    if len(first_edges) == 1:
+        sweep(*first_edges[0], visit)
+    else:  # One more consumer of every output hands out the seeds, so one sweep serves them all.
+        for output, _ in first_edges:
+            output._uses += 1
+        root = Value(0.0)
+        sweep(root, None, visit)
     return [
-        _conform(node._data, arrays.settle(found[node])) if node in found else zeros_like(node)
+        filled_like(node, 0.0) if found[node] is None else _conform(node._data, found[node])
         for node in variables
     ]
 
@@ -151,7 +157,9 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
             tangent = push(node.op, incoming, values, result, options, record)
             tangents[node] = _conform(output, tangent)
     return [
-        tangents[output] if isinstance(output, Node) and output in tangents else zeros_like(output)
+        tangents[output]
+        if isinstance(output, Node) and output in tangents
+        else filled_like(output, 0.0)
         for output in outputs
     ]
 
@@ -169,7 +177,7 @@ def push(
     if tangent is not None:
         return tangent
     with switch(recording=True):
-        upstream = variable(zeros_like(output))
+        upstream = variable(filled_like(output, 0.0))
         pulled = op.pull(list(tangents), upstream, values, output, options)
         seeds = list(zip(map(arrays.settle, pulled), tangents.values(), strict=True))
     return pull_back(seeds, [upstream], record)[0]

@@ -19,6 +19,8 @@ Key = tuple[Any, ...]
 
 
 def axes_of(axis: Axis, ndim: int) -> tuple[int, ...]:
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
     if axis is None or (ndim == 0 and axis in (0, -1)):  # NumPy lets a scalar have that axis.
         return tuple(range(ndim))
     return normalize_axis_tuple(axis, ndim)
@@ -26,17 +28,27 @@ def axes_of(axis: Axis, ndim: int) -> tuple[int, ...]:
 
 def count_along(shape: Shape, axis: Axis) -> int:
     """How many elements a reduction along `axis` puts into each result."""
+    if axis is None:
+        return math.prod(shape)
     return math.prod(shape[position] for position in axes_of(axis, len(shape)))
 
 
 def shaped(x: Any, shape: Shape) -> Any:
     """Reshape, with no new node if there is nothing to do."""
+    if type(x) is np.ndarray:
+        return x.reshape(shape)
     return x if shape_of(x) == shape else reshape(x, shape=shape)
 
 
 def spread(x: Any, shape: Shape) -> Any:
     """Broadcast, with no new node if there is nothing to do."""
-    return x if shape_of(x) == shape else broadcast_to(x, shape=shape)
+    if shape_of(x) == shape:
+        return x
+    if isinstance(x, (np.ndarray, np.floating)) and math.prod(shape) <= 4096:
+        full = np.empty(shape, x.dtype)  # Filling a small array is quicker than making a view.
+        full[...] = x
+        return full
+    return broadcast_to(x, shape=shape)
 
 
 def keep_axes(reduced: Any, shape: Shape, axis: Axis) -> Any:
@@ -52,11 +64,12 @@ def unbroadcast(gradient: Any, shape: Shape) -> Any:
     full = shape_of(gradient)
     if full == shape:
         return gradient
+    add_up: Any = total.forward if type(gradient) is np.ndarray else total
     added = len(full) - len(shape)
     if added:
-        gradient = total(gradient, axis=tuple(range(added)), keepdims=False)
+        gradient = add_up(gradient, axis=tuple(range(added)), keepdims=False)
     stretched = tuple(i for i, size in enumerate(shape) if size != full[added + i])
-    return total(gradient, axis=stretched, keepdims=True) if stretched else gradient
+    return add_up(gradient, axis=stretched, keepdims=True) if stretched else gradient
 
 
 def _unsum(g: Any, x: Any, y: Any, axis: Axis, keepdims: bool) -> Any:
@@ -84,7 +97,7 @@ def along(axis: int, part: int | slice) -> Key:
 def _scatter(*pieces: Array, keys: Sequence[Key], shape: Shape) -> Array:
     result = np.zeros(shape, dtype_of(pieces))
     for key, piece in zip(keys, pieces, strict=True):
-        if any(isinstance(part, np.ndarray) and part.dtype != bool for part in key):
+        if any(type(part) is np.ndarray and part.dtype != bool for part in key):
             np.add.at(result, key, piece)  # `+=` would count a repeated index only once.
         else:
             result[key] += piece
@@ -120,7 +133,9 @@ def settle(gradient: Any) -> Any:
     """A gradient as a plain number, array or node."""
     if type(gradient) is not Scattered:
         return gradient
-    result = scatter(*gradient.pieces, keys=tuple(gradient.keys), shape=gradient.shape)
+    plain = all(type(piece) is np.ndarray for piece in gradient.pieces)
+    write: Any = scatter.forward if plain else scatter
+    result = write(*gradient.pieces, keys=tuple(gradient.keys), shape=gradient.shape)
     return result if gradient.dense is None else result + gradient.dense
 
 

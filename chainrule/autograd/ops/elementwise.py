@@ -57,8 +57,9 @@ def _lowered(a: Any, b: Any) -> Any:
 # like any other, so a factor that is zero here still passes its slope on to higher orders.
 
 def _chain_arrays(a: Any, b: Any) -> Any:
-    product = a * b
-    if math.isnan(np.vdot(product, product)):  # One quick pass, which finds any nan.
+    product = np.multiply(a, b)
+    flat = product.ravel("K")
+    if math.isnan(flat.dot(flat)):  # One quick pass, which finds any nan.
         return np.where((a == 0) | (b == 0), 0, product)
     return product
 
@@ -72,7 +73,7 @@ def chain(upstream: Any, local: Any) -> Any:
     if type(local) is float and local and math.isfinite(local):
         return upstream if local == 1.0 else upstream * local
     if type(upstream) is np.ndarray and type(local) is np.ndarray:
-        return chain_product.on_arrays((upstream, local), {})
+        return _chain_arrays(upstream, local)
     if isinstance(local, Operand) and not isinstance(upstream, Operand):
         # A recorded gradient starts from one constant, mostly 1, which needs no node of its own.
         first = np.asarray(upstream).flat[:1]
@@ -104,8 +105,10 @@ tan = Elementwise(
 
 # Smooth activations. Far out, y rounds to 1 and the textbook slopes round to 0; sech² does not.
 
-def _square(x: Any) -> Any:
-    return x * x
+def _sech_squared(x: Any) -> Any:
+    sech = 1.0 / np.cosh(x)
+    sech *= sech  # An array is spared a copy; a node makes a new node.
+    return sech
 
 
 def _normal_cdf(x: Any) -> Any:
@@ -122,7 +125,7 @@ tanh: Elementwise = Elementwise(
     "tanh", np.tanh, lambda x, y: sech_squared(x), textbook=[lambda x, y: 1.0 - y * y],
     on_floats=math.tanh, doc="The hyperbolic tangent.")
 sech_squared: Elementwise = Elementwise(
-    "sech_squared", lambda x: _square(1.0 / np.cosh(x)), lambda x, y: -2.0 * y * tanh(x),
+    "sech_squared", _sech_squared, lambda x, y: -2.0 * y * tanh(x),
     on_floats=lambda x: (1.0 / math.cosh(x)) ** 2)
 sigmoid = Elementwise(
     "sigmoid", lambda x: 1.0 / (1.0 + np.exp(-x)), lambda x, y: 0.25 * sech_squared(0.5 * x),

@@ -10,7 +10,7 @@ from .arrays import Axis, axes_of, count_along
 from .elementwise import absolute, chain, divide, equal, exp, sqrt, where
 from .kinds import Op, Reduction
 from .linalg import diag, outer
-from .operands import dtype_of, shape_of
+from .operands import Operand, dtype_of, shape_of
 
 
 def _sum(x: Any, axis: Axis) -> Any:
@@ -18,8 +18,8 @@ def _sum(x: Any, axis: Axis) -> Any:
 
 
 def _share_of_ties(x: Any, y: Any, axis: Axis) -> Any:
-    winners = equal(x, y)
-    return divide(winners, _sum(winners, axis))
+    winners = equal(x, y) if isinstance(x, Operand) else (x == y).astype(x.dtype)
+    return winners / winners.sum(axis, keepdims=True)
 
 
 def _tied(extreme: Any) -> Any:
