@@ -13,7 +13,7 @@ from itertools import pairwise
 from operator import attrgetter
 from statistics import fmean
 
-from .scene import Box, Cluster, Scene, Wire
+from .scene import STACK, Box, Cluster, Scene, Wire
 from .text import extent
 
 #: Between a wire and the text above and below it.
@@ -86,7 +86,14 @@ def _slots(scene: Scene) -> Grid:
     for box in scene.boxes:
         width, height = box.size
         priority = MAIN if box in fed else LEAF
-        slot = Slot(column_of[ranks[box]], width, height / 2, height / 2, priority, box.cluster)
+        slot = Slot(
+            column_of[ranks[box]],
+            width,
+            height / 2,
+            height / 2 + STACK * box.folded,
+            priority,
+            box.cluster,
+        )
         grid.boxes[box] = add(slot)
 
     trunks: dict[tuple[Box, int], Slot] = {}

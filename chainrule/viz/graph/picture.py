@@ -8,7 +8,7 @@ from .. import style
 from .grid import CLEARANCE
 from .layout import ARROW, Layout, lay_out
 from .paths import Path, Point, Rectangle
-from .scene import Box, Scene, Wire
+from .scene import STACK, Box, Scene, Wire
 from .text import SIZE, Line, Span, extent, line, paragraph
 
 MARGIN = 10
@@ -127,9 +127,9 @@ def _box(box: Box, x: float, y: float) -> list[Mark]:
     width, height = box.size
     left, top = x - width / 2, y - height / 2
     frame = Frame((left, top, width, height), box.fill, box.accent or style.WIRE)
-    frames = [frame._replace(thickness=2.5) if box.accent else frame]
-    if box.folded:  # A fold looks like a stack of cards.
-        frames.insert(0, frame._replace(rectangle=(left + 3, top + 3, width, height)))
+    frames: list[Mark] = [frame._replace(thickness=2.5) if box.accent else frame]
+    if box.folded:
+        frames.insert(0, moved(frame, STACK, STACK))
     return [*frames, *_stack(box.lines, x, y - extent(box.lines)[1] / 2)]
 
 

@@ -9,6 +9,8 @@ from .. import style
 from .text import Line, extent
 
 BOX_PADDING = 6, 3
+#: A fold looks like a stack of cards, and the card behind is offset by this much.
+STACK = 3
 
 
 @dataclass(eq=False)

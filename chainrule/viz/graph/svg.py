@@ -89,7 +89,7 @@ def _words(words: Words, timeline: Timeline) -> str:
         content = escape(span.text, quote=False)
         return f"<tspan{attributes}>{content}</tspan>" if attributes else content
 
-    spans, drafts = words.line.spans, words.line.drafts
+    spans, drafts = words.line.spans, words.line.drafts if timeline else ()
     if any(span.framed or span.room for span in spans):
         placed = [(x, tspan(span)) for x, span in words.placed() if span.text]
     else:

@@ -6,7 +6,7 @@ Every machine has that font, so the same graph is laid out alike everywhere.
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,7 +31,7 @@ class Span:
     text: str
     colour: str = style.INK
     #: The event that reveals it in the stepper. With None it is there from the start.
-    cue: Hashable = None
+    cue: Hashable = field(default=None, repr=False)
     #: Set in a frame, as on a worksheet.
     framed: bool = False
     bold: bool = False
