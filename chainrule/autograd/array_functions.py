@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from .modes import state, switched
 from .ops import arrays, elementwise, linalg, reductions
 from .ops.arrays import Axis, axes_of, count_along
 from .ops.operands import FLOAT32, FLOAT64, Operand, Shape, as_operand, shape_of
@@ -231,6 +232,8 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: float =
 def index(x: Any, key: Any) -> Any:
     """`x[key]`, with basic, integer-array and boolean indices."""
     parts = key if isinstance(key, tuple) else (key,)
+    if switched and state.tracer and (picked := state.tracer.pick(x, parts)) is not None:
+        return picked
     return arrays.index(x, key=tuple(map(_index_part, parts)))
 
 

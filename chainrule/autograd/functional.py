@@ -42,7 +42,8 @@ def _tidy(tree: Any) -> Any:
 
 
 def _holds_nodes(tree: Any) -> bool:
-    return any(isinstance(leaf, Node) for leaf in trees.leaves(tree))
+    """Nodes that stand in for plain numbers, while a function is being compiled, do not count."""
+    return any(isinstance(leaf, Node) and not leaf._stands_in for leaf in trees.leaves(tree))
 
 
 def _new_variable(item: Any) -> Node:
@@ -105,11 +106,7 @@ class Run:
                 raise TypeError(
                     f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
                 )
-        self.record = (
-            state.differentiating
-            or state.tracer is not None
-            or any(map(_holds_nodes, (*args, *keywords.values())))
-        )
+        self.record = state.differentiating or any(map(_holds_nodes, (*args, *keywords.values())))
         self.start = next(clock)
         arguments = list(args)
         with switch(recording=True, differentiating=True):
@@ -117,9 +114,8 @@ class Run:
             for position in positions:
                 if (index := position % len(args)) not in made:
                     made[index] = trees.map_leaves(_new_variable, args[index], is_array)
-                    arguments[index] = trees.map_leaves(
-                        lambda x: x, made[index]
-                    )  # `f` may edit it.
+                    # `f` gets lists of its own, in case it edits them.
+                    arguments[index] = trees.map_leaves(lambda node: node, made[index])
             chosen = [made[position % len(args)] for position in positions]
             #: The variables, nested as the arguments were.
             self.inputs = chosen[0] if single else tuple(chosen)
@@ -135,6 +131,8 @@ class Run:
                 return item if item._age < self.start else elementwise.identity(item)
             kind = Value if type(item) is float else Tensor
             return kind(item) if not state.differentiating else item
+        if state.tracer and isinstance(item, Node):
+            return state.tracer.released(item)
         data = item.peek() if isinstance(item, Node) else item
         return float(data) if shape_of(data) == () else np.array(data)
 
@@ -160,7 +158,7 @@ class Run:
         shapes, expected = list(map(shape_of, given)), list(map(shape_of, targets))
         if shapes != expected:
             raise ValueError(f"expected {role} of shapes {expected}, got {shapes}")
-        self.record = self.record or any(isinstance(item, Node) for item in given)
+        self.record = self.record or _holds_nodes(given)
         return [
             item if isinstance(item, Node) else like(filled_like(target, 0.0), item)
             for item, target in zip(given, targets, strict=True)

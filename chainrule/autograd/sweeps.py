@@ -121,7 +121,7 @@ def pull_back(
                 indices.append(index)
                 sources.append(operand)
         upstream = _conform(output, upstream)
-        if record:
+        if record or state.tracer:
             values, output = _as_nodes(node)
         return zip(sources, node.op.pull(indices, upstream, values, output, options))  # noqa: B905
 
@@ -153,7 +153,7 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
             if isinstance(operand, Node) and operand in tangents
         }
         if incoming:
-            values, result = _as_nodes(node) if record else (seen, output)
+            values, result = _as_nodes(node) if record or state.tracer else (seen, output)
             tangent = push(node.op, incoming, values, result, options, record)
             tangents[node] = _conform(output, tangent)
     return [
