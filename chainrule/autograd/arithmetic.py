@@ -11,8 +11,12 @@ from . import array_functions, functions, numpy_protocols
 from .ops import Op, elementwise, linalg
 from .ops.operands import Operand, Shape
 
-#: Anything else is left to its own operators, and then to Python's "unsupported operand" error.
-UNDERSTOOD = (Operand, Number, np.ndarray, np.generic, list, tuple)
+
+def understood(other: Any) -> bool:
+    """Anything else is left to its own operators, and then to "unsupported operand"."""
+    return isinstance(other, (Operand, np.ndarray, Number, list, tuple)) or hasattr(
+        other, "__array__"
+    )
 
 
 def binary(op: Op, reflected: bool = False) -> Callable[[Any, Any], Any]:
@@ -20,14 +24,14 @@ def binary(op: Op, reflected: bool = False) -> Callable[[Any, Any], Any]:
         operands = (other, self) if reflected else (self, other)
         if type(other) is float or type(other) is type(self):  # Nothing to convert or choose.
             return self._apply(op, operands, {})
-        return op(*operands) if isinstance(other, UNDERSTOOD) else NotImplemented
+        return op(*operands) if understood(other) else NotImplemented
 
     return method
 
 
 def comparison(op: Op) -> Callable[[Any, Any], Any]:
     def method(self: "Arithmetic", other: Any) -> Any:
-        return self._compare(op, self, other) if isinstance(other, UNDERSTOOD) else NotImplemented
+        return self._compare(op, self, other) if understood(other) else NotImplemented
 
     return method
 
@@ -66,6 +70,7 @@ class Arithmetic(Operand):
     maximum, minimum = binary(elementwise.maximum), binary(elementwise.minimum)
     leaky_relu, elu, clip = functions.leaky_relu, functions.elu, functions.clip
 
+    __pandas_priority__ = 5000  # So that `series * node` comes to us.
     __array_ufunc__ = numpy_protocols.array_ufunc
     __array_function__ = numpy_protocols.array_function
 

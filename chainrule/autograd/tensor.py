@@ -99,17 +99,20 @@ class Tensor(Node, ArrayArithmetic):
         seen: list[Any] = []
         writable = []  # The positions of arrays that someone else could write to.
         tracked = False
+        compute = op.on_arrays  # Plain floats need the care that `evaluate` takes.
         for operand in operands:
             value = operand
-            if isinstance(operand, Node):
+            if type(operand) is Tensor or isinstance(operand, Node):
                 value = operand._data
                 operand._uses += 1
                 tracked = tracked or operand.op is not None or not operand._frozen
-            if type(value) is not float and (value is operand or operand._exposed):
+            if type(value) is float:
+                compute = op.evaluate
+            elif value is operand or operand._exposed:
                 writable.append(len(seen))
             seen.append(value)
 
-        data = op.evaluate(seen, options)
+        data = compute(seen, options)
         if type(data) is not ndarray or data.dtype is not getattr(seen[0], "dtype", None):
             data = np.asarray(data, options["dtype"] if op is arrays.astype else dtype_of(seen))
         for position in writable:
@@ -167,7 +170,11 @@ class Tensor(Node, ArrayArithmetic):
                 indices.append(index)
         edges = []
         for index, gradient in zip(indices, op.pull(indices, upstream, seen, output, options)):  # noqa: B905
-            edges.append((operands[index], like(seen[index], gradient)))
+            if type(gradient) is not ndarray or gradient.dtype is not getattr(
+                seen[index], "dtype", None
+            ):
+                gradient = like(seen[index], gradient)
+            edges.append((operands[index], gradient))
         return edges
 
     @property

@@ -39,7 +39,9 @@ def within(
 
 def cast(x: Any, dtype: Any = None) -> Any:
     """`x` as an array or a Tensor of `dtype`, so that float64 data suits a float32 model."""
-    if type(x) is Tensor and (dtype is None or x.dtype is dtype):
+    if (type(x) is Tensor and (dtype is None or x._data.dtype is dtype)) or (
+        type(x) is np.ndarray and x.dtype is dtype
+    ):
         return x
     if type(x) is not np.ndarray or x.dtype.kind not in "biuf":
         x = as_operand(x)

@@ -6,6 +6,7 @@ them, the same formula is applied number by number, so the graph stays scalar an
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..autograd.functions import weighted_sum
 from ..autograd.node import Node
 from ..autograd.ops import arrays, elementwise, learning
 from ..autograd.ops.operands import Shape, as_operand, dtype_of, shape_of
+from ..autograd.tensor import Tensor
 from .checks import cast, holds_values, within
 
 __all__ = [
@@ -85,21 +87,21 @@ def cross_entropy(
     >>> nn.cross_entropy(cr.Tensor([[900.0, 0.0]]), [1]).item()
     900.0
     """
-    logits = _operand(logits)
-    shape, dtype = logits.shape, dtype_of([logits])
-    target, axis = _operand(target, dtype), min(len(shape) - 1, 1)
+    logits, target = _operands(logits, target)
+    shape = logits.shape
+    axis = 1 if len(shape) > 1 else 0
     if not shape or shape[axis] < 2:
         raise ValueError(
             f"cross_entropy takes a logit for each of two or more classes, got shape {shape}; "
             "for a single score use binary_cross_entropy_with_logits"
         )
     _check_reduction(reduction, shape)
-    target = _distribution(target, shape, axis)
+    target = _distribution(target, axis) if target.shape == shape else _one_hot(target, shape, axis)
     if label_smoothing:
         smoothing = within("label_smoothing", label_smoothing, 0, 1, "[]")
         target = target * (1.0 - smoothing) + smoothing / shape[axis]
 
-    if not _is_scalar(logits) and not _is_scalar(target):
+    if not (logits.dtype.hasobject or target.dtype.hasobject):
         losses = learning.cross_entropy(logits, target, axis=axis, mean=reduction == "mean")
         return losses.sum() if reduction == "sum" else losses
     rows = (np.moveaxis(_cells(x), axis, -1).reshape(-1, shape[axis]) for x in (logits, target))
@@ -111,40 +113,57 @@ def _squared_error(prediction: Any, target: Any) -> Any:
     return elementwise.power(prediction - target, 2.0)
 
 
-def _distribution(target: Any, shape: Shape, axis: int) -> Any:
-    """The targets as probabilities, in the logits' shape."""
-    if target.shape == shape:
-        _check_probabilities(target)
-        _check(
-            _numbers(target).sum(axis),
-            lambda total: abs(total - 1.0) <= 0.02,  # Room for 0.33, 0.33, 0.33.
-            f"targets in the logits' shape {shape} are probabilities, and must add up to 1",
-            "for one score per example, or several true classes, use a binary cross-entropy",
-        )
-        return target
-    examples, count = shape[:axis] + shape[axis + 1 :], shape[axis]
+def _distribution(target: Any, axis: int) -> Any:
+    _check_probabilities(target)
+    _check(
+        _numbers(target).sum(axis),
+        lambda total: abs(total - 1.0) <= 0.02,  # Room for 0.33, 0.33, 0.33.
+        f"targets in the logits' shape {target.shape} are probabilities, and must add up to 1",
+        "for one score per example, or several true classes, use a binary cross-entropy",
+    )
+    return target
+
+
+def _one_hot(target: Any, shape: Shape, axis: int) -> Any:
+    """Class indices as probabilities, in the logits' shape."""
+    examples = shape[:axis] + shape[axis + 1 :]
     if target.shape != examples:
         raise ValueError(
             f"for logits of shape {shape}, cross_entropy takes class indices of shape {examples} "
             f"or probabilities of shape {shape}; got {target.shape}"
         )
     target = _numbers(target)
-    classes = np.arange(count, dtype=target.dtype).reshape(-1, *[1] * (len(shape) - 2))
-    column = target.reshape(*shape[:axis], 1, *shape[axis + 1 :])
-    one_hot = (column == classes).astype(classes.dtype)
-    require(
-        lambda one_hot, target: one_hot.sum() == target.size,
-        lambda one_hot, target: ValueError(
-            f"with {count} logits, a class is a whole number from 0 to {count - 1}; "
-            f"got {target[one_hot.sum(axis) == 0].flat[0]:g}"
-        ),
-        one_hot,
-        target,
-    )
+    classes = _classes(shape[axis], len(shape), target.dtype)
+    one_hot = ((target[:, None] if axis else target) == classes).astype(classes.dtype)
+    require(_each_has_a_class, _stray_class, one_hot, target)
     return one_hot
 
 
+@lru_cache(maxsize=8)
+def _classes(count: int, ndim: int, dtype: Any) -> Any:
+    return np.arange(count, dtype=dtype).reshape(-1, *[1] * (ndim - 2))
+
+
+def _each_has_a_class(one_hot: Any, target: Any) -> Any:
+    return one_hot.sum() == target.size
+
+
+def _stray_class(one_hot: Any, target: Any) -> ValueError:
+    axis = min(target.ndim, 1)
+    count, stray = one_hot.shape[axis], np.asarray(target)[one_hot.sum(axis) == 0].flat[0]
+    return ValueError(
+        f"with {count} logits, a class is a whole number from 0 to {count - 1}; got {stray:g}"
+    )
+
+
 # Arguments. Values are kept in an array of objects, which gives them a shape and nothing more.
+
+
+def _operands(prediction: Any, target: Any) -> tuple[Any, Any]:
+    if type(prediction) is Tensor and type(target) is np.ndarray and target.dtype.kind in "iuf":
+        return prediction, np.asarray(target, prediction.dtype)  # The usual case, at once.
+    prediction = _operand(prediction)
+    return prediction, _operand(target, dtype_of([prediction]))
 
 
 def _operand(x: Any, dtype: Any = None) -> Any:
@@ -157,10 +176,6 @@ def _operand(x: Any, dtype: Any = None) -> Any:
     return cells
 
 
-def _is_scalar(x: Any) -> bool:
-    return type(x) is np.ndarray and x.dtype.hasobject
-
-
 def _cells(x: Any) -> Any:
     """Any operand as an array of single numbers and nodes."""
     if not isinstance(x, Node):
@@ -170,12 +185,11 @@ def _cells(x: Any) -> Any:
 
 def _numbers(x: Any) -> Any:
     """Any operand as an array or a Tensor."""
-    return cast(as_operand(x)) if _is_scalar(x) else x
+    return cast(as_operand(x)) if x.dtype.hasobject else x
 
 
 def _paired(prediction: Any, target: Any) -> tuple[Any, Any]:
-    prediction = _operand(prediction)
-    target = _operand(target, dtype_of([prediction]))
+    prediction, target = _operands(prediction, target)
     if prediction.shape != target.shape:
         raise ValueError(
             f"predictions of shape {prediction.shape} need targets of the same shape, got "
@@ -189,7 +203,7 @@ def _check(x: Any, holds: Callable[[Any], Any], expected: str, fix: str) -> None
         data = np.asarray(data)
         return ValueError(f"{expected}, got {float(data[~holds(data)].flat[0])}; {fix}")
 
-    for part in x.flat if _is_scalar(x) else [x]:
+    for part in x.flat if x.dtype.hasobject else [x]:
         require(holds, error, part)
 
 
@@ -214,7 +228,7 @@ def _check_reduction(reduction: str, shape: Shape) -> None:
 
 def _each(formula: Callable[[Any, Any], Any], prediction: Any, target: Any, reduction: str) -> Any:
     _check_reduction(reduction, prediction.shape)
-    if _is_scalar(prediction) or _is_scalar(target):
+    if prediction.dtype.hasobject or target.dtype.hasobject:
         terms = list(map(formula, _cells(prediction).flat, _cells(target).flat))
         return _reduce_scalars(terms, prediction.shape, reduction)
     losses = formula(prediction, target)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..autograd.node import Node
 from ..autograd.ops.elementwise import sqrt
+from ..autograd.ops.kinds import IEEE
 from ..autograd.ops.operands import FLOAT64, Array, dtype_of, shape_of
 from .checks import leaves, within
 from .module import clear_gradients
@@ -42,16 +43,20 @@ class Optimizer:
         """The next parameter and the next state. It must not write to its arguments."""
         raise NotImplementedError(f"{type(self).__name__} needs an update method")
 
-    @np.errstate(all="ignore")
     def step(self) -> None:
         """Move each parameter once, by its `.grad`."""
+        IEEE.copy().run(self._step)
+
+    def _step(self) -> None:
         lr, states = float(self.lr), self.state
         for position, parameter in enumerate(self.params):
             gradient = parameter.peek_grad()
             if gradient is not None and parameter.requires_grad:
-                old = parameter.peek()
+                old = parameter._data
                 new, states[position] = self.update(old, gradient, states[position], lr)
-                parameter.rebind(new if type(old) is float else np.asarray(new, old.dtype))
+                if type(old) is not float and new.dtype is not old.dtype:
+                    new = new.astype(old.dtype)  # The state may date from before `astype`.
+                parameter.rebind(new)
 
     def zero_grad(self) -> None:
         clear_gradients(self.params)
@@ -134,7 +139,8 @@ class SGD(Optimizer):
         return {"velocity": zeros} if self.momentum else {}
 
     def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
-        gradient = _decayed(gradient, parameter, self.weight_decay)
+        if self.weight_decay:
+            gradient = _decayed(gradient, parameter, self.weight_decay)
         if not self.momentum:
             return _moved(parameter, gradient, lr), state
         velocity = self.momentum * state.get("velocity", 0.0) + gradient

@@ -45,13 +45,8 @@ def find_activation(activation: Choice) -> Activation | None:
 
 
 def _inputs(x: Any, expected: int, taker: Module) -> tuple[Any, ...]:
-    inputs = (
-        x
-        if type(x) is tuple
-        else tuple(x)
-        if isinstance(x, Iterable) and getattr(x, "ndim", 1)
-        else (x,)
-    )
+    several = type(x) is tuple or (isinstance(x, Iterable) and getattr(x, "ndim", 1) != 0)
+    inputs = tuple(x) if several else (x,)
     if len(inputs) != expected:
         raise ValueError(
             f"this {type(taker).__name__} takes one example of {expected} inputs, got {len(inputs)}"

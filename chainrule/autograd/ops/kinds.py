@@ -75,6 +75,8 @@ class Op:
         """Apply the op: to nodes, giving a node, or to numbers and arrays, giving the same."""
         if self.each is None and len(operands) != len(self.rules):
             raise TypeError(f"{self.name} takes {len(self.rules)} input(s), got {len(operands)}")
+        if options and isinstance(self, Elementwise):
+            raise TypeError(f"{self.name} takes no keyword arguments, got {', '.join(options)}")
         leader = None
         for operand in operands:
             if type(operand) is float or (type(operand) is ndarray and operand.dtype.char in "fd"):
@@ -100,7 +102,7 @@ class Op:
         try:
             return IEEE.copy().run(self.forward, *values, **options)
         except ValueError as error:
-            if type(error) is not ValueError:
+            if type(error) is not ValueError or self.table is not TABLE:
                 raise
             shapes = " and ".join(str(shape_of(value)) for value in values[:6])
             raise ValueError(
@@ -194,8 +196,6 @@ class Elementwise(Op):
         self.on_floats = on_floats or forward
 
     def evaluate(self, values: Values, options: Options) -> Any:
-        if options:
-            raise TypeError(f"{self.name} takes no keyword arguments, got {', '.join(options)}")
         for value in values:
             if type(value) is not float:
                 return self.on_arrays(values, options)

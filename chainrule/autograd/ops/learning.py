@@ -6,6 +6,7 @@ such as ∂L/∂W = Gᵀ·X.
 
 import math
 import operator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,28 +24,39 @@ from .reductions import log_softmax, softmax
 
 def _rows(x: Any) -> Any:
     """All of the leading axes as one, which makes a single large product of many small ones."""
-    return x if x.ndim <= 2 else shaped(x, (math.prod(x.shape[:-1]), x.shape[-1]))
-
-
-def _times(x: Any, matrix: Any) -> Any:
-    return (
-        x @ matrix if x.ndim <= 2 else shaped(_rows(x) @ matrix, (*x.shape[:-1], matrix.shape[1]))
-    )
+    return shaped(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
 def _linear(x: Any, weight: Any, bias: Any) -> Any:
-    y = _times(x, weight.T)
+    if x.ndim > 2:
+        return _linear(_rows(x), weight, bias).reshape(*x.shape[:-1], len(weight))
+    y = x @ weight.T
     y += bias  # An array is spared a copy; a node makes a new node.
     return y
 
 
-linear = Op(
-    "linear",
-    _linear,
-    lambda g, x, weight, bias, y: _times(g, weight),
-    lambda g, x, weight, bias, y: outer(g, x) if x.ndim == 1 else _rows(g).T @ _rows(x),
-    lambda g, x, weight, bias, y: unbroadcast(g, shape_of(bias)),
-)
+def _to_input(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
+    return g @ weight if g.ndim <= 2 else shaped(_rows(g) @ weight, x.shape)
+
+
+def _to_weight(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
+    if g.ndim == 2:
+        return g.T @ x
+    return outer(g, x) if g.ndim == 1 else _rows(g).T @ _rows(x)
+
+
+def _to_bias(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
+    if type(g) is np.ndarray and g.ndim == 2 and g.shape[1:] == shape_of(bias):
+        return _ones(len(g), g.dtype).dot(g)  # BLAS adds up rows five times as fast as `sum`.
+    return unbroadcast(g, shape_of(bias))
+
+
+@lru_cache(maxsize=8)
+def _ones(count: int, dtype: Any) -> Array:
+    return np.ones(count, dtype)
+
+
+linear = Op("linear", _linear, _to_input, _to_weight, _to_bias)
 
 
 # An embedding picks rows of a table. The row numbers are an operand, in floats like any other.
@@ -136,8 +148,10 @@ def _cross_entropy(z: Any, t: Any, axis: int, mean: bool) -> Any:
     return 0.0 - (terms.sum() / _examples(z, axis) if mean else terms.sum(axis))
 
 
-def _per_example(g: Any, z: Any, axis: int, mean: bool) -> Any:
-    return g / _examples(z, axis) if mean else arrays.keep_axes(g, z.shape, axis)
+def _downstream(g: Any, slopes: Any, axis: int, mean: bool) -> Any:
+    if mean:
+        return chain(g, slopes) / _examples(slopes, axis)
+    return chain(arrays.keep_axes(g, slopes.shape, axis), slopes)
 
 
 def _logit_slopes(z: Any, t: Any, axis: int) -> Any:
@@ -146,21 +160,21 @@ def _logit_slopes(z: Any, t: Any, axis: int) -> Any:
     The errors then add up to 0, so the last term changes nothing on paper. In floats it puts
     back the digits that p − 1 loses when p is nearly 1. It also covers any other total.
     """
-    p = softmax(z, axis=axis)
+    p = softmax.forward(z, axis)
     errors = p - t
     return errors - p * errors.sum(axis, keepdims=True)
 
 
 def _to_logits(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:
-    return chain(_per_example(g, z, axis, mean), _logit_slopes(z, t, axis))
+    return _downstream(g, _logit_slopes(z, t, axis), axis, mean)
 
 
 def _to_logits_as_taught(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:
-    return chain(_per_example(g, z, axis, mean), softmax(z, axis=axis) - t)
+    return _downstream(g, softmax(z, axis=axis) - t, axis, mean)
 
 
 def _to_targets(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:
-    return chain(_per_example(g, z, axis, mean), -log_softmax(z, axis=axis))
+    return _downstream(g, -log_softmax(z, axis=axis), axis, mean)
 
 
 cross_entropy = Op(

@@ -122,8 +122,7 @@ conv2d: Op = Op(
     "conv2d", _conv2d,
     lambda g, x, w, b, y, **slide: conv2d_transpose(g, w, shape=x.shape, **slide),
     lambda g, x, w, b, y, **slide: correlate(g, x, size=w.shape[2:], **slide),
-    lambda g, x, w, b, y, **slide: arrays.total(
-        g, axis=(0, 2, 3) if np.ndim(b) else None, keepdims=False))
+    lambda g, x, w, b, y, **slide: arrays.unbroadcast(g.sum((0, 2, 3)), b.shape))
 conv2d_transpose: Multilinear = Multilinear(
     "conv2d_transpose", _images,
     lambda g, a, w, y, shape, **slide: conv2d(g, w, 0.0, **slide),

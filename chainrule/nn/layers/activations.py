@@ -25,7 +25,7 @@ class Activation(Module):
         self.function = function
 
     def forward(self, x: Any) -> Any:
-        if isinstance(x, list | tuple) and holds_values(x):
+        if isinstance(x, (list, tuple)) and holds_values(x):
             return [self.forward(item) for item in x]
         return self.function(x)
 

@@ -39,12 +39,15 @@ class Linear(Affine):
 
     def forward(self, x: Any) -> Any:
         x = cast(x, self.weight.dtype)
-        if x.shape[-1:] != self.weight.shape[1:]:
+        try:
+            return learning.linear(x, self.weight, 0.0 if self.bias is None else self.bias)
+        except ValueError:
+            if x.shape[-1:] == self.weight.shape[1:]:
+                raise
             raise ValueError(
                 f"{self!r} takes {self.in_features} inputs along the last axis, got shape "
                 f"{x.shape}; put one example in each row, as in x.reshape(len(x), -1)"
-            )
-        return learning.linear(x, self.weight, 0.0 if self.bias is None else self.bias)
+            ) from None
 
     def _settings(self) -> str:
         return f"{self.in_features}, {self.out_features}" + ", bias=False" * (self.bias is None)
