@@ -207,9 +207,10 @@ def _example_slopes_as_taught(values: Values, output: Any) -> Values:
     return [*map(operator.sub, softmax(z, axis=0), t), *-log_softmax(z, axis=0)]
 
 
-example_cross_entropy = Elementwise(
+example_cross_entropy: Elementwise = Elementwise(
     "example_cross_entropy",
     lambda *values: _cross_entropy(*_halves(values), axis=0, mean=False),
     each=_example_slopes,
+    on_floats=lambda *values: example_cross_entropy.on_arrays(values, {}),
     textbook=[_example_slopes_as_taught],
 )
