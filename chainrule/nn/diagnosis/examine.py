@@ -1,12 +1,12 @@
 """`diagnose`: one backward pass of its own, and every check on what it finds."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from ...autograd.backward import gradients
-from ...autograd.graph import ancestors
 from ...autograd.node import Node
 from ...autograd.tensor import Tensor
 from ..module import Module
@@ -19,6 +19,7 @@ SMALL_ERROR = 0.3
 
 
 def _backward(loss: Any, model: Any) -> tuple[list[Node], dict[Node, Any]]:
+    """The nodes that have a gradient, in forward order, and their gradients."""
     if not isinstance(loss, Node):
         raise TypeError(
             f"expected a loss, as a Value or a Tensor, got {type(loss).__name__}; compute one "
@@ -30,7 +31,8 @@ def _backward(loss: Any, model: Any) -> tuple[list[Node], dict[Node, Any]]:
         raise ValueError(
             f"a loss is one number, but this has shape {loss.shape}; reduce it with .mean()"
         )
-    return ancestors([loss]), gradients(loss, loss.seed(None) if isinstance(loss, Tensor) else 1.0)
+    found = gradients(loss, loss.seed(None) if isinstance(loss, Tensor) else 1.0)
+    return sorted(found or [loss], key=attrgetter("_age"), reverse=True), found
 
 
 @np.errstate(all="ignore")
@@ -87,8 +89,6 @@ def _in_layers(layers: list[Layer]) -> list[Finding | None]:
             blocking.add(layer.number + 1)
         findings.append(finding)
     findings.append(flow.vanishing_or_exploding(last, blocking) or flow.raw_inputs(layers[0]))
-    return findings + (
-        []
-        if learnt
-        else [*flow.same_sign([x for x in layers if x.number not in blocking or not x.before])]
-    )
+    if not learnt:
+        findings += flow.same_sign([x for x in layers if not (x.before and x.number in blocking)])
+    return findings

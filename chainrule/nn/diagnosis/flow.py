@@ -10,6 +10,8 @@ from .units import one_sided
 
 #: No one learning rate suits two layers whose gradients differ by more than this.
 LARGEST_RATIO = 1000
+#: A gradient this small may round to 0 at the next layer, through no fault of that layer.
+UNDERFLOW = 1e-30
 
 
 def _span(layers: Sequence[Layer]) -> str:
@@ -29,82 +31,80 @@ def _found(
     return Finding(kind, _span(layers), evidence, fix, nodes, numbers, factors)
 
 
-def _way_back(last: Layer) -> tuple[list[Layer], list[Factor]]:
-    """The longest path to the input, as far as a gradient gets, and what each layer does to it."""
-    path = [last]
-    while path[-1].before and path[-1].gradient_norm + path[-1].before.upstream_norm:
-        path.append(path[-1].before)
-    if not path[-1].upstream_norm and len(path) > 1:
-        path.pop()
-    factors = []
+def _factors(path: Sequence[Layer]) -> list[Factor]:
+    """What each layer does to the gradient, for as far as any gradient gets."""
+    factors: list[Factor] = []
     for layer in path:
         # The last slope belongs with the loss, which may well cancel it, as cross-entropy does.
-        slope = layer.slope_factor if layer is not last or layer.activation in FLAT else 1.0
-        weights = layer.weight_factor
-        factors.append(Factor(layer.number, slope, 1.0 if math.isnan(weights) else weights))
-    return path, factors
+        slope = layer.slope_factor if factors or layer.activation in FLAT else 1.0
+        weights = layer.weight_factor if layer.before and slope else 1.0
+        if layer.upstream_norm:
+            factors.append(Factor(layer.number, slope, weights))
+    return factors
 
 
 def vanishing_or_exploding(last: Layer, explained: set[int]) -> Finding | None:
-    """`explained` numbers the layers that are already known to block the gradient."""
-    if not last.upstream_norm:
-        return None  # The loss is content.
-    path, factors = _way_back(last)
-    end = path[-1]
+    """Along the longest path. `explained` numbers the layers already known to block it."""
+    path = [last]
+    while path[-1].before:
+        path.append(path[-1].before)
     start = last.upstream_norm if last.activation in FLAT else last.gradient_norm
-    left = ratio(0.0 if end.before else end.gradient_norm, start)
-    # Pooling spreads a gradient over many pixels, and the shared weights collect it again.
-    shared = math.sqrt(max(end.examples / last.examples, 1))
-    if not (left * shared < 1 / LARGEST_RATIO or left > LARGEST_RATIO):
-        return None
-    if not left and (
-        end.number in explained or (not end.weights.any() and end.weight_gradient.any())
-    ):
-        return None  # Zero weights that get a gradient are zero no longer after one step.
+    if not start:
+        return None  # The loss is content.
+    if not path[-1].gradient_norm:
+        end = next(layer for layer in reversed(path) if layer.upstream_norm)
+        if end.upstream_norm > UNDERFLOW:
+            return None if end.number in explained else _blocked(end, _factors(path))
 
-    kind, direction = ("exploding", 1) if left > 1 else ("vanishing", -1)
-    slopes, weights = (math.prod(column) for column in list(zip(*factors, strict=True))[1:])
-    sizes = [direction * _log(factor.slope * factor.weights) for factor in factors]
-    worst = sizes.index(max(sizes)) if left else len(path) - 1
+    # Pooling spreads a gradient over many pixels, and their shared weights collect it again.
+    starved = [
+        layer
+        for layer in path
+        if layer.gradient_norm * math.sqrt(max(layer.examples / last.examples, 1))
+        < start / LARGEST_RATIO
+    ]
+    swamped = [layer for layer in path if layer.gradient_norm > start * LARGEST_RATIO]
+    for kind, affected in ("vanishing", starved), ("exploding", swamped):
+        if path[-1] in affected:
+            return _compounded(kind, path, affected, path[-1].gradient_norm / start)
+    return None
+
+
+def _blocked(layer: Layer, factors: list[Factor]) -> Finding | None:
+    if not layer.weights.any() and layer.weight_gradient.any():
+        return None  # Zero weights that get a gradient are zero no longer after one step.
+    _, slope, weights = factors[-1]
+    cause = "its weights pass nothing on" if slope else "its slope is 0"
+    evidence = f"No gradient gets back through this layer: {cause}."
+    return _found("vanishing", [layer], evidence, _fix([layer], slope, weights), factors)
+
+
+def _compounded(kind: str, path: list[Layer], affected: list[Layer], total: float) -> Finding:
+    """One layer takes the blame if it did most of the harm. Otherwise all who suffer are named."""
+    factors = _factors(path)
+    _, slopes, weights = (math.prod(column) for column in zip(*factors, strict=True))
     evidence = (
-        f"Between layer {last.number} and layer {end.number}, the gradient is multiplied by "
-        f"{number(left)}: by {number(slopes)} in the activations' slopes, and by "
+        f"From layer {path[0].number} back to layer {path[-1].number}, the gradient is multiplied "
+        f"by {number(total)}: by {number(slopes)} in the activations' slopes, and by "
         f"{number(weights)} in the weights."
     )
-    if not left:
-        cause = "its weights pass nothing on" if factors[-1].slope else "its slope is 0"
-        evidence = f"No gradient gets back through this layer: {cause}."
-    if not left or (sizes[worst] > 0.6 * direction * _log(left) and len(path) > 1):
-        blamed, slopes, weights = [path[worst]], factors[worst].slope, factors[worst].weights
-        if left:
-            evidence += (
-                f" Layer {path[worst].number} alone multiplies it by {number(slopes * weights)}."
-            )
-    else:
-        scale = [
-            direction * _log(ratio(layer.gradient_norm * (shared if direction < 0 else 1), start))
-            for layer in path
-        ]
-        blamed = [x for x, size in zip(path, scale, strict=True) if size > math.log(LARGEST_RATIO)]
-    fix = _fix(
-        kind,
-        [
-            layer.activation
-            for layer in (path if len(blamed) > 1 or blamed[0] is not path[worst] else blamed)
-        ],
-        slopes,
-        weights,
-    )
-    return _found(kind, blamed, evidence, fix, factors)
+    if not total:
+        evidence = "On its way back, the gradient shrinks at each layer until it rounds to 0."
+    for factor in factors if 0 < total < math.inf else ():
+        own = factor.slope * factor.weights
+        if 0 < own < math.inf and math.log(own) / math.log(total) > 0.6:
+            path = affected = [layer for layer in path if layer.number == factor.layer]
+            _, slopes, weights = factor
+            evidence += f" Layer {factor.layer} alone multiplies it by {number(own)}."
+            break
+    fix = _fix(path, slopes, weights, exploding=kind == "exploding")
+    return _found(kind, affected, evidence, fix, factors)
 
 
-def _log(factor: float) -> float:
-    return math.log(factor) if factor > 0 else -math.inf
-
-
-def _fix(kind: str, activations: list[str | None], slopes: float, weights: float) -> str:
-    scheme = "glorot" if any(name in SQUASHING for name in activations) else "kaiming"
-    if kind == "exploding":
+def _fix(layers: list[Layer], slopes: float, weights: float, exploding: bool = False) -> str:
+    activations = [layer.activation for layer in layers]
+    scheme = "lecun" if any(name in SQUASHING for name in activations) else "kaiming"
+    if exploding:
         return (
             f"Start from smaller weights, as nn.init.{scheme}(model) does; with residual blocks, "
             "add nn.init.zero_residuals(model). If it began during training, lower the learning "
@@ -117,7 +117,7 @@ def _fix(kind: str, activations: list[str | None], slopes: float, weights: float
             "A sigmoid's slope is 0.25 at most. Use ReLU with nn.init.kaiming(model), or add "
             "residual connections."
         )
-    if slopes < weights and scheme == "glorot":
+    if slopes < weights and scheme == "lecun":
         return "Keep z near 0, where the slope is steep: use smaller weights or batch norm."
     return (
         f"Start from larger weights, as nn.init.{scheme}(model) does, or add batch norm or "
@@ -153,8 +153,8 @@ def same_sign(layers: Sequence[Layer]) -> list[Finding]:
             "same-sign",
             group,
             f"Every input is {'positive' if mean > 0 else 'negative'} (on average {number(mean)}), "
-            "so the gradients of a unit's weights share one sign. They can only all rise or all "
-            "fall, and descent zig-zags.",
+            "so on each example the gradients of a unit's weights share one sign. The weights "
+            "rise or fall together, and descent zig-zags.",
             fix,
         )
         for fix, group in groups.items()

@@ -12,8 +12,9 @@ import numpy as np
 
 from ...autograd import origins
 from ...autograd.node import Node
+from ...autograd.notation import one_line
 from ...autograd.ops.elementwise import chain
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, shape_of
 from ...autograd.sweeps import push_forward
 from ..module import Module
 from .steps import CUSTOM, Search, Step, source
@@ -39,6 +40,7 @@ class LayerStatistics:
     activation_std: float
     #: The norm of ∂loss/∂z over the whole batch, where z is what the activation takes.
     gradient_norm: float
+    #: These two are nan for an activation that has no weights before it.
     weight_norm: float
     weight_gradient_norm: float
     #: What the activation's slope multiplies the gradient's norm by.
@@ -171,22 +173,25 @@ class Layer:
         """Whether `node` was made between one of this layer's products and its activation."""
         steps = (step for unit in self.units for step in unit)
         return any(
-            step.h._age <= node._age <= max(x._age for x in (step.sum, *step.products))
+            step.h._age <= node._age <= max(x._age for x in (step.sum, *step.parts))
             for step in steps
         )
 
     def statistics(self) -> LayerStatistics:
-        mean = float(self.h.sum()) / self.h.size
+        h = self.h
+        if len({len(unit) for unit in self.units}) > 1:
+            h = np.hstack([node.history().output for node in self.nodes()])  # With no padding.
+        mean = float(h.sum()) / h.size
         return LayerStatistics(
             self.number,
             self.name,
             self.activation or "linear",
             self.width,
             mean,
-            norm(self.h - mean) / math.sqrt(self.h.size),
+            norm(h - mean) / math.sqrt(h.size),
             self.gradient_norm,
-            norm(self.weights),
-            norm(self.weight_gradient),
+            norm(self.weights) if self.first.weights else math.nan,
+            norm(self.weight_gradient) if self.first.weights else math.nan,
             self.slope_factor,
             self.weight_factor,
             np.count_nonzero(self.saturated) / self.saturated.size,
@@ -206,7 +211,7 @@ def _slope(step: Step) -> Any:
         slope = push_forward({step.z: np.ones_like(output) if step.h.shape else 1.0}, [step.h])[0]
     else:
         slope = step.h.op.locals([operands[0] is not step.z], seen, output)[0]
-    return slope if np.shape(slope) == step.h.shape else np.full(step.h.shape, slope)
+    return slope if shape_of(slope) == step.h.shape else np.full(step.h.shape, slope)
 
 
 def find_layers(
@@ -254,7 +259,7 @@ def _name(layers: list[Layer], nodes: Sequence[Node], model: Module | None) -> N
             layer.name += f" ({expression(path)})"
         elif not step.single and not calls and step.weights:
             leaf = source(step.weights[0])
-            layer.name += f" ({leaf.label})" if leaf is not None and leaf.label else ""
+            layer.name += f" ({one_line(leaf.label)})" if leaf is not None and leaf.label else ""
 
 
 def expression(path: str) -> str:

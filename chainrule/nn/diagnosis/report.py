@@ -1,12 +1,12 @@
 """What `diagnose` returns, and how it reads in a terminal and in a notebook."""
 
 import html
-import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ...autograd import notation
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array
 from .layers import LayerStatistics
@@ -94,7 +94,8 @@ class Diagnosis:
                 f"{layer.width} {layer.activation}",
                 *map(number, (layer.activation_mean, layer.activation_std)),
                 *(f"{share:.0%}" for share in (layer.saturated, layer.dead)),
-                *map(number, (layer.gradient_norm, layer.weight_gradient_norm)),
+                number(layer.gradient_norm),
+                number(layer.weight_gradient_norm) if layer.weight_norm >= 0 else "",
             ]
             for layer in self.layers
         ]
@@ -114,12 +115,7 @@ class Diagnosis:
 
 def number(value: Any) -> str:
     """Two significant figures, which is all that a statistic of one batch deserves."""
-    text = f"{float(f'{value:.2g}'):g}" if 1e-3 <= abs(value) < 1e4 or not value else f"{value:.1e}"
-    return (
-        text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
-        if math.isfinite(value)
-        else str(value)
-    )
+    return notation.number(value, 2)
 
 
 def _shortened(rows: list[list[str]]) -> list[list[str]]:

@@ -7,10 +7,14 @@ recognised, and nothing has to be set up before the forward pass.
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
+
+import numpy as np
 
 from ...autograd.node import Node
 from ...autograd.ops import Elementwise
+from ...autograd.ops.elementwise import add, multiply, subtract
 from ...autograd.value import Value
 
 #: Activations that flatten out on both sides. Each counts as a layer even with no weights.
@@ -36,8 +40,9 @@ class Step:
     weight_axis: int = 0
     #: Whether this is a single unit, with a Value for each weight.
     single: bool = True
-    #: The products that went into the sum, where they are nodes of their own.
-    products: Sequence[Node] = ()
+    #: Where the sum took several ops: their nodes, and for a single unit what those took in.
+    parts: Sequence[Node] = ()
+    feeds: Sequence[Any] = ()
 
     #: What the activation took, which is the sum unless something such as batch norm came between.
     z: Any = None
@@ -50,38 +55,53 @@ class Step:
 
 def source(operand: Any) -> Any:
     """The leaf that this operand is, or is a view of; None if there is none."""
-    while isinstance(operand, Node) and operand.op is not None:
-        operands = operand.history().operands
-        varying = [item for item in operands if type(item) is not float]
-        if operand.op.name not in VIEWS or len(varying) != 1:
-            return None
-        operand = varying[0]
-    return operand if isinstance(operand, Node) else None
+    while isinstance(operand, Node):
+        if operand.op is None:
+            return operand
+        if operand.op.name not in VIEWS:
+            break
+        varying = [item for item in operand.history().operands if type(item) is not float]
+        operand = varying[0] if len(varying) == 1 else None
+    return None
 
 
 class Search:
     """The steps of one graph. `parameters`, if known, settle which leaves are weights."""
 
     def __init__(self, nodes: Sequence[Node], parameters: Collection[Node] = ()) -> None:
-        self.parameters = parameters
+        self.nodes, self.parameters = nodes, parameters
+        #: The graph without its leaves, and with each written-out sum as one node.
         self.inner: dict[Node, list[Node]] = {}
         self.consumers: dict[Node, list[Node]] = defaultdict(list)
-        for node in nodes:
-            if node.op is not None:
-                operands = node.history().operands
-                self.inner[node] = inner = [x for x in operands if getattr(x, "op", None)]
-                for operand in inner:
-                    self.consumers[operand].append(node)
+        self._terms: set[Node] = set()  # Additions that are known not to end a unit's sum.
         self._habits: dict[str, int] = {}
+
+    def _sums(self) -> dict[Node, Step]:
+        """Going backwards, the last addition of a sum is met before its terms."""
+        sums, absorbed = {}, set[Node]()
+        for node in reversed(self.nodes):
+            if node.op is None or node in absorbed:
+                continue
+            operands = node.history().operands
+            if step := self._weighted(node):
+                sums[node] = step
+                if step.single and step.parts:
+                    absorbed.update(step.parts)
+                    operands = step.feeds
+            self.inner[node] = [x for x in operands if getattr(x, "op", None)]
+            for operand in self.inner[node]:
+                self.consumers[operand].append(node)
+        return sums
 
     def steps(self) -> list[Step]:
         """Every step, in the order of the forward pass."""
+        sums = self._sums()
         found: dict[Node, Step] = {}
         latest: dict[Node, Step | None] = {}  # The deepest step that each node comes from.
         depth: dict[Node, int] = {}
-        for node, inner in self.inner.items():
+        for node, inner in reversed(self.inner.items()):
             before = latest[max(inner, key=depth.__getitem__)] if inner else None
-            step = self._weighted(node) or self._activated(node, before)
+            step = sums.get(node) or self._activated(node, before)
             if step:
                 step.before, step.depth = before, before.depth + 1 if before else 1
                 found[node] = step
@@ -89,9 +109,9 @@ class Search:
             depth[node] = step.depth if step else 0
 
         feeding: set[Node] = set()
-        for node in reversed(self.inner):
+        for node, inner in self.inner.items():
             if node in feeding or node in found:
-                feeding.update(self.inner[node])
+                feeding.update(inner)
         for node, step in found.items():
             step.hidden = node in feeding
             self._settle(step, feeding)
@@ -112,15 +132,15 @@ class Search:
             return Step(node, operands[1:2], seen[1:2], seen[:1], axis, single=False)
         elif name == "matmul":
             return self._matrix_product(node)
-        elif name in ("add", "multiply") and node.ndim <= 1:
+        elif name in ("add", "subtract", "multiply") and node.ndim <= 1 and node not in self._terms:
             return self._written_out(node)
         return None
 
     def _matrix_product(self, node: Any) -> Step | None:
-        side = self._weight_side(node)
+        operands, seen, _, _ = node.history()
+        side = self._weight_side(node, operands)
         if side is None:
             return None
-        operands, seen, _, _ = node.history()
         weight, x = seen[side], seen[1 - side]
         if weight.ndim > 2:
             return None
@@ -133,44 +153,51 @@ class Search:
             operands, _, output, _ = following[0].history()
             other = operands[0] is node
             if source(operands[other]) is not None and output.shape == node.shape:
-                step.sum, step.products = following[0], [node]
+                step.sum, step.parts = following[0], [node]
         return step
 
     def _written_out(self, node: Any) -> Step | None:
         """w1*x1 + w2*x2 + b on Values, if this node is the last addition of one."""
-        following: Any = self.consumers[node]
-        if len(following) == 1 and _joins_terms(following[0]):
-            return None
-        products, weights, values, inputs, biases = [], [], [], [], 0
-        terms = [node]
+        parts, feeds, weights, values, inputs, biases = [], [], [], [], [], 0
+        terms: list[Any] = [node]
         while terms:
             term = terms.pop()
-            if type(term) is Value and term.op is None:
-                biases += 1
-            elif term is node or len(self.consumers.get(term, ())) == 1:
-                operands, seen, _, _ = term.history()
-                if _joins_terms(term):
-                    terms += term.inputs
-                elif term.op.name == "multiply":
-                    side = self._weight_side(term)
-                    if side is not None and type(operands[side]) is Value:
-                        products.append(term)
-                        weights.append(operands[side])
-                        values.append(seen[side])
-                        inputs.append(seen[1 - side])
+            if not isinstance(term, Node):
+                continue
+            if term.op is None:
+                biases += type(term) is Value
+                continue
+            operands, seen, _, _ = term.history()
+            own = term is node or term._uses == 1
+            if own and (term.op is add or (term is node and _takes_threshold(term, operands))):
+                parts.append(term)
+                terms += operands
+                continue
+            side = self._weight_side(term, operands) if own and term.op is multiply else None
+            if side is None or type(operands[side]) is not Value:
+                feeds.append(term)
+                continue
+            parts.append(term)
+            feeds.append(operands[1 - side])
+            weights.append(operands[side])
+            values.append(seen[side])
+            inputs.append(seen[1 - side])
+        if weights and biases and _has_constant(node):
+            # A plain number added to a whole unit belongs to a loss, as in 1 + z.
+            self._terms.update(takewhile(_has_constant, parts))
+            return None
         if weights and (len(weights) + biases > 1 or self._is_activated(node)):
-            return Step(node, weights[::-1], values[::-1], inputs[::-1], products=products)
+            return Step(node, weights[::-1], values[::-1], inputs[::-1], parts=parts, feeds=feeds)
+        self._terms.update(parts)  # So that a long sum is not searched again from each addition.
         return None
 
     def _is_activated(self, node: Node) -> bool:
         return any(str(consumer.op) in ACTIVATIONS for consumer in self.consumers[node])
 
-    def _claims(self, node: Node) -> tuple[int, int]:
-        """How much each factor of a product looks like a weight, from 0 for not at all."""
-        a, b = map(source, node.history().operands)
-        if a is b:
-            return 0, 0  # A square, as in a penalty.
-        return self._claim(a), self._claim(b)
+    def _preference(self, a: Any, b: Any) -> int | None:
+        """Above 0 if b looks more like a weight than a does; None if neither is one."""
+        a, b = source(a), source(b)
+        return None if a is b else self._claim(b) - self._claim(a)  # w * w is a penalty.
 
     def _claim(self, leaf: Any) -> int:
         if leaf is None:
@@ -179,19 +206,16 @@ class Search:
             return 4
         return 1 if not leaf.requires_grad else 3 if leaf.label[:1] in ("w", "W") else 2
 
-    def _weight_side(self, node: Any) -> int | None:
+    def _weight_side(self, node: Any, operands: Sequence[Any]) -> int | None:
         """Which factor is the weight. Data can be a leaf too; then the other layers show how."""
-        left, right = self._claims(node)
-        if left != right:
-            return int(right > left)
-        if not left:
-            return None
+        preference = self._preference(*operands)
+        if preference != 0:
+            return None if preference is None else int(preference > 0)
         name = node.op.name
         if name not in self._habits:
-            claims = [self._claims(other) for other in self.inner if other.op is node.op]
-            votes = sum((b > a) - (a > b) for a, b in claims)
-            usual = name == "matmul"  # X @ W, but w * x.
-            self._habits[name] = int(votes > 0 if votes else usual)
+            products = (other.history().operands for other in self.nodes if other.op is node.op)
+            votes = sum(np.sign([self._preference(*factors) or 0 for factors in products]))
+            self._habits[name] = int(votes > 0 if votes else name == "matmul")  # X @ W, but w * x.
         return self._habits[name]
 
     def _activated(self, node: Any, step: Step | None) -> Step | None:
@@ -243,11 +267,13 @@ class Search:
         return ends[0] if len(ends) == 1 and ends[0] is not z else None
 
 
-def _joins_terms(node: Any) -> bool:
-    """An addition of nodes. A plain number other than `sum`'s 0 belongs to a loss, as in 1 + z."""
-    return node.op.name == "add" and all(
-        isinstance(x, Node) or (type(x) is float and not x) for x in node.history().operands
-    )
+def _has_constant(node: Node) -> bool:
+    return len(node.inputs) < 2
+
+
+def _takes_threshold(node: Any, operands: Sequence[Any]) -> bool:
+    """w * x - 1. A subtraction of anything but a plain number is the start of a loss."""
+    return node.op is subtract and type(operands[1]) is float
 
 
 def _same_units(step: Step, node: Any) -> bool:

@@ -56,7 +56,7 @@ def symmetric(layer: Layer) -> Finding | None:
         copies,
         f"{copies.sum()} of its {layer.width} units have the same weights as another{zero} and get "
         "the same gradient, so training cannot tell them apart.",
-        "Start from random weights, as nn.init.kaiming(model) or nn.init.glorot(model) do.",
+        "Start from random weights, as nn.init.kaiming(model) or nn.init.lecun(model) do.",
     )
 
 
@@ -104,7 +104,7 @@ def saturated(layer: Layer, learnt: bool) -> Finding | None:
         f"with under {FLAT_SHARE:.0%} of its steepest slope: |z| is typically "
         f"{number(np.median(abs(layer.z)))}. Little gradient gets through them.",
         "Bring z near 0: standardise the inputs (nn.data.Standardise), start from smaller weights "
-        "(nn.init.glorot), or put batch norm before the activation.",
+        "(nn.init.lecun), or put batch norm before the activation.",
     )
 
 
@@ -147,13 +147,9 @@ def one_sided(layer: Layer) -> bool:
     mean = x.mean(0)
     if norm(mean) < 2 * norm(x - mean) / math.sqrt(len(x)):
         return False
-    at_sum = layer.gradients[layer.first.sum]
-    if (
-        not layer.first.single
-        and abs(at_sum.sum()) < 1e-5 * norm(at_sum)
-        and layer.first.z is not layer.first.sum
-    ):
-        return False  # Normalisation takes the offset out again.
-    moving = layer.weight_gradient[layer.weight_gradient.any(1)]
-    agreeing = np.count_nonzero((moving.min(1) >= 0) | (moving.max(1) <= 0))
-    return bool(agreeing >= 0.75 * len(moving) > 0)
+    step = layer.first
+    if step.z is not step.sum and not step.single:
+        at_sum = layer.gradients[step.sum]
+        if abs(at_sum.sum()) < 1e-5 * norm(at_sum):
+            return False  # The loss cannot feel an offset, so normalisation has taken it out.
+    return bool(layer.weight_gradient.any())

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...autograd.checking.report import call_text
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
-from ...autograd.notation import one_line, summary
+from ...autograd.notation import one_line
+from ...autograd.ops import Elementwise
 from ...autograd.ops.arrays import settle
 from .layers import Layer, expression
 from .report import Finding
@@ -47,10 +49,10 @@ def _found(node: Any, layers: Sequence[Layer], direction: str, evidence: str, fi
 def _call(node: Any, spoilt: Any) -> str:
     """The op with its inputs; for an elementwise one, at the first element that went wrong."""
     _, seen, output, _ = node.history()
-    if hasattr(node.op, "locals") and np.shape(spoilt) == np.shape(output):
+    if isinstance(node.op, Elementwise) and np.shape(spoilt) == np.shape(output):
         place = np.argmin(np.isfinite(spoilt))
         seen = [float(np.broadcast_to(x, np.shape(output)).flat[place]) for x in seen]
-    return f"{node.op.name}({', '.join(map(summary, seen[:4]))}{', …' * (len(seen) > 4)})"
+    return call_text(node.op, seen)
 
 
 def non_finite(

@@ -52,7 +52,8 @@ def images(batches: Any, labels: Any = None, *, axes: Sequence["Axes"] | None = 
     entries = [(name, _pictures(batch)) for name, _, batch in runs.named(batches)]
     if labels is not None and len(labels) != len(entries[0][1]):
         raise ValueError(
-            f"expected a label for each of {len(entries[0][1])} images, got {len(labels)}"
+            f"expected a label for each of {len(entries[0][1])} images, got {len(labels)}; "
+            "reshape flat rows to (N, H, W)"
         )
     columns = min(max(len(batch) for _, batch in entries), MOST_COLUMNS)
     entries = [

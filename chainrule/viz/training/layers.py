@@ -68,7 +68,7 @@ def layer_histograms(loss: Any, *, axes: Sequence["Axes"] | None = None) -> "Fig
             ax.set_yticks([])
             ax.spines["left"].set_visible(False)
             ax.locator_params("x", nbins=3)
-        scale = f"\n(unit {number(unit).replace('.0e', 'e')})" * (unit != 1)
+        scale = f"\n(unit {number(unit)})" * (unit != 1)
         grid[row * len(shown)].set_ylabel(title + scale, color=colour)
     return figure
 
