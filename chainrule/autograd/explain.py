@@ -112,8 +112,10 @@ class Explanation:
             seed: Any = output.seed(upstream)
         else:
             seed = 1.0 if upstream is None else real_number(upstream)
+        #: Each node's inputs, kept because every walk of the graph needs them.
+        self.inputs: dict[Node, tuple[Node, ...]] = {}
         #: Every node, in the order of the forward pass.
-        self.nodes = ancestors([output])
+        self.nodes = ancestors([output], inputs_of=lambda n: self.inputs.setdefault(n, n.inputs))
         self._gradients = gradients(output, seed)
         self._edges: dict[Node, list[Edge]] = {}
         self._written: dict[Node, dict[int, str]] = {}
@@ -128,7 +130,8 @@ class Explanation:
 
     def value(self, node: Node) -> Any:
         """The data that the forward pass saw, whatever has been written to `.data` since."""
-        return _read_only(self._leaf_values.get(node, node.history().output))
+        made = node.history().output
+        return _read_only(made if node.op else self._leaf_values.get(node, made))
 
     def gradient(self, node: Node) -> Any:
         """∂output/∂node, or None for a node that takes no gradient."""
@@ -141,7 +144,7 @@ class Explanation:
     @cached_property
     def depths(self) -> dict[Node, int]:
         """For each node, the number of operations on the longest path from an input."""
-        return depths(self.nodes)
+        return depths(self.nodes, self.inputs.__getitem__)
 
     @property
     def depth(self) -> int:
@@ -166,7 +169,7 @@ class Explanation:
         """For each node, the nodes that use it, in backward order."""
         consumers = defaultdict(list)
         for node in reversed(self.nodes):
-            for source in dict.fromkeys(node.inputs):
+            for source in dict.fromkeys(self.inputs[node]):
                 consumers[source].append(node)
         return {node: consumers[node] for node in self.nodes}
 
@@ -195,7 +198,7 @@ class Explanation:
         onward: dict[Node, list[Edge]] = defaultdict(list)
         counts = {source: 1}
         for node in self.nodes:
-            if any(operand in counts for operand in node.inputs):
+            if any(operand in counts for operand in self.inputs[node]):
                 edges = [edge for edge in self.edges_from(node) if edge.input in counts]
                 counts[node] = min(sum(counts[edge.input] for edge in edges), limit + 1)
                 for edge in edges:

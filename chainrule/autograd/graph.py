@@ -27,9 +27,11 @@ def ancestors(
     return sorted(found, key=attrgetter("_age"), reverse=True)
 
 
-def depths(nodes: Sequence["Node"]) -> dict["Node", int]:
+def depths(
+    nodes: Sequence["Node"], inputs_of: Callable[["Node"], Iterable["Node"]] = attrgetter("inputs")
+) -> dict["Node", int]:
     """For nodes in forward order: the number of operations on the longest path to each."""
     depth: dict[Node, int] = {}
     for node in nodes:
-        depth[node] = max(map(depth.__getitem__, node.inputs), default=-1) + 1
+        depth[node] = max(map(depth.__getitem__, inputs_of(node)), default=-1) + 1
     return depth

@@ -76,7 +76,9 @@ def _tables(explanation: "Explanation", limit: int | None) -> tuple[list[Table],
 
     every_edge = (edge for node in reversed(nodes) for edge in explanation.edges_from(node))
     edges = list(islice(every_edge, limit))
-    uses = Counter(source for node in nodes for source in node.inputs if source.requires_grad)
+    uses = Counter(
+        source for node in nodes for source in explanation.inputs[node] if source.requires_grad
+    )
     headings = ("edge", "formula", "upstream", "", "local", "", "downstream", "")
     rows = [_edge_row(explanation, edge) for edge in edges]
     backward = Table("Backward", headings, "<<><><><", rows, uses.total() - len(edges))
@@ -118,43 +120,57 @@ def _width(text: str) -> int:
     )
 
 
-def as_text(explanation: "Explanation", limit: int | None) -> str:
-    tables, notes = _tables(explanation, limit)
+def table_lines(table: Table) -> list[str]:
+    """The header and the rows, padded so that the columns line up."""
+    rows = [table.header, *table.rows] if table.header else table.rows
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
-    for table in tables:
-        rows = [table.header, *table.rows] if table.header else table.rows
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-        lines.append(table.title)
-        for row in rows:
-            cells = []
-            for cell, width, side in zip(row, widths, table.alignment, strict=True):
-                gap = " " * (width - _width(cell))
-                cells.append(cell + gap if side == "<" else gap + cell)
-            lines.append(("  " + ("  " if table.header else " ").join(cells)).rstrip())
-        lines += [f"  {_left_out(table)}", ""] if table.left_out else [""]
-    return "\n".join(lines + notes)
+    for row in rows:
+        cells = []
+        for cell, width, side in zip(row, widths, table.alignment, strict=True):
+            gap = " " * (width - _width(cell))
+            cells.append(cell + gap if side == "<" else gap + cell)
+        lines.append(("  " + ("  " if table.header else " ").join(cells)).rstrip())
+    return lines
 
 
-def as_html(explanation: "Explanation") -> str:
-    def row_html(tag: str, row: Sequence[str], alignment: str) -> str:
-        sides = ("left" if side == "<" else "right" for side in alignment)
+def table_html(table: Table) -> str:
+    def row_html(tag: str, row: Sequence[str]) -> str:
+        sides = ("left" if side == "<" else "right" for side in table.alignment)
         cells = (
             f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
             for cell, side in zip(row, sides, strict=True)
         )
         return f"<tr>{''.join(cells)}</tr>"
 
+    head = row_html("th", table.header) if table.header else ""
+    body = "".join(row_html("td", row) for row in table.rows)
+    return (
+        '<table style="margin:0.3em 0 1em;table-layout:auto">'
+        f"<thead>{head}</thead><tbody>{body}</tbody></table>"
+    )
+
+
+def literal_html(content: str) -> str:
+    """Keep MathJax from reading a label with dollar signs as LaTeX."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+def as_text(explanation: "Explanation", limit: int | None) -> str:
+    tables, notes = _tables(explanation, limit)
+    lines = []
+    for table in tables:
+        lines += [table.title, *table_lines(table)]
+        lines += [f"  {_left_out(table)}", ""] if table.left_out else [""]
+    return "\n".join(lines + notes)
+
+
+def as_html(explanation: "Explanation") -> str:
     tables, notes = _tables(explanation, MOST_ROWS)
     parts = []
     for table in tables:
-        head = row_html("th", table.header, table.alignment) if table.header else ""
-        body = "".join(row_html("td", row, table.alignment) for row in table.rows)
-        parts.append(
-            f'<b>{table.title}</b><table style="margin:0.3em 0 1em;table-layout:auto">'
-            f"<thead>{head}</thead><tbody>{body}</tbody></table>"
-        )
+        parts.append(f"<b>{table.title}</b>{table_html(table)}")
         if table.left_out:
             parts.append(f"<p>{_left_out(table)}</p>")
     parts += [f"<p>{html.escape(note)}</p>" for note in notes]
-    # The classes keep MathJax from reading a label with dollar signs as LaTeX.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return literal_html("".join(parts))
