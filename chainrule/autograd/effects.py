@@ -40,11 +40,16 @@ def uniform(generator: Callable[[], np.random.Generator], shape: Shape, dtype: A
     return result
 
 
-def assign(buffer: Tensor, value: Tensor) -> None:
+def untracked(node: Node) -> Any:
+    """For working out a buffer: the bare data, which is quicker, unless a tracer must follow."""
+    return node if switched and state.tracer else node._data
+
+
+def assign(buffer: Tensor, value: Any) -> None:
     """Give a buffer, such as a running mean, a newly computed value."""
     if state.undo is not None:
         state.undo.callback(setattr, buffer, "_exposed", buffer._exposed)
         state.undo.callback(buffer.rebind, buffer._data)
-    buffer.rebind(value._data.astype(buffer.dtype))
+    buffer.rebind(np.array(value._data if isinstance(value, Node) else value, buffer.dtype))
     if switched and state.tracer:
         state.tracer.assigned(buffer, value)

@@ -125,10 +125,10 @@ class Node(Arithmetic):
 
     def _number(self, data: Any) -> float:
         """The number that a new Value starts from."""
-        if isinstance(data, Node) and data._stands_in and state.tracer:
-            self.op = None
+        if isinstance(data, type(self)) and data._stands_in and state.tracer:
+            self.op, self._data = None, real_number(data._data)
             state.tracer.saw(identity, (data,), {}, self)
-            data = data._data
+            data = self._data
         return real_number(data)
 
     # The ways out of the graph. Those that would lose a gradient unnoticed are shut.
@@ -137,7 +137,8 @@ class Node(Arithmetic):
         if self.requires_grad and not harmless:
             raise TypeError(
                 f"{what} would cut this {type(self).__name__} out of its graph. Use a chainrule "
-                "function or method, such as cr.exp(x) or x.exp(), or x.data for the plain number."
+                "function or method, such as cr.exp(x) or x.exp(), cr.stack([a, b]) to join nodes, "
+                "or x.data for the plain number."
             )
         return self.peek() if harmless else self.data  # type: ignore[attr-defined]
 
@@ -167,4 +168,5 @@ class Node(Arithmetic):
         return format(self.item(), specification) if specification else repr(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        self.peek()  # A copy takes the data with it, which a tracer must hear of.
         return copying.reduce(self)

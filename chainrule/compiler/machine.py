@@ -1,0 +1,294 @@
+"""A small virtual machine, compiled by numba once and then cached on disk.
+
+A program is data for this machine, so no graph ever waits for LLVM. The machine knows arithmetic,
+and nothing of ops or derivatives. All jitted code stays in this one file and depends on no other,
+because numba renews its cache only when the file that defines a function changes.
+"""
+
+# ruff: noqa: E701
+# mypy: allow-untyped-decorators, allow-untyped-calls
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# fmt: off
+#: The instructions that work element by element, named after the ops that they carry out.
+ARITHMETIC = (
+    "add", "subtract", "multiply", "divide", "chain", "multiply_add", "chain_add", "negative",
+    "abs", "sqrt", "sign", "step", "maximum", "minimum", "where",
+    "less", "less_equal", "greater", "greater_equal", "equal", "not_equal",
+    "power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "cosh", "normal_cdf",
+)
+NAMES = (*ARITHMETIC, "copy", "convert", "take", "put", "reduce", "matmul", "tape", "check", "call")
+(
+    ADD, SUBTRACT, MULTIPLY, DIVIDE, CHAIN, MULTIPLY_ADD, CHAIN_ADD, NEGATIVE,
+    ABS, SQRT, SIGN, STEP, MAXIMUM, MINIMUM, WHERE,
+    LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL,
+    POWER, EXP, EXPM1, LOG, LOG1P, SIN, COS, TAN, TANH, COSH, NORMAL_CDF,
+    COPY, CONVERT, TAKE, PUT, REDUCE, MATMUL, TAPE, CHECK, CALL,
+) = range(len(NAMES))
+# fmt: on
+CODES = {name: code for code, name in enumerate(NAMES)}
+
+#: An instruction is a row of integers: its code, the bytes per number, an (array, offset) pair for
+#: the result and for each of three operands, and then the settings of that kind of instruction.
+SETTINGS, WIDTH = 10, 18
+
+#: NumPy's C interface puts the address of an array's numbers straight after the object header.
+DATA_FIELD = object.__basicsize__
+
+OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+function: Any = njit(**OPTIONS)
+inlined: Any = njit(**OPTIONS, forceinline=True)
+low_level: Any = intrinsic
+
+
+# Three things that Python has no words for.
+
+
+@low_level
+def pointer(typing: Any, address: Any, example: Any) -> Any:
+    """The memory at `address`, as numbers of the same type as `example`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
+
+    return types.CPointer(example)(types.int64, example), build
+
+
+@low_level
+def call_address(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call a C function whose arguments are all addresses."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.intp_t] * len(arguments))
+        target = builder.inttoptr(values[0], kind.as_pointer())
+        builder.call(target, cgutils.unpack_tuple(builder, values[1]))
+
+    return types.void(types.int64, arguments), build
+
+
+@low_level
+def for_code(typing: Any, loop: Any, code: Any, arguments: Any) -> Any:
+    """`loop(code, *arguments)`, with a copy of the loop for each code.
+
+    In each copy the code is a constant, so the tests in `compute` vanish and the loop vectorises.
+    """
+    inner = typing.resolve_function_type(loop, (types.int64, *arguments), {})
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        unpacked, done = cgutils.unpack_tuple(builder, values[2]), builder.append_basic_block()
+        cases = builder.switch(values[1], done)
+        for known in map(values[1].type, range(len(ARITHMETIC))):
+            cases.add_case(known, block := builder.append_basic_block())
+            builder.position_at_end(block)
+            context.get_function(loop, inner)(builder, [known, *unpacked])
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(loop, types.int64, arguments), build
+
+
+# What the instructions mean.
+
+
+# fmt: off
+@inlined
+def compute(code: int, a: Any, b: Any, c: Any) -> Any:
+    zero, one = type(a)(0), type(a)(1)  # Bare literals would turn float32 into float64.
+    if code == ADD: return a + b
+    if code == SUBTRACT: return a - b
+    if code == MULTIPLY: return a * b
+    if code == DIVIDE: return a / b
+    if code == CHAIN: return a * b if (a != zero) & (b != zero) else zero
+    if code == MULTIPLY_ADD: return a * b + c
+    if code == CHAIN_ADD: return (a * b if (a != zero) & (b != zero) else zero) + c
+    if code == NEGATIVE: return -a
+    if code == ABS: return abs(a)
+    if code == SQRT: return math.sqrt(a)
+    if code == SIGN: return one if a > zero else -one if a < zero else abs(a)
+    if code == STEP: return one if a >= zero else zero if a < zero else a
+    if code == MAXIMUM: return a if (a > b) | (a != a) else b
+    if code == MINIMUM: return a if (a < b) | (a != a) else b
+    if code == WHERE: return b if a != zero else c
+    if code == LESS: return one if a < b else zero
+    if code == LESS_EQUAL: return one if a <= b else zero
+    if code == GREATER: return one if a > b else zero
+    if code == GREATER_EQUAL: return one if a >= b else zero
+    if code == EQUAL: return one if a == b else zero
+    if code == NOT_EQUAL: return one if a != b else zero
+    if code == POWER: return a**b
+    if code == EXP: return math.exp(a)
+    if code == EXPM1: return math.expm1(a)
+    if code == LOG: return math.log(a)
+    if code == LOG1P: return math.log1p(a)
+    if code == SIN: return math.sin(a)
+    if code == COS: return math.cos(a)
+    if code == TAN: return math.tan(a)
+    if code == TANH: return math.tanh(a)
+    if code == COSH: return math.cosh(a)
+    return type(a)(0.5 * math.erfc(-a / math.sqrt(2.0)))
+# fmt: on
+
+
+@inlined
+def each_element(code: int, count: int, out: Any, a: Any, b: Any, c: Any) -> None:
+    for i in range(count):
+        out[i] = compute(code, a[i], b[i], c[i])
+
+
+@inlined
+def each_cell(code: int, start: int, stop: int, cells: Any, a: Any, b: Any, c: Any) -> None:
+    for i in range(start, stop):
+        cells[i] = compute(code, cells[a[i]], cells[b[i]], cells[c[i]])
+
+
+@function
+def tape(settings: Any) -> None:
+    """Scalar arithmetic. Cell i is made from the cells a[i], b[i] and c[i], in runs of one code."""
+    index = np.uint32(0)
+    cells, runs = pointer(settings[0], 0.0), pointer(settings[1], index)
+    a, b, c = pointer(settings[2], index), pointer(settings[3], index), pointer(settings[4], index)
+    for run in range(settings[5]):
+        start, stop = np.int64(runs[3 * run + 1]), np.int64(runs[3 * run + 2])
+        for_code(each_cell, np.int64(runs[3 * run]), (start, stop, cells, a, b, c))
+
+
+@inlined
+def copy(out: Any, a: Any, settings: Any) -> None:
+    """Lay out a strided view of up to three axes as a dense array."""
+    rows, count, stride = settings[1], settings[2], settings[5]
+    for i in range(settings[0]):
+        for j in range(rows):
+            target, source = (i * rows + j) * count, i * settings[3] + j * settings[4]
+            if stride == 0:
+                repeated = a[source]
+                for k in range(count):
+                    out[target + k] = repeated
+            elif stride == 1:
+                for k in range(count):
+                    out[target + k] = a[source + k]
+            else:
+                for k in range(count):
+                    out[target + k] = a[source + k * stride]
+
+
+@inlined
+def fold(code: int, out: Any, a: Any, before: int, length: int, after: int) -> None:
+    """Reduce the middle axis of a (before, length, after) array."""
+    for i in range(before):
+        start = i * length * after
+        if after == 1:
+            total = np.float64(a[start])
+            for j in range(1, length):
+                total = compute(code, total, np.float64(a[start + j]), total)
+            out[i] = total
+            continue
+        for k in range(after):
+            out[i * after + k] = a[start + k]
+        for j in range(1, length):
+            for k in range(after):
+                value = a[start + j * after + k]
+                out[i * after + k] = compute(code, out[i * after + k], value, value)
+
+
+@function
+def execute(code: int, at: Any, settings: Any, zero: Any) -> bool:
+    """One instruction, on numbers of the type of `zero`. False means that a check failed."""
+    out, a, b = pointer(at[0], zero), pointer(at[1], zero), pointer(at[2], zero)
+    count = settings[0]
+    if code < COPY:
+        for_code(each_element, code, (count, out, a, b, pointer(at[3], zero)))
+    elif code == COPY:
+        copy(out, a, settings)
+    elif code == CONVERT:
+        single, double = pointer(at[1], np.float32(0)), pointer(at[1], 0.0)
+        for i in range(count):
+            out[i] = single[i] if settings[1] == 4 else double[i]
+    elif code == TAKE:  # Every position is tested, so that no input can reach stray memory.
+        positions = pointer(at[2], 0.0)
+        for i in range(count):
+            out[i] = a[int(positions[i])] if 0 <= positions[i] < settings[1] else zero
+    elif code == PUT:
+        positions = pointer(at[2], 0.0)
+        for i in range(settings[1]):
+            out[i] = zero
+        for i in range(count):
+            if 0 <= positions[i] < settings[1]:
+                out[int(positions[i])] += a[i]
+    elif code == REDUCE:
+        if settings[3] == ADD:
+            fold(ADD, out, a, count, settings[1], settings[2])
+        else:
+            fold(settings[3] & 15, out, a, count, settings[1], settings[2])
+    elif code == MATMUL:  # BLAS's gemm. Its arrays run down the columns, so we ask for Bᵀ·Aᵀ.
+        n, one, nought = settings[1], settings[2], settings[3]
+        sizes = (n, n + 4, n + 8, n + 12, n + 16, one)
+        call_address(settings[0], (*sizes, at[2], n + 20, at[1], n + 24, nought, at[0], n + 8))
+    elif code == CHECK:
+        for i in range(count):
+            if a[i] == zero:
+                return False
+    return True
+
+
+@function
+def locate(arrays: Any, number: int, offset: int) -> Any:
+    """An address: within one of the arrays of this call, or for number −1 the offset itself."""
+    return offset if number < 0 else pointer(arrays[number] + DATA_FIELD, offset)[0] + offset
+
+
+@njit("int64(int64, int64, int64)", cache=True, error_model="numpy")
+def run(program: int, position: int, ids: int) -> int:
+    """Run from `position` up to a call to Python or a failed check, and say where that is.
+
+    `ids` is the address of a table with the `id` of each array that goes into or out of this call.
+    """
+    arrays = pointer(ids, ids)
+    while True:
+        start = program + 8 * WIDTH * position
+        row, settings = pointer(start, start), pointer(start + 8 * SETTINGS, start)
+        at = (
+            locate(arrays, row[2], row[3]),
+            locate(arrays, row[4], row[5]),
+            locate(arrays, row[6], row[7]),
+            locate(arrays, row[8], row[9]),
+        )
+        if row[0] == CALL:
+            return position
+        if row[0] == TAPE:
+            tape(settings)
+        elif row[1] == 4:
+            if not execute(row[0], at, settings, np.float32(0)):
+                return position
+        elif not execute(row[0], at, settings, 0.0):
+            return position
+        position += 1
+
+
+@njit("int64[::1](int64[:, ::1], int64[::1], int64)", cache=True)
+def levels(operands: Any, wanted: Any, first: int) -> Any:
+    """For cells in an order that can run: each one's depth, or −1 if no wanted cell needs it.
+
+    The cells before `first` are given, and have depth 0.
+    """
+    depth = np.empty(len(operands), np.int64)
+    for cell in range(len(operands)):
+        depth[cell] = 0 if cell < first else -1
+    for cell in wanted:
+        depth[cell] = 0
+    for cell in range(len(operands) - 1, first - 1, -1):
+        if depth[cell] == 0:
+            for k in range(3):
+                depth[operands[cell, k]] = 0
+    for cell in range(first, len(operands)):
+        if depth[cell] == 0:
+            for k in range(3):
+                depth[cell] = max(depth[cell], depth[operands[cell, k]] + 1)
+    return depth

@@ -1,0 +1,245 @@
+"""A program wired to its parameters: it gathers their data, runs, and hands back the results.
+
+The program only reads its inputs, and writes to new arrays. Nothing is handed back until it has
+finished, so a failed check changes nothing, and graphs recorded earlier keep their numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ..autograd.node import Node
+from ..autograd.ops import arrays
+from ..autograd.ops.operands import FLOAT64, Array, Shape, dtype_of, shape_of
+from ..autograd.value import Value
+from .arguments import FLOATS
+from .errors import CompileError
+from .instructions import Buffer
+from .lowering import Lowering
+from .program import Program
+from .tracing import Trace
+
+Transform = Callable[[list[Any]], Sequence[Any]]
+
+NUMBERS = {float, int}
+data_of, frozen_of, layout_of = (
+    attrgetter("_data"),
+    attrgetter("_frozen"),
+    attrgetter("shape", "dtype"),
+)
+
+
+class Results:
+    """Collects what a program must give back: arrays, and one vector of plain numbers.
+
+    A *place* counts from the front for an array, and from the back for a number.
+    """
+
+    def __init__(self) -> None:
+        self.arrays: list[tuple[Any, Any, str]] = []
+        self.numbers: list[Any] = []
+        self.count = 0
+
+    def array(self, symbol: Any, dtype: Any, name: str) -> int:
+        self.arrays.append((symbol, dtype, name))
+        return len(self.arrays) - 1
+
+    def floats(self, vector: Any) -> range:
+        self.numbers.append(arrays.shaped(vector, (-1,)))
+        start, self.count = self.count, self.count + self.numbers[-1].size
+        return range(~start, ~self.count, -1)
+
+
+class Plan:
+    """One compiled form of a step: for certain shapes, frozen parameters and optimiser state."""
+
+    def __init__(
+        self,
+        trace: Trace,
+        arguments: int,
+        parameters: list[Any],
+        optimizer: Any,
+        transform: Transform | None,
+    ) -> None:
+        self.parameters, self.optimizer = parameters, optimizer
+        self.frozen = list(map(frozen_of, parameters))
+        outside = [trace.nodes[slot] for slot in trace.inputs[arguments:]]
+        self.values = [node for node in outside if isinstance(node, Value)]
+        self.tensors = [node for node in outside if not isinstance(node, Value)]
+
+        lowering, results = Lowering(trace, parameters), Results()
+        self.draws = [(event.action, event.shape) for event in lowering.draws]
+        results.floats(lowering.loss)
+        #: Nodes, with the places of their new gradients and of their new data.
+        self.new_gradients: list[tuple[Node, int]] = []
+        self.new_data: list[tuple[Node, int]] = []
+        #: Positions in the optimiser, with the places of the entries of their new states.
+        self.new_states: list[tuple[int, list[tuple[str, int]]]] = []
+        for event in trace.events:
+            if event.kind == "assign":
+                place = results.array(lowering.symbols[event.slot], event.dtype, "buffer")
+                self.new_data.append((event.action, place))
+
+        groups = self._gradients(lowering, transform, results)
+        reached = {node for node, _ in self.new_gradients}
+        self.unreached = [
+            (p, 0.0 if isinstance(p, Value) else None) for p in parameters if p not in reached
+        ]
+        if optimizer is not None:
+            self._update(lowering, groups, results)
+        first = 1 + len(trace.early.intersection(trace.inputs))
+        self.drawn = slice(first, first)
+        self.layout = lowering.layout[1:first] + lowering.layout[first + len(self.draws) :]
+        self.program = self._finished(lowering, results)
+
+    def _gradients(
+        self, lowering: Lowering, transform: Transform | None, results: Results
+    ) -> list[tuple[list[Any], Any]]:
+        """Each Tensor that has a gradient, and all of the Values together, with that gradient."""
+        groups, gradients = [[node] for node in lowering.gradients], [*lowering.gradients.values()]
+        if values := [p for p in self.parameters if isinstance(p, Value) and p.requires_grad]:
+            groups.append(values)
+            gradients.append(lowering.value_gradients)
+        if transform is not None:
+            lowering.builder.origin = ("update", "transform")
+            shapes = list(map(shape_of, gradients))
+            gradients = list(_traced("the transform", transform, gradients))
+            if (found := list(map(shape_of, gradients))) != shapes:
+                raise CompileError(f"the transform must give shapes {shapes}, but gave {found}")
+        for nodes, gradient in zip(groups, gradients, strict=True):
+            self.new_gradients += zip(
+                nodes, _places(nodes, gradient, f"∂{lowering.name(nodes[0])}", results), strict=True
+            )
+        return list(zip(groups, gradients, strict=True))
+
+    def _update(
+        self, lowering: Lowering, groups: list[tuple[list[Any], Any]], results: Results
+    ) -> None:
+        """Run the optimiser's own `update` on symbols."""
+        builder, rate = lowering.builder, lowering.number()
+        builder.origin = ("update", type(self.optimizer).__name__)
+        self.keys, entries = _flattened(self.optimizer.state)
+        self.types = list(map(type, entries))
+        positions = {node: position for position, node in enumerate(self.parameters)}
+        states = [
+            {key: _state_symbol(lowering, key, x) for key, x in state.items()}
+            for state in self.optimizer.state
+        ]
+        for nodes, gradient in groups:
+            own, of_values = (
+                [states[positions[node]] for node in nodes],
+                isinstance(nodes[0], Value),
+            )
+            if any(state.keys() != own[0].keys() for state in own):
+                raise CompileError("the optimiser must remember the same things of every Value")
+            old, name = lowering.data(nodes), lowering.name(nodes[0])
+            state = (
+                {key: arrays.stack(*(s[key] for s in own)) for key in own[0]}
+                if of_values
+                else own[0]
+            )
+            start = len(builder.instructions)
+            role = f"{type(self.optimizer).__name__}.update"
+            new, state = _traced(role, self.optimizer.update, old, gradient, state, rate)
+            if of_values and any(
+                s.name in ("reduce", "matmul") for s in builder.instructions[start:]
+            ):
+                raise CompileError(
+                    f"{role} must work element by element, to be compiled for Values"
+                )
+            self.new_data += zip(nodes, _places(nodes, new, f"new {name}", results), strict=True)
+            places = [
+                _places(nodes, x, f"new {key} of {name}", results, own_type=True)
+                for key, x in state.items()
+            ]
+            if own[0] or state:
+                self.new_states += [
+                    (positions[node], list(zip(state, row, strict=True)))
+                    for node, *row in zip(nodes, *places, strict=True)
+                ]
+
+    def _finished(self, lowering: Lowering, results: Results) -> Program:
+        builder, ports = lowering.builder, len(lowering.layout)
+        builder.origin = ("results", "")
+        numbers = builder.joined(results.numbers, FLOAT64)
+        outputs: list[tuple[Buffer, Shape]] = []
+        for symbol, dtype, name in [*results.arrays, (numbers, FLOAT64, "loss and numbers")]:
+            buffer = builder.output(symbol, dtype, name, ports + len(outputs))
+            outputs.append((buffer, shape_of(symbol)))
+        return Program(builder.instructions, outputs, ports + len(outputs))
+
+    def run(self, arrays: list[Array], numbers: list[float]) -> float | None:
+        """Take one step and return its loss; or None, if this plan no longer fits."""
+        if list(map(frozen_of, self.parameters)) != self.frozen:
+            return None
+        arrays = [*arrays, *map(data_of, self.tensors)]
+        numbers = [*numbers, *map(data_of, self.values)]
+        if (optimizer := self.optimizer) is not None:
+            keys, entries = _flattened(optimizer.state)
+            if keys != self.keys or list(map(type, entries)) != self.types:
+                return None
+            numbers.append(optimizer.lr)
+            for entry in entries:
+                (numbers if type(entry) in NUMBERS else arrays).append(entry)
+        # The machine trusts these shapes, so this test is also what keeps it within each array.
+        if list(map(layout_of, arrays)) != self.layout:
+            return None
+        inputs = [np.array(numbers, FLOAT64), *map(np.ascontiguousarray, arrays)]
+        if self.draws:  # Only now, so that a plan which does not fit uses up no random numbers.
+            inputs[self.drawn] = [
+                np.asarray(source().random(shape)) for source, shape in self.draws
+            ]
+
+        results: list[Any] = self.program(inputs)
+        results += results.pop()[::-1].tolist()
+        for node, place in self.new_gradients:
+            node.rebind_grad(results[place])
+        for node, nothing in self.unreached:
+            node.rebind_grad(nothing)
+        for node, place in self.new_data:
+            node.rebind(results[place])
+        for position, places in self.new_states:
+            optimizer.state[position] = {key: results[place] for key, place in places}
+        return results[-1]  # type: ignore[no-any-return]
+
+
+def _flattened(states: Sequence[dict[str, Any]]) -> tuple[list[Any], list[Any]]:
+    """The keys of each state, and the entries of them all."""
+    return list(map(tuple, states)), list(chain.from_iterable(map(dict.values, states)))
+
+
+def _state_symbol(lowering: Lowering, key: str, entry: Any) -> Any:
+    if type(entry) in NUMBERS:
+        return lowering.number()
+    if isinstance(entry, np.ndarray | np.floating) and entry.dtype in FLOATS:
+        return lowering.input(entry.shape, entry.dtype, key)
+    raise CompileError(
+        f"an optimiser's state must hold floats and arrays of floats, but {key!r} is {entry!r:.60}"
+    )
+
+
+def _places(
+    nodes: list[Any], symbol: Any, name: str, results: Results, own_type: bool = False
+) -> Sequence[int]:
+    """Ask for `symbol` as a result, and say where each node's part of it will be."""
+    node = nodes[0]
+    if isinstance(node, Value):
+        return results.floats(arrays.spread(symbol, (len(nodes),)))
+    if own_type and getattr(symbol, "dtype", None) is None:
+        return results.floats(symbol)
+    dtype = dtype_of([symbol if own_type else node])
+    return [results.array(symbol, dtype, name)]
+
+
+def _traced(role: str, function: Callable[..., Any], *symbols: Any) -> Any:
+    try:
+        return function(*symbols)
+    except CompileError:
+        raise
+    except Exception as error:
+        raise CompileError(
+            f"{role} cannot be traced: {error}. Write it with operators and cr functions only."
+        ) from error

@@ -1,0 +1,181 @@
+"""Tracing: run a function once, and write down every op that it applies.
+
+Each node gets a number, its *slot*. Tensor ops are few, and become `Event`s. Value ops come by
+the ten thousand, so they go into flat lists that NumPy can work through in bulk.
+"""
+
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from ..autograd.modes import Tracer
+from ..autograd.node import Node, clock
+from ..autograd.ops import Op
+from ..autograd.ops.operands import Options, Shape
+from ..autograd.value import Value
+from .errors import CompileError, error_at
+
+
+class Event(NamedTuple):
+    """Something that happened to Tensors. An operand is a slot, a float or a constant array."""
+
+    kind: str  # "op", "draw", "check" or "assign"
+    action: Any  # The op, the source of random numbers, (holds, error), or the buffer.
+    operands: Sequence[Any]
+    options: Options
+    slot: int = -1
+    shape: Shape = ()
+    dtype: Any = None
+
+
+class Trace(Tracer):
+    """The record of one run."""
+
+    def __init__(self) -> None:
+        self.began = next(clock)
+        self.slots: dict[int, int] = {}  # By the node's id.
+        self.loss: Any = None  # As an operand.
+        self.refusal: CompileError | None = None
+
+        # One entry per slot.
+        self.nodes: list[Any] = []
+        self.data: list[Any] = []
+        self.tracked: list[bool] = []  # Whether gradients pass through it, to its operands.
+        self.ops: list[Op | None] = []  # None unless it is the result of an op on Values.
+        self.ends: list[int] = []  # Where its operands end in `links`.
+
+        #: The operands of the ops on Values: a slot, or ~i for the constant `numbers[i]`.
+        self.links: list[int] = []
+        self.numbers: list[float] = []
+        self.events: list[Event] = []
+        #: The slots that are filled afresh on every call: arguments, and nodes from outside.
+        self.inputs: list[int] = []
+        #: For a Value that is one element of an array, the slot of that element.
+        self.elements: dict[int, int] = {}
+        #: The Tensors that depend on no Value, and so can be computed before all of those.
+        self.early: set[int] = set()
+
+    def refuse(self, problem: str) -> NoReturn:
+        # It is kept as well as raised, in case the function catches exceptions.
+        self.refusal = error_at(problem, traceback.walk_stack(None))
+        raise self.refusal
+
+    def number(self, node: Any, tracked: bool = False, op: Op | None = None) -> int:
+        """Give `node` the next slot."""
+        self.slots[id(node)] = slot = len(self.nodes)
+        self.nodes.append(node)
+        self.data.append(node._data)
+        self.tracked.append(tracked)
+        self.ops.append(op)
+        self.ends.append(len(self.links))
+        return slot
+
+    def admit(self, node: Node) -> int:
+        """Take a node from outside the function as an input."""
+        if node.op is not None:
+            self.refuse(
+                f"the function uses the result of {node.op} from a graph that was recorded outside "
+                "it, which would go stale. Compute it inside the function, or use its .detach()."
+            )
+        self.inputs.append(slot := self.number(node))
+        if not isinstance(node, Value):
+            self.early.add(slot)
+        return slot
+
+    def is_constant(self, node: Node) -> bool:
+        """Whether the function made this leaf itself, from plain numbers."""
+        return id(node) not in self.slots and node._age < self.began and node.op is None
+
+    def operand(self, item: Any) -> Any:
+        """A slot, or a constant that nobody can write to."""
+        if isinstance(item, Node):
+            if id(item) in self.slots:
+                return self.slots[id(item)]
+            if not self.is_constant(item):
+                return self.admit(item)
+            if not getattr(item, "_exposed", False):
+                return item._data
+            item = item._data
+        return item if type(item) is float else np.array(item)
+
+    def saw(self, op: Op, operands: Sequence[Any], options: Options, result: Node) -> None:
+        if isinstance(result, Value):
+            links = []
+            for item in operands:
+                link: Any = self.slots.get(id(item))
+                if link is None:
+                    link = item if type(item) is float else self.operand(item)
+                    if type(link) is float:
+                        self.numbers.append(link)
+                        link = -len(self.numbers)
+                links.append(link)
+            self.links += links
+            self.number(result, result.op is not None, op)
+        else:
+            self.made("op", op, list(map(self.operand, operands)), options, result)
+
+    def made(self, kind: str, action: Any, operands: list[Any], options: Options, new: Any) -> None:
+        slot = self.number(new, new.op is not None)
+        self.events.append(Event(kind, action, operands, options, slot, new.shape, new.dtype))
+        if all(item in self.early for item in operands if type(item) is int):
+            self.early.add(slot)
+
+    def drew(self, generator: Callable[[], np.random.Generator], result: Node) -> None:
+        self.made("draw", generator, [], {}, result)
+
+    def required(self, holds: Any, error: Any, operands: Sequence[Any]) -> None:
+        if any(isinstance(item, Node) for item in operands):
+            self.events.append(
+                Event("check", (holds, error), list(map(self.operand, operands)), {})
+            )
+
+    def assigned(self, buffer: Any, value: Node) -> None:
+        # The buffer gets a new slot, so that whatever uses it from now on sees the new value.
+        self.operand(buffer)
+        self.made("assign", buffer, [self.operand(value)], {}, buffer)
+
+    def read(self, node: Node) -> None:
+        if not self.is_constant(node):
+            self.refuse(
+                "the function reads a number that can change from call to call (by `if`, max(), "
+                ".data, .item(), float(), np.asarray() or the like), and a compiled step would "
+                "keep the old one. Choose with cr.where or cr.maximum, cut a gradient with "
+                ".detach(), and prepare arrays before the call or wrap them in cr.Tensor."
+            )
+
+    def overwrote_data(self) -> bool:
+        """Whether the function wrote to the `.data` of a node that it used."""
+        buffers = {id(event.action) for event in self.events if event.kind == "assign"}
+        return any(
+            node._data is not data and not node._stands_in and id(node) not in buffers
+            for node, data in zip(self.nodes, self.data, strict=True)
+        )
+
+    def matches(self, other: "Trace") -> bool:
+        """Whether two runs amount to the same program."""
+        return (
+            (self.ops, self.links, self.ends) == (other.ops, other.links, other.ends)
+            and (self.tracked, self.elements) == (other.tracked, other.elements)
+            and _same(self._outline(), other._outline())
+        )
+
+    def _outline(self) -> Any:
+        nodes = [self.nodes[slot] for slot in self.inputs]
+        outside = [id(node) for node in nodes if node._age > self.began]
+        # The functions of a check or a draw are made anew in each run.
+        events = [event[2:] if event.kind in ("check", "draw") else event for event in self.events]
+        return self.inputs, outside, np.array(self.numbers), events, self.loss
+
+
+def _same(a: Any, b: Any) -> bool:
+    if a is b or type(a) is not type(b) or isinstance(a, Node):
+        return a is b
+    if isinstance(a, dict):
+        return _same(list(a.items()), list(b.items()))
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(_same, a, b))
+    if isinstance(a, np.ndarray | float):
+        return np.array_equal(a, b, equal_nan=True)
+    return bool(a == b)

@@ -1,0 +1,129 @@
+"""Trial runs of a function, which find out whether a program can stand for it.
+
+It runs three times: eagerly, and then twice under a tracer. All three must agree, and none may
+leave a mark. What a layer does to its buffers and generators is taken back after each run.
+"""
+
+import copy
+import inspect
+import math
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..autograd.modes import switch
+from ..autograd.node import Node
+from ..autograd.value import Value
+from .arguments import Arguments
+from .errors import CompileError, error_at
+from .stand_ins import StandInTrace, stand_in
+from .tracing import Trace
+
+
+class Trial:
+    """Runs `function` on one call's arguments."""
+
+    def __init__(
+        self, function: Callable[..., Any], arguments: Arguments, parameters: Sequence[Any]
+    ) -> None:
+        self.function, self.arguments, self.parameters = function, arguments, parameters
+        self.eager_loss = self._rehearse()
+
+    @contextmanager
+    def _sandbox(self, tracer: Trace | None) -> Iterator[None]:
+        with ExitStack() as undo, switch(undo=undo, tracer=tracer):
+            for parameter in self.parameters:
+                undo.callback(parameter.rebind_grad, parameter.peek_grad())
+                parameter.rebind_grad(0.0 if isinstance(parameter, Value) else None)
+            yield
+            if any(np.any(parameter.peek_grad()) for parameter in self.parameters):
+                raise CompileError(
+                    "the function calls backward() or sets a .grad. It should only return the "
+                    "loss: the step clears the gradients, runs backward and updates by itself."
+                )
+
+    def _rehearse(self) -> float:
+        """The eager run. Any error in it is the function's own, and is raised as it is."""
+        copies = []
+
+        def copied(item: Any, data: Any) -> Any:
+            if not isinstance(item, np.ndarray):
+                return item
+            copies.append((item, item.copy()))
+            return copies[-1][1]
+
+        args, keywords = self.arguments.rebuilt(copied)
+        with self._sandbox(None):
+            loss = self.function(*args, **keywords)
+        if not isinstance(loss, Node) or loss.size != 1 or not loss.requires_grad:  # type: ignore[attr-defined]
+            raise CompileError(
+                "the function must return the loss, as a Value or a one-element Tensor that "
+                f"gradients can flow from, but it returned {loss!r:.80}"
+            )
+        if any(given.tobytes() != used.tobytes() for given, used in copies):
+            raise CompileError(
+                "the function writes to an array that it is given; write x = x / 255, not x /= 255"
+            )
+        return loss.item()
+
+    def trace(self) -> Trace:
+        """A traced run. Its inputs start with the arguments, and then the parameters."""
+        trace = StandInTrace()
+        names = _names(self.function)
+
+        def traced(item: Any, data: Any) -> Any:
+            if data is None:
+                return item
+            if isinstance(item, Node):
+                node = type(item)(data, item.label, requires_grad=item.requires_grad)  # type: ignore[call-arg]
+            else:
+                node = stand_in(copy.copy(data))
+            given = [place for place, x in enumerate(self.arguments.given[0]) if x is item]
+            node.label = node.label or (names[given[0]] if given and given[0] < len(names) else "")
+            trace.admit(node)
+            return node
+
+        args, keywords = self.arguments.rebuilt(traced)
+        for parameter in self.parameters:
+            trace.admit(parameter)
+        try:
+            with self._sandbox(trace):
+                loss = self.function(*args, **keywords)
+                trace.loss = trace.operand(loss)
+        except CompileError:
+            raise
+        except Exception as error:
+            raise trace.refusal or error_at(
+                f"the function runs eagerly, but not on traced arguments ({error}). Prepare arrays "
+                "before the call, or use ops that a Tensor has.",
+                reversed(list(traceback.walk_tb(error.__traceback__))),
+            ) from error
+        self._verify(trace, loss)
+        return trace
+
+    def _verify(self, trace: Trace, loss: Any) -> None:
+        if trace.refusal:
+            raise trace.refusal
+        if trace.overwrote_data():
+            raise CompileError("the function writes to a node's .data; do that between the steps")
+        tolerance = 1e-9 if all(e.dtype != np.float32 for e in trace.events) else 1e-4
+        found = loss.item() if type(trace.loss) is int else math.inf
+        if not np.isclose(found, self.eager_loss, tolerance, tolerance**2, equal_nan=True):
+            raise differs(f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced")
+
+
+def differs(how: str) -> CompileError:
+    return CompileError(
+        f"the function does not do the same each time it runs: {how}. If it draws random numbers, "
+        "counts its calls or keeps results, do that outside it and pass in what it needs. "
+        "Define ops and layers outside it, and do not test the types of its arguments."
+    )
+
+
+def _names(function: Callable[..., Any]) -> list[str]:
+    """The names of a function's parameters, for the listing."""
+    code = getattr(function, "__code__", None)
+    return list(code.co_varnames[inspect.ismethod(function) : code.co_argcount]) if code else []
