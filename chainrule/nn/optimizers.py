@@ -21,6 +21,11 @@ __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
 State = dict[str, Any]
 
+# Each step frees its arrays, and glibc would hand that memory back, only to fault it in again at
+# the next step: up to half of a step's time. It keeps twice as much as the largest block that it
+# has seen freed, so show it one. The block is never touched, and costs nothing on any system.
+np.empty(30 * 2**20, np.uint8)
+
 
 class Optimizer:
     """The base class: write `update`, and `initial_state` if it remembers anything.

@@ -45,8 +45,13 @@ def find_activation(activation: Choice) -> Activation | None:
 
 
 def _inputs(x: Any, expected: int, taker: Module) -> tuple[Any, ...]:
-    several = type(x) is tuple or (isinstance(x, Iterable) and getattr(x, "ndim", 1) != 0)
-    inputs = tuple(x) if several else (x,)
+    ndim = 2 if type(x) is list and x and type(x[0]) is list else getattr(x, "ndim", 1)
+    if ndim > 1:
+        raise ValueError(
+            f"this {type(taker).__name__} takes one example, got a batch of {len(x)}; "
+            "write [model(row) for row in x], or nn.predict(model, x) for plain numbers"
+        )
+    inputs = tuple(x) if type(x) is tuple or (ndim and isinstance(x, Iterable)) else (x,)
     if len(inputs) != expected:
         raise ValueError(
             f"this {type(taker).__name__} takes one example of {expected} inputs, got {len(inputs)}"

@@ -201,3 +201,9 @@ def test_conversion_keeps_what_is_frozen_and_refuses_what_it_cannot_keep():
     layer.neurons[0].activation = cr.tanh
     with pytest.raises(ValueError, match="one activation"):
         nn.to_matrix(layer)
+
+
+@pytest.mark.parametrize("batch", [np.eye(2), cr.Tensor(np.eye(2)), [[1, 0], [0, 1]]])
+def test_a_scalar_network_refuses_a_batch_that_happens_to_be_square(batch):
+    with pytest.raises(ValueError, match="one example"):
+        nn.MLP(2, [3, 1])(batch)

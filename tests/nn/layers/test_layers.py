@@ -156,3 +156,12 @@ def test_a_network_of_values_stays_scalar():
     model = nn.Sequential(nn.Residual(layer, nn.Tanh()), nn.Dropout(), nn.ELU(), nn.Neuron(2))
     assert all(type(node) is cr.Value for node in cr.explain(model([1.0, 2.0])).nodes)
     assert model.depth == 2
+
+
+@pytest.mark.parametrize("side", [4, 5])
+def test_windows_that_tile_the_image(side):
+    x = normal(2, 2, side, side)
+    tiles = x[:, :, :4, :4].reshape(2, 2, 2, 2, 2, 2)
+    assert_allclose(nn.MaxPool2d(2)(x), tiles.max((3, 5)))
+    for layer in nn.MaxPool2d(2), nn.AvgPool2d(2), nn.Conv2d(2, 2, 2, stride=2):
+        cr.gradcheck(layer, x)
