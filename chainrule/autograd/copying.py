@@ -38,6 +38,8 @@ class _Ancestors:
         self.node, self.ledger = node, ledger
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.node in self.ledger.listed:
+            return tuple, ()
         new = ancestors([self.node], skip=self.ledger.listed)
         self.ledger.listed.update(new)
         return len, (new[:-1],)
@@ -76,7 +78,9 @@ def restore(
 ) -> "Node":
     """Saved files name this function and pass these arguments, so both must stay as they are."""
     node: Any = kind._make(data, op, history)
-    node.data, node.grad, node.label, node.requires_grad = data, gradient, label, requires_grad
+    node.data, node.grad, node.label = data, gradient, label
+    if op is None:
+        node.requires_grad = requires_grad
     for source in node.inputs:
         source._uses += 1
     return node  # type: ignore[no-any-return]

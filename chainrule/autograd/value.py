@@ -218,7 +218,7 @@ class Value(Node):
         self.rebind(real_number(data))
 
     def rebind(self, data: Any) -> None:
-        if self._right is not NOT_COMPACT and data is not self._data:
+        if self._right is not NOT_COMPACT and data != self._data:
             self.rewire(self.history().operands)  # Its rules must go on seeing the old result.
         self._data = float(data)
 
