@@ -82,6 +82,7 @@ def cross_entropy(
     """−Σ target·log softmax(logits), for logits of shape (classes,) or (batch, classes, …).
 
     `target` holds one class index per example, or else probabilities in the shape of the logits.
+    The softmax is inside the loss, so the model should end in a Linear layer, not in `Softmax`.
     With K classes, `label_smoothing` = Kε turns one-hot targets into 1 − (K − 1)ε and ε.
 
     >>> nn.cross_entropy(cr.Tensor([[900.0, 0.0]]), [1]).item()

@@ -7,8 +7,6 @@ any, start with "optimizer/" and "schedule/".
 import copy
 import json
 import os
-import shutil
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ import safetensors
 import safetensors.numpy
 
 from ..autograd.ops.operands import Array
+from . import files
 from .layers import Dropout
 from .module import Module
 from .optimizers import Optimizer
@@ -48,7 +47,7 @@ def save(
     if optimizer is not None:
         states = {name: source.state for name, source in _random_sources(model).items()}
         metadata["random"] = json.dumps(states, default=np.ndarray.tolist)
-    _replace(Path(path).expanduser().resolve(), safetensors.numpy.save(arrays, metadata))
+    files.write([files.writable(path)], [safetensors.numpy.save(arrays, metadata)])
 
 
 def load(
@@ -82,23 +81,6 @@ def _checked(model: Any) -> Module:
     if not isinstance(model, Module):
         raise TypeError(f"expected the model first and then the path, got {model!r:.60}")
     return model
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """Write beside the file, then rename: at every moment it is the old file or the new one."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path.name}: there is no folder {path.parent}")
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            if path.is_file():
-                shutil.copymode(path, temporary)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...autograd import array_functions, effects
+from ...autograd import effects
 from ...autograd.modes import no_grad
 from ...autograd.ops import arrays, elementwise, learning
 from ...autograd.ops.operands import FLOAT64, Shape
@@ -100,7 +100,7 @@ class BatchNorm(Norm):
                 arrays.shaped(b, shape) for b in (self.running_mean, self.running_var)
             )
             return self._rescaled((x - mean) / elementwise.sqrt(variance + self.eps), shape)
-        if arrays.count_along(x.shape, axis) < 2:
+        if x.size < 2 * self.num_features:
             raise ValueError(
                 f"in training, {self!r} needs more than one number per feature, got shape "
                 f"{x.shape}; call model.eval() to predict, or drop a last batch of one example"
@@ -109,12 +109,16 @@ class BatchNorm(Norm):
         return self._rescaled(learning.normalise(x, axis=axis, eps=self.eps), shape)
 
     @no_grad()
+    @np.errstate(all="ignore")
     def _track(self, x: Any, axis: Shape) -> None:
-        count = self.num_batches_tracked + 1.0
+        x, n = effects.untracked(x) if isinstance(x, Tensor) else x, x.size // self.num_features
+        count = effects.untracked(self.num_batches_tracked) + 1.0
         rate = 1.0 / count if self.momentum is None else self.momentum
-        mean, variance = array_functions.mean(x, axis), array_functions.var(x, axis, ddof=1)
-        for buffer, batch in (self.running_mean, mean), (self.running_var, variance):
-            effects.assign(buffer, buffer + (batch - buffer) * rate)
+        mean = x.sum(axis, keepdims=True) / n
+        variance = ((x - mean) ** 2).sum(axis) / (n - 1)  # Unbiased, unlike the one in training.
+        for buffer, batch in (self.running_mean, mean.ravel()), (self.running_var, variance):
+            old = effects.untracked(buffer)
+            effects.assign(buffer, old + (batch - old) * rate)
         effects.assign(self.num_batches_tracked, count)
 
     def _settings(self) -> str:

@@ -34,6 +34,7 @@ def fit(
     augment: Callable[[Any, Any], tuple[Any, Any]] | None = None,
     statistics: bool | int = False,
     snapshots: bool | int = False,
+    compile: bool = False,
     progress: bool = True,
     rng: Rng = None,
 ) -> History:
@@ -45,6 +46,7 @@ def fit(
     - `schedule` is stepped after every "epoch" or "step". `max_norm` clips the gradient.
     - `augment(x, y)` returns a changed batch.
     - `statistics` and `snapshots` record every epoch for True, or every n-th for a number.
+    - `compile=True` runs the steps through `cr.compile`, with the same results.
 
     A loss that turns nan or infinite stops it at the last finite weights, and Ctrl-C at the last
     whole step. Either way it warns, says why in `history.stopped`, and returns the history.
@@ -61,38 +63,37 @@ def fit(
     _check_settings(optimizer, schedule, schedule_every, patience, validation)
     x, y = checked((x, y), "training")
     epoch_of_batches = _batches(model, x, y, batch_size, rng)
-    watched, photographed = (
-        _every("statistics", statistics, epochs),
-        _every("snapshots", snapshots, epochs),
-    )
-    trainer, examiner = (
-        Trainer(model, loss, optimizer, max_norm),
-        Examiner(model, loss, (x, y), validation),
-    )
+    watched = _every("statistics", statistics, epochs)
+    photographed = _every("snapshots", snapshots, epochs)
+    trainer = Trainer(model, loss, optimizer, max_norm, compile)
+    examiner = Examiner(model, loss, (x, y), validation)
     history, best = trainer.history, None
     if snapshots:
         history.snapshots[0] = model.state_dict()
 
-    steps = epochs * len(epoch_of_batches)
-    with in_training(model), tqdm(total=steps, unit="step", disable=not progress) as bar:
+    def train(epoch: int) -> float:
+        """One pass over the data. It returns the mean loss."""
+        total = seen = 0.0
+        for batch in epoch_of_batches:
+            inputs, targets = augment(*batch) if augment else batch
+            if not seen and epoch in watched:
+                value = trainer.watched_step(inputs, targets, epoch)
+            else:
+                value = trainer.step(inputs, targets)
+            total, seen = total + value * len(inputs), seen + len(inputs)
+            if schedule and schedule_every == "step":
+                schedule.step()
+            bar.update()
+        trainer.check_weights()
+        if schedule and schedule_every == "epoch":
+            schedule.step()
+        return total / seen
+
+    bar = tqdm(total=epochs * len(epoch_of_batches), unit="step", disable=not progress)
+    with in_training(model), bar:
         try:
             for epoch in range(1, epochs + 1):
-                total = seen = 0.0
-                for batch in epoch_of_batches:
-                    inputs, targets = augment(*batch) if augment else batch
-                    if not seen and epoch in watched:
-                        value = trainer.watched_step(inputs, targets, epoch)
-                    else:
-                        value = trainer.step(inputs, targets)
-                    total, seen = total + value * len(inputs), seen + len(inputs)
-                    if schedule and schedule_every == "step":
-                        schedule.step()
-                    bar.update()
-                if schedule and schedule_every == "epoch":
-                    schedule.step()
-
-                trainer.check_weights()
-                history.add_epoch(loss=total / seen, **examiner.scores())
+                history.add_epoch(loss=train(epoch), **examiner.scores())
                 if epoch in photographed:
                     history.snapshots[epoch] = model.state_dict()
                 bar.set_postfix(history.latest(), refresh=False)

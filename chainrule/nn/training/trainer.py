@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ... import compiler
 from ..checks import within
-from ..clipping import clip_grad_norm_
+from ..clipping import clip_grad_norm_, clipped
 from ..diagnosis import layer_statistics
 from ..evaluation import on_batches
 from ..module import Module
@@ -19,11 +20,16 @@ class Diverged(Exception):
     """Numbers turned nan or infinite. The weights are back at the last finite ones."""
 
 
+def _compiled(forward: Any, loss: Loss, optimizer: Optimizer, max_norm: float | None) -> Any:
+    clip = None if max_norm is None else lambda gradients: clipped(gradients, max_norm)
+    return compiler.compile(lambda x, y: loss(forward(x), y), optimizer=optimizer, transform=clip)
+
+
 class Trainer:
     """Takes steps, notes them in `history`, and keeps the last weights that were sound."""
 
     def __init__(
-        self, model: Module, loss: Loss, optimizer: Optimizer, max_norm: float | None
+        self, model: Module, loss: Loss, optimizer: Optimizer, max_norm: float | None, compile: bool
     ) -> None:
         if not set(optimizer.params) & set(model.parameters()):
             raise ValueError(
@@ -33,6 +39,7 @@ class Trainer:
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.max_norm = None if max_norm is None else within("max_norm", max_norm, ends="(]")
         self.forward, self.history = on_batches(model), History()
+        self.compiled = _compiled(self.forward, loss, optimizer, self.max_norm) if compile else None
         self.nodes = list(dict.fromkeys([*model._state().values(), *optimizer.params]))
         #: After the latest step; before it; and when last found to be finite.
         self.latest = self.previous = self.sound = Checkpoint(self.nodes, optimizer)
@@ -47,6 +54,8 @@ class Trainer:
         return float(loss.item())
 
     def step(self, x: Any, y: Any) -> float:
+        if self.compiled:
+            return self._keep(self.compiled(x, y))
         return self._keep(self.descend(self.loss(self.forward(x), y)))
 
     def watched_step(self, x: Any, y: Any, epoch: int) -> float:

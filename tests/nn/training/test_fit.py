@@ -139,13 +139,21 @@ def test_augmentation_sees_every_batch(model):
     assert flipped.accuracy[-1] < 0.3
 
 
-def test_a_nan_stops_it_at_the_last_weights_with_a_finite_loss(model):
+@pytest.mark.parametrize("compile", [False, True])
+def test_a_nan_stops_it_at_the_last_weights_with_a_finite_loss(model, compile):
     def spoil(x, y):
         return x * (np.nan if next(steps) == 4 else 1), y
 
     steps, optimizer = itertools.count(1), nn.Adam(model.parameters())
     with pytest.warns(UserWarning, match="nan at step 4"):
-        history = fit(model, optimizer=optimizer, batch_size=None, augment=spoil, snapshots=True)
+        history = fit(
+            model,
+            optimizer=optimizer,
+            batch_size=None,
+            augment=spoil,
+            compile=compile,
+            snapshots=True,
+        )
     assert "step 4" in history.stopped
     assert len(history.loss) == 3
     assert same_state(model.state_dict(), history.snapshots[2])
@@ -231,3 +239,16 @@ def test_memory_stays_flat_without_the_cycle_collector(model):
         tracemalloc.stop()
         gc.enable()
     assert held[2] - held[1] < 10_000  # One leaked graph is larger than this.
+
+
+@pytest.mark.parametrize("scalar", [False, True])
+def test_compiled_equals_eager(model, scalar):
+    runs = []
+    for compile in False, True:
+        nn.seed(1)
+        twin = nn.MLP(2, [3, 2], "tanh") if scalar else copy.deepcopy(model)
+        schedule = nn.CosineAnnealingLR(nn.SGD(twin, 0.1, momentum=0.9), 3)
+        settings = {"schedule": schedule, "max_norm": 0.2, "validation": VALIDATION}
+        runs.append(fit(twin, epochs=3, statistics=3, compile=compile, **settings))
+    assert_allclose(runs[0].step_loss, runs[1].step_loss)
+    assert_allclose(runs[0].validation_loss, runs[1].validation_loss)
