@@ -1,0 +1,29 @@
+"""Backpropagation by hand: problems, worksheets, and marking with follow-through.
+
+>>> from chainrule import exercises
+>>> problem = exercises.from_expression("u = w*x; y = u^2", {"w": 3, "x": -1})
+>>> report = problem.mark(problem.solution | {"local y→u": "6"})
+>>> report.first_slip.name, report.first_slip.mistake
+('local y→u', 'sign')
+"""
+
+from .class_sets import write_class_set
+from .engines import EngineReport, mark_engine
+from .generator import from_expression, generate, variants
+from .problem import Problem, mark_file
+from .reports import Mark, Report
+from .sheets import Sheet
+
+__all__ = [
+    "EngineReport",
+    "Mark",
+    "Problem",
+    "Report",
+    "Sheet",
+    "from_expression",
+    "generate",
+    "mark_engine",
+    "mark_file",
+    "variants",
+    "write_class_set",
+]

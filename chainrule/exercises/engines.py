@@ -1,0 +1,139 @@
+"""Marking a student's own autograd engine against ours."""
+
+import math
+import operator
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..autograd.node import Node
+from ..autograd.notation import number
+from ..autograd.parsing import parse
+from ..nn.checks import whole
+from .generator import ARITHMETIC, LEVELS, TEMPLATES, random_problems
+from .mistakes import ADVICE
+from .problem import Problem
+
+#: How each op is spelled on the student's class. Only the first two are needed.
+SPELLINGS: dict[str, tuple[str, Callable[..., Any]]] = {
+    "add": ("__add__", operator.add),
+    "multiply": ("__mul__", operator.mul),
+    "subtract": ("__sub__", operator.sub),
+    "divide": ("__truediv__", operator.truediv),
+    "power": ("__pow__", lambda x, n: x ** int(n)),
+    **{n: (n, operator.methodcaller(n)) for n in ("relu", "tanh", "sigmoid", "exp", "log")},
+}
+ORDER = "visit each node once, and only after every node that uses it"
+
+#: Small graphs that each test one idea, with a hint for when the slip is none of the usual ones.
+IDEAS = {
+    "u = a * b; y = u * c": "backward() must go on from each node to its inputs",
+    "y = a * a": ADVICE["overwritten"],
+    "y = a + a": ADVICE["overwritten"],
+    "u = a * b; y = u + a": ADVICE["overwritten"],
+    "u = a * b; v = u * c; y = u + v": ORDER,
+    "u = a * b; v = u * c; y = v + u": ORDER,
+}
+
+
+@dataclass(frozen=True)
+class EngineReport:
+    """How an engine did. It prints the smallest problem that it got wrong, and why."""
+
+    out_of: int
+    #: Each problem that it got wrong, with what happened, the smallest first.
+    failures: list[tuple[Problem, str]]
+    #: The ops that it does not have. They were left out of the problems.
+    missing: list[str]
+
+    @property
+    def score(self) -> int:
+        return self.out_of - len(self.failures)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def __repr__(self) -> str:
+        lines = [f"{self.score} of {self.out_of} problems right."]
+        lines += [f"{problem}\n  {fault}" for problem, fault in self.failures[:1]]
+        if self.missing:
+            lines.append(f"Not written yet, so not tested: {', '.join(self.missing)}.")
+        return "\n".join(lines)
+
+
+def mark_engine(value: Callable[[float], Any], problems: int = 30, seed: int = 0) -> EngineReport:
+    """Check a class like `cr.Value` on each op, on shared nodes, and on generated `problems`.
+
+    `value(2.0)` needs `.data`, `.grad`, `.backward()`, + and *. The operators −, / and ** and the
+    methods relu, tanh, sigmoid, exp and log are tested if it has them.
+
+    >>> from chainrule import exercises
+    >>> exercises.mark_engine(cr.Value).passed
+    True
+    """
+    example = value(2.0)
+    ops = [op for op, (method, _) in SPELLINGS.items() if hasattr(example, method)]
+    chance = random.Random(whole("seed", seed, least=0))
+    cases = list(_cases({"add", "multiply", *ops}, whole("problems", problems, least=0), chance))
+    faults = [(problem, _fault(value, problem, hint)) for problem, hint in cases]
+    failures = sorted(
+        ((problem, fault) for problem, fault in faults if fault),
+        key=lambda failure: len(failure[0].explanation.nodes),
+    )
+    missing = [method for op, (method, _) in list(SPELLINGS.items())[2:] if op not in ops]
+    return EngineReport(len(cases), failures, missing)
+
+
+def _cases(ops: set[str], count: int, chance: random.Random) -> Iterator[tuple[Problem, str]]:
+    def small(text: str, a: float = 1.5) -> Problem:
+        values = dict(zip("abc", (a, -2.0, 5.0), strict=True))
+        values = {name: values[name] for name in parse(text).variables}
+        return Problem._typed(text, values, title="Smallest failure")
+
+    for op in filter(ops.__contains__, SPELLINGS):
+        step = TEMPLATES[op].format("a", "b")
+        for a in (1.5, -1.5) if op in ("relu", "power") else (1.5,):
+            yield small(f"y = {step}", a), f"check the local gradient of {op}"
+        yield small(f"u = {step}; y = u * c"), ADVICE["upstream forgotten"]
+        # Either order, since a rule that overwrites is harmless when it runs first.
+        yield small(f"u = {step}; v = a * c; y = u + v"), ADVICE["overwritten"]
+        yield small(f"v = a * c; u = {step}; y = v + u"), ADVICE["overwritten"]
+    for text, hint in IDEAS.items():
+        yield small(text), hint
+    for index in range(count):
+        level = list(LEVELS.values())[index % len(LEVELS)]
+        level = level._replace(
+            ops=[op for op in level.ops if op in ops],
+            special=[op for op in level.special if op in ops] or ARITHMETIC[-1:],
+        )
+        text, (values,) = random_problems(level, 1, chance)
+        yield Problem._typed(text, values, title="Smallest failure"), ""
+
+
+def _fault(value: Callable[[float], Any], problem: Problem, hint: str) -> str:
+    """What the engine gets wrong on a problem, or nothing."""
+    ours, theirs = problem.explanation, dict[Node, Any]()
+    try:
+        for node in ours.nodes:
+            operands = [theirs.get(operand, operand) for operand in node.history().operands]
+            made = SPELLINGS[node.op.name][1](*operands) if node.op else value(ours.value(node))
+            theirs[node] = made
+            if not math.isclose(made.data, right := ours.value(node), rel_tol=1e-6, abs_tol=1e-9):
+                return f"{ours.name(node)}.data is {number(made.data)}, and not {number(right)}."
+        theirs[problem.output].backward()
+        found = {node: float(theirs[node].grad) for node in ours.nodes if node.op is None}
+    except Exception as error:  # Whatever a student's code raises is a finding.
+        return f"It raised {type(error).__name__}: {error}"
+
+    for node, gradient in found.items():
+        if not math.isclose(gradient, right := ours.gradient(node), rel_tol=1e-6, abs_tol=1e-9):
+            slip = problem.mark(found).first_slip
+            if not any(found.values()):
+                hint = "backward() must start by setting the output's .grad to 1"
+            elif slip and slip.mistake and slip.mistake != "rounding" and hint != ORDER:
+                hint = ADVICE[slip.mistake]
+            fault = f"{ours.name(node)}.grad is {number(gradient)}, and not {number(right)}"
+            return f"{fault}. Hint: {hint}." if hint else f"{fault}."
+    return ""

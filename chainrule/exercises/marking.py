@@ -1,0 +1,165 @@
+"""Marking with follow-through: each answer is judged on the student's own earlier answers.
+
+Students carry a number on either as they wrote it or as their calculator holds it. So each number
+is kept as the range that it could stand for, and an answer may be anything that follows from those.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..autograd.node import Node
+from ..autograd.notation import SMALL_ARRAY
+from .answers import Answer, read_answer, rounded
+from .mistakes import Slip, possible_slips
+from .questions import Question
+from .reports import FOLLOWED, RIGHT, UNANSWERED, UNREADABLE, WRONG, Mark
+
+#: Sheets print this many significant figures, and students are asked for as many.
+FIGURES = 3
+MOST_COMBINATIONS = 16
+
+
+class Held(NamedTuple):
+    """A number that later answers are worked out from, and the extremes of what it may be."""
+
+    number: Any
+    extremes: tuple[Any, ...]
+
+
+def _held(number: Any, possible: Sequence[Any]) -> Held:
+    if not np.ndim(number):
+        numbers = list(map(float, possible))
+        return Held(float(number), tuple(dict.fromkeys([min(numbers), max(numbers)])))
+    # Arrays have no order, so these are the most exact one and the most rounded one.
+    first, last = possible[0], possible[-1]
+    return Held(number, (first,) if np.array_equal(first, last) else (first, last))
+
+
+def _unwritten(number: Any, results: Sequence[Any]) -> Held:
+    """A number that is printed or left blank. One that suits a pencil may have been rounded."""
+    pencil = np.size(number) <= SMALL_ARRAY
+    return _held(number, [*results, *(rounded(x, FIGURES) for x in results if pencil)])
+
+
+def _results(question: Question, rule: Any, held: Mapping[Question, Held]) -> list[Any]:
+    """The rule on the student's numbers, and then on their extremes."""
+    inputs = [held[source] for source in question.inputs]
+    cases: Any = product(*(x.extremes for x in inputs))
+    if math.prod(len(x.extremes) for x in inputs) > MOST_COMBINATIONS:
+        cases = ([x.extremes[end] for x in inputs] for end in (0, -1))
+    try:
+        return [rule(*case) for case in ([x.number for x in inputs], *cases)]
+    except (ValueError, IndexError):  # Shapes that do not fit, after a slip: nothing follows.
+        return [question.answer] * 2
+
+
+class Marker:
+    def __init__(self, questions: Sequence[Question], typed: Mapping[Question, Any]) -> None:
+        self.questions = questions
+        self.answers: dict[Question, Answer] = {}
+        self.held: dict[Question, Held] = {}
+        self.marks: dict[Question, Mark] = {}
+        #: The questions whose held number comes of a slip.
+        self.astray: set[Question] = set()
+        with np.errstate(all="ignore"):
+            for question in questions:
+                if question.given:
+                    self.held[question] = _unwritten(question.answer, [question.answer])
+                else:
+                    self.judge(question, typed.get(question))
+            self.diagnose()
+
+    def judge(self, question: Question, typed: Any) -> None:
+        expected, *results = _results(question, question.rule, self.held)
+        astray = any(source in self.astray for source in question.inputs)
+        if not astray:
+            expected, results = question.answer, [question.answer, *results]
+        mark = Mark(
+            question.name, UNANSWERED, None, expected, question.answer, question.node, question.edge
+        )
+        try:
+            answer = read_answer(typed, np.shape(question.answer))
+        except (ValueError, TypeError) as error:
+            answer, mark = None, replace(mark, status=UNREADABLE, note=str(error))
+
+        if answer is None:
+            self.held[question] = _unwritten(expected, results)
+        else:
+            self.answers[question] = answer
+            low, high = answer.span()
+            follows, true = answer.agrees(results), answer.agrees([question.answer])
+            status = RIGHT if true or (follows and not astray) else FOLLOWED if follows else WRONG
+            astray = astray if follows else not true
+            if status == WRONG:
+                possible = [answer.numbers] if answer.numbers.ndim else [low, high]
+            else:
+                sources = results if follows else [question.answer]
+                possible = [np.clip(np.reshape(x, low.shape), low, high) for x in sources]
+            self.held[question] = _held(answer.numbers, [*possible, answer.numbers])
+            mark = replace(mark, status=status, given=self.held[question].number)
+
+        if astray:
+            self.astray.add(question)
+        if question.required or mark.status != UNANSWERED:
+            self.marks[question] = mark
+
+    def diagnose(self) -> None:
+        """Name each wrong answer's mistake. Where one slip explains several, it costs one mark."""
+        unexplained = [q for q, mark in self.marks.items() if mark.status == WRONG]
+        theories = [
+            (next(reversed(slips.values())), explained)
+            for slips in self.suspects(unexplained)
+            if (explained := self.explained_by(slips))
+        ]
+        while unexplained:
+            question, *rest = unexplained
+            fitting = [t for t in theories if t[1][0] is question and {*t[1][1:]} <= {*rest}]
+            mark, others = self.marks[question], list[Question]()
+            if fitting:
+                slip, (_, *others) = max(fitting, key=lambda theory: len(theory[1]))
+                alike = [s.mistake for s, explained in fitting if len(explained) > len(others)]
+                edge = mark.edge if question.kind != "gradient" else slip.edge
+                mark = replace(mark, edge=edge, mistakes=tuple(dict.fromkeys(alike)))
+            elif np.shape(mark.given) != np.shape(mark.expected):
+                mark = replace(mark, mistakes=("shape",))
+            elif np.allclose(mark.given, mark.expected, rtol=0.08, atol=0):
+                mark = replace(mark, mistakes=("rounding",))
+            self.marks[question] = mark
+            for other in others:
+                self.marks[other] = replace(self.marks[other], status=FOLLOWED)
+            unexplained = [other for other in rest if other not in others]
+
+    def suspects(self, wrong: Sequence[Question]) -> Iterator[dict[Question, Slip]]:
+        """Slips at the wrong answers, and at the blanks behind them, the latest first."""
+        places, swaps = set(wrong), dict[Node, dict[Question, Slip]]()
+        for question in reversed(self.questions):
+            if question in places:
+                places.update(q for q in question.inputs if not q.given and q not in self.answers)
+                for slip in possible_slips(question):
+                    yield {question: slip}
+                    if slip.mistake == "inputs swapped":
+                        swaps.setdefault(question.node, {})[question] = slip
+        # Swapping a product's inputs spoils both of its edges.
+        yield from (slips for slips in swaps.values() if len(slips) > 1)
+
+    def explained_by(self, slips: Mapping[Question, Slip]) -> list[Question]:
+        """The wrong answers that these slips lead to; none, if any answer speaks against them."""
+        held, changed, explained = dict(self.held), set[Question](), []
+        for question in self.questions:
+            if question not in slips and changed.isdisjoint(question.inputs):
+                continue
+            rule = slips[question].rule if question in slips else question.rule
+            expected, *results = _results(question, rule, held)
+            if question not in self.answers:
+                held[question] = _unwritten(expected, results)
+                changed.add(question)
+            elif not self.answers[question].agrees(results):
+                return []
+            elif self.marks[question].status == WRONG:
+                explained.append(question)
+        return explained

@@ -1,0 +1,126 @@
+"""A problem's drawing on a printable page."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..autograd.explain import Explanation
+from ..viz import style
+from ..viz.graph import Drawing, draw, files
+from ..viz.graph.drawing import figure
+from ..viz.graph.picture import Frame, Mark, Picture, Words, moved
+from ..viz.graph.svg import as_image, as_svg
+from ..viz.graph.text import Span, line, paragraph, shortened
+from .marking import FIGURES
+
+#: In points, on its side.
+PAPERS = {"a4": (842, 595), "letter": (792, 612)}
+#: Points to a pixel. A small graph is enlarged up to the first; below the second, a frame is too
+#: small to write in.
+LARGEST_SCALE, SMALLEST_SCALE = 1.05, 0.5
+MARGIN = 36
+MOST_NODES = 40
+
+
+class Sheet:
+    """A worksheet or its key, one page long. A notebook shows it, and `save` writes it."""
+
+    def __init__(
+        self, explanation: Explanation, title: str, forward: bool, answers: bool, paper: str
+    ) -> None:
+        if str(paper).lower() not in PAPERS:
+            raise ValueError(f"paper is one of {', '.join(PAPERS)}; got {paper!r}")
+        if len(explanation.nodes) > MOST_NODES:
+            raise ValueError(
+                f"a sheet has room for {MOST_NODES} nodes at most, and this graph has "
+                f"{len(explanation.nodes)}; use a shorter expression"
+            )
+        self._explanation, self._forward, self._answers = explanation, forward, answers
+        self._title, self._paper = shortened(title, 44), PAPERS[paper.lower()]
+
+    @cached_property
+    def drawing(self) -> Drawing:
+        """The graph alone, without the page around it."""
+        nodes, output = self._explanation.nodes, self._explanation.output
+        blanks: list[Any] = ["formula", "local", "downstream"]
+        blanks += [("gradient", node) for node in nodes if node is not output]
+        blanks += [("value", node) for node in nodes if node.op and self._forward]
+        return draw(
+            self._explanation, level="operations", digits=FIGURES, blanks=blanks,
+            answers=self._answers, width=1180,
+        )  # fmt: skip
+
+    def _instructions(self) -> str:
+        output = self._explanation.name(self._explanation.output)
+        if any(np.ndim(self._explanation.value(node)) for node in self._explanation.nodes):
+            edges = "write the rule in terms of the upstream gradient G"
+        else:
+            edges = "write the local derivative, and then upstream × local = downstream"
+        return (
+            "Work out each node's value from left to right. "
+            * self._forward
+            + f"Work back from {output}. On each edge, {edges}. In each box, write the gradient "
+            f"∇ of {output} with respect to that node. Give exact numbers, or three significant "
+            "figures; what is too long for its frame goes below. One slip costs one mark: what "
+            "follows rightly from it is credited."
+        )
+
+    @cached_property
+    def picture(self) -> Picture:
+        graph, heading = self.drawing.picture, 110
+
+        def scale_on(paper: Sequence[float]) -> float:
+            across, down = paper[0] - 2 * MARGIN, paper[1] - 2 * MARGIN
+            return min(LARGEST_SCALE, across / graph.width, down / (graph.height + heading))
+
+        paper = max(self._paper, self._paper[::-1], key=scale_on)
+        if (scale := scale_on(paper)) < SMALLEST_SCALE:
+            raise ValueError(
+                f"this graph of {len(self._explanation.nodes)} nodes is too large to fill in on "
+                "one page; use a shorter expression"
+            )
+        width, height, margin = paper[0] / scale, paper[1] / scale, MARGIN / scale
+
+        title = self._title + " (key)" * self._answers
+        marks: list[Mark] = [Words(margin, margin + 16, line(Span(title, bold=True)), 18, False)]
+        if not self._answers:
+            start = max(width - margin - 270, margin + 1.4 * Span(title, bold=True).width + 16)
+            marks.append(Words(start, margin + 16, line(Span("Name")), centred=False))
+            rule = (start + 44, margin + 19, width - margin - start - 44, 0.2)
+            marks.append(Frame(rule, style.INK, style.INK, 0.6, radius=0))
+        rows = paragraph([Span(self._instructions())], width - 2 * margin)
+        marks += [Words(margin, margin + 46 + 18 * i, x, centred=False) for i, x in enumerate(rows)]
+        left, top = (width - graph.width) / 2, margin + heading
+        marks += [moved(mark, left, top) for group in graph.marks.values() for mark in group]
+        if (room := height - margin - top - graph.height - 12) > 70 and not self._answers:
+            y = height - margin - room
+            marks.append(Frame((margin, y, width - 2 * margin, room), style.PAPER, style.RULE))
+            label = line(Span("Working", style.MUTED))
+            marks.append(Words(margin + 10, y + 20, label, centred=False))
+        return Picture(width, height, title, {None: marks})
+
+    @cached_property
+    def svg(self) -> str:
+        """The text of the SVG file."""
+        return as_svg(self.picture)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page as .pdf, .svg or .png, by the suffix."""
+        makers = {
+            ".pdf": lambda: as_pdf([self]),
+            ".svg": lambda: self.svg.encode("utf-8"),
+            ".png": lambda: figure().as_png(self.picture),
+        }
+        return files.save(path, makers)
+
+    def _repr_html_(self) -> str:
+        return as_image(self.picture)
+
+
+def as_pdf(sheets: Sequence[Sheet]) -> bytes:
+    pages = [sheet.picture for sheet in sheets]
+    return figure().as_pdf(pages, longest_side=sheets[0]._paper[0])  # type: ignore[no-any-return]

@@ -1,0 +1,138 @@
+"""Answers as people type and save them."""
+
+import numpy as np
+import pytest
+
+from chainrule import exercises
+
+
+def status(answer, right):
+    report = exercises.from_expression("a*x", {"a": right, "x": 1}).mark({"local y→x": answer})
+    return next(mark for mark in report.marks if mark.name == "local y→x").status
+
+
+@pytest.mark.parametrize(
+    ("right", "answers"),
+    [
+        (0.196612, ["0.20", "0.2", ".197", "0.196", "0,197", "+0.1966", 0.2, "≈ 0.197", "1.97E-1"]),
+        (
+            0.25,
+            ["1/4", "¼", "1 / 4", "0.25.", " 0.250\u00a0", "0.5*0.5 = 0.25", "０.２５", "25e-2"],
+        ),
+        (-3, ["−3", "–3", "- 3", "(-3)", "-3.0", "-6/2", -3, np.int64(-3), "1 x -3", "'-3"]),
+        (0.5, ["0,5", "½", ",5", np.float32(0.5)]),
+        (-1.5, ["-1 1/2", "−1½", "-1,5"]),
+        (-4.54e-5, ["-4.5e-5", "−4.54×10⁻⁵", "-4,5 x 10^-5", "-0.0000454"]),
+        (1234.5, ["1230", "1234", "1.2e3", 1230, "1,234.5", "1 234,5"]),
+        (0, ["0", "0.0", "-0", 0]),
+    ],
+)
+def test_right_answers(right, answers):
+    assert {answer: status(answer, right) for answer in answers} == dict.fromkeys(answers, "right")
+
+
+@pytest.mark.parametrize(
+    ("right", "answers"),
+    [
+        (0.196612, ["0", "0.21", "0.19", "0.200", "0.199", "1/5", "-0.197", "1.97", "inf"]),
+        (100, ["101", "99", 101, "100.1"]),
+        (6.25, ["6", "6.26", 6]),
+        (0.003, ["0", "0.00"]),
+        (0, ["0.001", "1"]),
+    ],
+)
+def test_wrong_answers(right, answers):
+    assert {answer: status(answer, right) for answer in answers} == dict.fromkeys(answers, "wrong")
+
+
+@pytest.mark.parametrize("blank", ["", "  ", None, "?", "___", "-", "—", "n/a", float("nan")])
+def test_a_blank_is_not_zero(blank):
+    assert status(blank, 0) == "unanswered"
+
+
+@pytest.mark.parametrize(
+    "text", ["two", "1,234", "1..2", "3 4", "__import__('os')", "9" * 5000, {}]
+)
+def test_what_cannot_be_read_is_not_guessed(text):
+    assert status(text, 1.234) == "unreadable"
+
+
+@pytest.fixture
+def problem():
+    return exercises.from_expression("u = w₁*x; y = u^2", {"w1": 3, "x": -0.5})
+
+
+@pytest.mark.parametrize(
+    ("question", "spellings"),
+    [
+        ("gradient w1", ["w1", "w₁", "∂y/∂w1", "dy / dw1", "dL/dw1", "dw1", "w1.grad", "Grad W1"]),
+        ("downstream u→x", ["u→x", "u -> x", "x->u", "u to x", "u => x", "Downstream u–>x"]),
+        ("local u→x", ["local u->x", "∂u/∂x", "du/dx", "LOCAL U->X"]),
+    ],
+)
+def test_names(problem, question, spellings):
+    for name in spellings:
+        for answers in ({name: 77}, f"{name} = 77"):
+            assert problem.mark(answers).first_slip.name == question
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = -9\nw1 = 1,5",
+        "\ufeff# Mine\r\n\r\nx: −9  # hard\r\nw1: 3/2\r\ny = 1\r\n",
+        'question,answer\nx,-9\nw1,"1,5"\nu,\n,\n',
+        '"x";"-9";\n"w1";"1,5";',
+        "x\t-9\nw1\t=\t1.5",
+        "x = 3 * -3 = -9\nw1 ≈ 1.5\nu =",
+    ],
+)
+def test_lines(problem, text):
+    report = problem.mark(text)
+    assert (report.score, len(report.unanswered)) == (2, report.out_of - 2)
+
+
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [
+        ("x = 1\ngradient z = 2", "line 2: .* no question 'gradient z'; try 'gradient"),
+        ("x = 1\ndy/dx = 2", "line 2: gradient x is answered twice"),
+        ("just words", "line 1: expected name = answer"),
+        ("x = 1\n" * 200_000, "limit"),
+        ([1, 2], "must be a dict"),
+        (exercises.generate().form(), "another problem"),
+    ],
+    ids=range(6),
+)
+def test_refusals(problem, answers, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        problem.mark(answers)
+
+
+def filled(problem):
+    form = problem.form().replace("name:", "name: Zoë #1")
+    for name, answer in problem.solution.items():
+        form = form.replace(f"\n{name.replace('→', '->')} = ", f"\n{name} = {answer:.3g}")
+    return form
+
+
+@pytest.mark.parametrize("forward", [False, True])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_form_carries_its_own_problem(tmp_path, encoding, forward):
+    for problem in (
+        exercises.generate("hard", 4, forward=forward),
+        exercises.from_expression("z = θ·x²\n  + 1/3\ny = σ(z)", {"θ": 1 / 3}, forward=forward),
+    ):
+        (tmp_path / "mine.txt").write_text(filled(problem), encoding, newline="\r\n")
+        report = exercises.mark_file(tmp_path / "mine.txt")
+        assert report.score == report.out_of == len(problem.solution)
+        assert report.title.endswith("Zoë #1")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("x = 1".encode("utf-16"), "UTF-8"), (b"x = 1", "'expression:'")]
+)
+def test_files_that_cannot_be_marked(tmp_path, content, message):
+    (tmp_path / "mine.txt").write_bytes(content)
+    with pytest.raises(ValueError, match=f"mine.txt.*{message}"):
+        exercises.mark_file(tmp_path / "mine.txt")
