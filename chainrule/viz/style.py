@@ -14,7 +14,7 @@ RULE = "#C9D2DC"
 PAPER = "#FFFFFF"
 PANEL = "#F4F7FA"
 PARAMETER = "#FFF6CC"
-INPUT = "#E8EEF5"
+INPUT = "#EAF0F7"
 WARNING = "#B3261E"
 
 #: For signed weights, and for the two sides of a boundary.

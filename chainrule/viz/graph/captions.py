@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.explain import Edge, Explanation
+from ...autograd.explain import Edge
 from ...autograd.node import Node
 from ...autograd.notation import number, one_line, shape_text, summary
 from ...autograd.ops.operands import shape_of
@@ -16,7 +16,7 @@ from ...autograd.symbols import ATOM, SIGNED, Symbol, write
 from .. import style
 from .blanks import Blanks
 from .scene import Box, Wire
-from .survey import LONGEST_NAME
+from .survey import LONGEST_NAME, Survey
 from .text import Line, Span, line, shortened, wrapped
 
 BOX_WIDTH, LABEL_WIDTH = 128, 128
@@ -24,7 +24,7 @@ LONGEST_FORMULA = 120
 #: A gradient that adds up more edges than this is not written out term by term.
 MOST_TERMS = 6
 #: Larger arrays are summed up by their range, and larger gradients by their norm.
-LARGEST_WRITTEN, MOST_COLUMNS = 16, 4
+LARGEST_WRITTEN, MOST_COLUMNS, LONGEST_VECTOR = 16, 4, 6
 
 
 def constants(node: Node) -> dict[int, Any]:
@@ -51,8 +51,9 @@ def muted(text: str, cue: Hashable = None) -> list[Line]:
 
 
 class Captions:
-    def __init__(self, explanation: Explanation, digits: int, blanks: Blanks) -> None:
-        self.explanation, self.digits, self.blanks = explanation, digits, blanks
+    def __init__(self, survey: Survey, digits: int, blanks: Blanks) -> None:
+        self.explanation, self.uses = survey.explanation, survey.uses
+        self.digits, self.blanks = digits, blanks
         #: Whether repeats are folded. Then h₁#1 speaks for every h₁, and drops its number.
         self.repeats = False
 
@@ -108,10 +109,10 @@ class Captions:
         rows = [
             [replace(like, text=number(x, self.digits)) for x in r] for r in np.atleast_2d(array)
         ]
-        if array.ndim == 1 and array.size <= 2 * MOST_COLUMNS:
+        if array.ndim == 1 and array.size <= LONGEST_VECTOR:
             text = f"{sign}[{', '.join(cell.text for cell in rows[0])}]"
             return wrapped(replace(like, text=text), BOX_WIDTH)
-        if array.shape[-1] > MOST_COLUMNS or len(rows) > 2 * MOST_COLUMNS:
+        if array.shape[-1] > MOST_COLUMNS or len(rows) > LONGEST_VECTOR:
             return []
         rooms = [max(cell.width for cell in column) + 10 for column in zip(*rows, strict=True)]
         return [
@@ -149,9 +150,9 @@ class Captions:
         like = Span(self.range(value), style.VALUE, ("value", box))
         return shape + (self._shown(value, like, "", "value", node) or [line(like)])
 
-    def gradient(self, node: Node, box: Box, wires: Sequence[Wire], uses: int) -> list[Line]:
+    def gradient(self, node: Node, box: Box, wires: Sequence[Wire]) -> list[Line]:
         """A node's gradient. Where the node fans out over `wires`, it is written as their sum."""
-        gradient, cue = self.explanation.gradient(node), ("gradient", box)
+        gradient, cue, uses = self.explanation.gradient(node), ("gradient", box), self.uses[node]
         if gradient is None:
             return []
 
@@ -182,12 +183,18 @@ class Captions:
             total[0] = replace(total[0], drafts=drafts[:-1])
         return [*total, *muted(f"sum of {uses:,} edges", cue)]
 
-    def rule(self, edge: Edge, wire: Wire, formula: str | None = None) -> list[Line]:
-        formula = self.with_short_names(formula or edge.formula, edge.output)
+    def formula(self, edge: Edge) -> str:
+        formula = self.with_short_names(edge.formula, edge.output)
+        # An array rule gives a whole gradient, but where the input fans out it is only one part.
+        adds = not is_product(edge) and self.uses[edge.input] > 1
+        return formula.replace(" = ", " += ", 1) if adds else formula
+
+    def rule(self, edge: Edge, wire: Wire) -> list[Line]:
+        formula = self.formula(edge)
         if self.blanks.has("formula", edge):
-            left, _, right = formula.partition(" = ")
+            left, _, right = formula.partition("= ")
             answer = self.blanks.apply(Span(right, style.LOCAL, wire), "formula", edge)
-            return [line(Span(f"{left} = ", style.LOCAL, wire), answer)]
+            return [line(Span(f"{left}= ", style.LOCAL, wire), answer)]
         return wrapped(Span(formula, style.LOCAL, wire), LABEL_WIDTH)
 
     def working(self, edge: Edge, wire: Wire) -> list[Line]:
@@ -229,9 +236,11 @@ class Captions:
 
     def jacobian(self, edge: Edge, wire: Wire) -> list[Line]:
         """The local Jacobian of an array op: its formula if it has one, its numbers if few."""
-        formula = edge.jacobian_formula
         rows, columns = np.size(edge.upstream), np.size(edge.downstream)
-        lines = self.rule(edge, wire, formula or f"Jacobian {rows}×{columns}")
+        text = edge.jacobian_formula or f"Jacobian {rows}×{columns}"
+        lines = wrapped(
+            Span(self.with_short_names(text, edge.output), style.LOCAL, wire), LABEL_WIDTH
+        )
         if rows * columns <= LARGEST_WRITTEN:
             lines += self.written(edge.jacobian(), Span("", style.LOCAL, wire))
         return lines

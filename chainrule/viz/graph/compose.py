@@ -26,7 +26,7 @@ class Composer:
     def __init__(self, explanation: Explanation, options: Options) -> None:
         self.explanation, self.options = explanation, options
         self.survey = survey = Survey(explanation)
-        self.captions = Captions(explanation, options.digits, options.blanks)
+        self.captions = Captions(survey, options.digits, options.blanks)
         self.focus = focus = None if options.focus is None else survey.find_node(options.focus)
         nodes = explanation.nodes if focus is None else neighbourhood(survey, focus, options.radius)
         opened = survey.find_modules(options.open)
@@ -119,7 +119,7 @@ class Composer:
                 box.lines = captions.heading(box.name, captions.expression(node))
                 box.lines += captions.values(explanation.value(node), box, node)
                 if backward:
-                    box.lines += captions.gradient(node, box, leaving[box], self.survey.uses[node])
+                    box.lines += captions.gradient(node, box, leaving[box])
             if self.options.depths:
                 found = [explanation.depths[node] for node in part.nodes]
                 ends = dict.fromkeys((min(found), max(found)))

@@ -20,6 +20,8 @@ MOST_BOXES = 150
 FEWEST_BOXES = 10
 #: Wires, and the columns that they cross, also cost layout time and the reader's patience.
 WIRES_PER_BOX, CROSSINGS_PER_BOX = 3, 5
+#: Where there is a choice of level, no column may hold more than one in this many of the boxes.
+TALLEST = 15
 #: More leaves than this, feeding the same boxes, are drawn as one.
 FEW_INPUTS = 4
 
@@ -66,7 +68,10 @@ def _attempts(
         yield _at_level(survey, _singles(survey, nodes), levels[0], opened, focus)
     repeats = fold_repeats(survey, nodes, focus)
     for level in levels:
-        yield (parts := _at_level(survey, repeats, level, opened, focus))
+        parts = _at_level(survey, repeats, level, opened, focus)
+        # A column of many boxes, each wired to the next such column, reads better folded.
+        if level == levels[-1] or (len(parts) <= limit and _tallest(parts) <= limit // TALLEST):
+            yield parts
     yield (parts := _fold_inputs(parts, {focus}))
     if max(depths(parts).values()) < limit // 4:
         yield _fold_crowds(parts, 6, focus)
@@ -79,13 +84,25 @@ def _fits(parts: Sequence[Part], limit: int) -> bool:
     if len(parts) > limit or sum(len(part.inputs) for part in parts) > WIRES_PER_BOX * limit:
         return False
     arrays = sum(len(constants(part.node)) for part in parts if part.kind is Kind.SINGLE)
-    remaining: dict[Part, int] = {}  # How many columns from the output each part will stand.
-    crossings, following = 0, users(parts)
-    for part in reversed(parts):
-        onward = [remaining[user] for user in following[part]] or [-1]
-        remaining[part] = max(onward) + 1
-        crossings += max(onward) - min(onward)
+    columns, following = _columns(parts), users(parts)
+    crossings = sum(
+        columns[part] - 1 - min(columns[user] for user in onward)
+        for part, onward in following.items()
+    )
     return len(parts) + arrays <= limit and crossings <= CROSSINGS_PER_BOX * limit
+
+
+def _columns(parts: Sequence[Part]) -> dict[Part, int]:
+    """How many columns from the output each part will stand."""
+    columns = dict.fromkeys(parts, 0)
+    for part in reversed(parts):
+        for source in part.inputs:
+            columns[source] = max(columns[source], columns[part] + 1)
+    return columns
+
+
+def _tallest(parts: Sequence[Part]) -> int:
+    return max(Counter(_columns(parts).values()).values())
 
 
 def _singles(survey: Survey, nodes: Sequence[Node]) -> list[Part]:
@@ -109,15 +126,15 @@ def _at_level(
     def closed_call(scope: tuple[Call, ...]) -> Call | None:
         if level == "units":
             scope = tuple(call for call in scope if survey.is_unit(call.module))
-        elif scope:
+        else:
             scope = scope[survey.layer_index(scope) :]
         return next((call for call in scope if id(call.module) not in open_ids), None)
 
-    calls = {part: closed_call(survey.scopes[part.node]) for part in parts}
-    keys: dict[Part, Key] = {}
-    for part, call in calls.items():
-        inside = call and part.node not in survey.holders
-        keys[part] = (Kind.MODULE, id(call.module), call.start) if call and inside else None
+    keys: dict[Part, Key] = dict.fromkeys(parts)
+    for part in parts:
+        scope = survey.scopes[part.node]
+        if scope and part.node not in survey.holders and (call := closed_call(scope)):
+            keys[part] = Kind.MODULE, id(call.module), call.start
 
     following = users(parts)
     for part in parts:

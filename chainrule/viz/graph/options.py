@@ -1,11 +1,12 @@
 """The choices that `draw` and `step_through` take, checked in one place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...autograd.node import Node
 from ...nn.checks import whole
+from ...nn.diagnosis import Diagnosis, Finding
 from .blanks import Blanks
 from .folding import FEWEST_BOXES, LEVELS, MOST_BOXES
 
@@ -46,4 +47,9 @@ class Options:
                 raise ValueError(f"{name} can be at most {most:,}, got {value:,}")
         self.title = str(self.title)
         self.notes = [self.notes] if isinstance(self.notes, str) else list(self.notes)
-        self.findings = list(getattr(self.findings, "findings", self.findings))
+        found = self.findings.findings if isinstance(self.findings, Diagnosis) else self.findings
+        self.findings = list(found) if isinstance(found, Iterable) else [found]
+        if not all(isinstance(finding, Finding) for finding in self.findings):
+            raise ValueError(
+                f"findings= takes nn.diagnose(loss), or some of its findings; got {found!r:.60}"
+            )

@@ -21,7 +21,7 @@ LINE_HEIGHT = 16
 BLANK_WIDTH = 50
 
 #: A formula may break before one of these signs, or after a comma.
-BREAKS = re.compile(r" (?=[=+−⊙→] |if |else )|(?<=,) ")
+BREAKS = re.compile(r" (?=[=+−⊙→] |\+= |if |else )|(?<=,) ")
 #: A break is worth this many pixels of extra width; one inside brackets is worth more.
 BREAK_COST, BRACKET_COST = 35, 45
 
@@ -86,7 +86,7 @@ def wrapped(span: Span, width: float) -> list[Line]:
             depth = sum(map(before.count, "([")) - sum(map(before.count, ")]"))
             cost = BREAK_COST + BRACKET_COST * depth + max(0, replace(span, text=row).width - width)
             # Break at "=" sooner than elsewhere, unless that would strand a short name.
-            cost += (-25 if len(before) > 4 else BREAK_COST) * row.startswith("= ")
+            cost += (-25 if len(before) > 4 else BREAK_COST) * row.startswith(("= ", "+= "))
             options.append((best[start][0] + cost, [*best[start][1], row]))
         best.append(min(options))
     return [line(replace(span, text=row)) for row in best[-1][1]]

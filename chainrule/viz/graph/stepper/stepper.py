@@ -35,7 +35,7 @@ class Stepper:
         self._explanation = composer.explanation
         #: The finished picture.
         self.drawing = Drawing(scene, options.width)
-        narrator = Narrator(scene, composer.captions, composer.survey.uses)
+        narrator = Narrator(scene, composer.captions)
         #: Each has a `.phase` and its sentence as `.text`.
         self.steps: list[Step] = narrator.steps(options.backward)
         # A cue that is fired twice counts from the first time.

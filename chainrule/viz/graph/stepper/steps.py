@@ -40,9 +40,8 @@ class Step:
 
 
 class Narrator:
-    def __init__(self, scene: Scene, captions: Captions, uses: dict[Node, int]) -> None:
+    def __init__(self, scene: Scene, captions: Captions) -> None:
         self.scene, self.captions, self.explanation = scene, captions, captions.explanation
-        self.uses = uses
         self.entering: dict[Box, list[Wire]] = defaultdict(list)
         for wire in scene.wires:
             self.entering[wire.target].append(wire)
@@ -126,7 +125,7 @@ class Narrator:
 
     def _edge(self, edge: Edge) -> list[Span]:
         name = self.captions.name
-        rule = self.captions.with_short_names(edge.formula, edge.output)
+        rule = self.captions.formula(edge)
         sentence = [
             Span(f"From {name(edge.output)} back to {name(edge.input)}: "),
             Span(rule, style.LOCAL),
@@ -149,7 +148,7 @@ class Narrator:
 
     @np.errstate(all="ignore")
     def _adding_up(self, edge: Edge) -> list[Span]:
-        uses, derivative = self.uses[edge.input], self._derivative(edge.input)
+        uses, derivative = self.captions.uses[edge.input], self._derivative(edge.input)
         count, before = self._arrived.get(edge.input, (0, 0.0))
         self._arrived[edge.input] = count + 1, before + edge.downstream
         if uses == 1:

@@ -1,0 +1,111 @@
+"""Drawing and stepping: `python benchmarks/drawing.py [large] [growth] [stepper] [small]`.
+
+Each time runs from the output node to the finished SVG or HTML, and includes `explain`.
+"""
+
+import random
+import statistics
+import sys
+import time
+
+from harness import duration, isolated, row, verdict
+
+import chainrule as cr
+from chainrule import nn, viz
+
+
+def examples(nodes):
+    """A 2-16-16-1 network's loss. Each example adds 68 nodes."""
+    model = nn.MLP(2, [16, 16, 1])
+    points = [(random.random(), random.random()) for _ in range(nodes // 68)]
+    return sum((model(point) - 1) ** 2 for point in points)
+
+
+def operators(nodes):
+    """Least squares with bare operators. Each example adds 5 nodes."""
+    w, b = cr.Value(0.5, "w"), cr.Value(0.1, "b")
+    return sum((w * random.random() + b - random.random()) ** 2 for _ in range(nodes // 5))
+
+
+def parameters(nodes):
+    """One example through a network with about this many weights."""
+    model = nn.MLP(784, [nodes // 797, 10])
+    return nn.cross_entropy(model([random.random() for _ in range(784)]), 3)
+
+
+def chain(nodes):
+    h = cr.Value(0.5, "x")
+    for _ in range(nodes - 1):
+        h = h.sin()
+    return h
+
+
+def network(nodes):
+    """A 4-10-8-1 network, padded with a short chain to `nodes`."""
+    out = nn.MLP(4, [10, 8, 1], activation="tanh")([cr.Value(random.random()) for _ in range(4)])
+    for _ in range(nodes - len(cr.explain(out).nodes)):
+        out = out.sin()
+    return out
+
+
+def two_two_one(_):
+    return nn.MLP(2, [2, 1])([cr.Value(1.0), cr.Value(2.0)])
+
+
+def svg(out):
+    return viz.draw(out).svg
+
+
+def html(out):
+    return viz.step_through(out).html
+
+
+def timed(render, graph, nodes, repeats):
+    """The median time, and the size of the result in bytes."""
+    random.seed(0)
+    out, times = graph(nodes), []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        text = render(out)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), len(text.encode())
+
+
+def large():
+    titles = {
+        examples: "a loss over 1,470 examples",
+        operators: "a loss in bare operators",
+        parameters: "a loss over 99,000 weights",
+        chain: "a chain",
+    }
+    for graph, title in titles.items():
+        seconds, _ = isolated(timed, svg, graph, 100_000, 3)
+        row(f"draw 100,000 nodes: {title}", duration(seconds), f"< 3 s: {verdict(seconds < 3)}")
+
+
+def growth():
+    small, _ = isolated(timed, svg, examples, 100_000, 1)
+    big, _ = isolated(timed, svg, examples, 1_000_000, 1)
+    goal = f"about 10× (at most 13×): {verdict(big <= 13 * small)}"
+    row("draw 1,000,000 nodes", f"{duration(big)}, {big / small:.1f}× the time of 100,000", goal)
+
+
+def stepper():
+    for graph in (network, chain):
+        seconds, size = isolated(timed, html, graph, 200, 1)
+        goal = f"< 2 s, < 1 MB: {verdict(seconds < 2 and size < 1e6)}"
+        row(
+            f"stepper of a 200-node {graph.__name__}",
+            f"{duration(seconds)}, {size / 1e3:.0f} kB",
+            goal,
+        )
+
+
+def small():
+    row("draw a 2-2-1 network", duration(isolated(timed, svg, two_two_one, 0, 21)[0]), "")
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (large, growth, stepper, small)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()
