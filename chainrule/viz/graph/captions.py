@@ -136,7 +136,8 @@ class Captions:
     def range(self, value: Any) -> str:
         if not np.size(value):
             return "empty"
-        return f"{number(np.min(value), self.digits)} to {number(np.max(value), self.digits)}"
+        low, high = (number(end, self.digits) for end in (np.min(value), np.max(value)))
+        return f"all {low}" if np.min(value) == np.max(value) else f"{low} to {high}"
 
     def size(self, gradient: Any, sign: str = "∇") -> str:
         return f"‖{sign}‖ {number(norm(gradient), self.digits)}"

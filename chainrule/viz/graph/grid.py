@@ -18,7 +18,7 @@ from .text import extent
 
 #: Between a wire and the text above and below it.
 CLEARANCE = 3
-SWEEPS = 8
+SWEEPS = 12
 
 # Who keeps a straight line when two slots want one place: the main flow, then a wire that passes
 # by, and last a leaf such as a weight.
@@ -126,7 +126,7 @@ def _untangled(columns: list[list[Slot]]) -> list[list[Slot]]:
     for sweep in range(SWEEPS):
         backwards = sweep % 2 == 0
         for column in reversed(columns) if backwards else columns:
-            _sort(column, attrgetter("after" if backwards else "before"), places)
+            _sort(column, attrgetter("after" if backwards else "before"), places, sweep % 4 == 2)
         count = sum(crossings(column, places) for column in columns)
         if not best or count < fewest:
             best, fewest = [list(column) for column in columns], count
@@ -134,8 +134,12 @@ def _untangled(columns: list[list[Slot]]) -> list[list[Slot]]:
 
 
 def _sort(
-    column: list[Slot], neighbours: Callable[[Slot], list[Slot]], places: dict[Slot, float]
+    column: list[Slot],
+    neighbours: Callable[[Slot], list[Slot]],
+    places: dict[Slot, float],
+    shake: bool,
 ) -> None:
+    """With `shake`, boxes that tie swap places, which can free the sweeps from a dead end."""
     wanted = {
         slot: fmean(map(places.__getitem__, neighbours(slot)))
         for slot in column
@@ -152,7 +156,10 @@ def _sort(
         if slot.cluster:
             groups[slot.box or slot].append(slot)
     keys = {
-        group: (fmean(wanted[slot] for slot in slots), places[slots[0]])
+        group: (
+            fmean(wanted[slot] for slot in slots),
+            places[slots[0]] * (-1 if shake and not slots[0].cluster else 1),
+        )
         for group, slots in groups.items()
     }
     column.sort(key=lambda s: (keys[s.cluster or s.box or s], keys[s.box or s], wanted[s]))

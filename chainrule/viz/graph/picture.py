@@ -151,7 +151,7 @@ def _stack(
 def _flowed(entries: Sequence[Line], width: float) -> list[Line]:
     """The entries side by side, on as few lines as they fit."""
     rows: list[Line] = []
-    between = Span("  ·  ", style.MUTED)
+    between = Span("\N{EN SPACE}·\N{EN SPACE}", style.MUTED)
     for entry in entries:
         if rows and rows[-1].width + between.width + entry.width <= width:
             rows[-1] = replace(entry, spans=[*rows[-1].spans, between, *entry.spans])

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
@@ -23,8 +24,8 @@ class Survey:
     def __init__(self, explanation: Explanation) -> None:
         self.explanation = explanation
         self.scopes = explanation.scopes
-        self.inputs = {node: node.inputs for node in explanation.nodes}
-        self.uses = Counter(source for sources in self.inputs.values() for source in sources)
+        self.inputs = explanation.inputs
+        self.uses = Counter(chain.from_iterable(self.inputs.values()))
 
         #: Every module that was called, in the order of the first calls.
         self.modules: dict[int, Any] = {}

@@ -202,7 +202,7 @@ def test_a_matrix_rule_with_its_shapes():
     assert "∂L/∂V = Xᵀ·G G (8×3), X (8×4) → (4×3)" in [" ".join(t.split()) for t in labels(drawing)]
     assert any("∂L/∂b = sum(G, axis=0) G (8×3) → (3)" in label for label in labels(drawing))
     assert boxes(drawing)["b"] == "b shape 3 [1, 2, 3] ∇ [8, 8, 8]"
-    assert boxes(drawing)["X"] == f"X shape 8×4 1 to 1 ‖∇‖ {3 * 32**0.5:.3g}"
+    assert boxes(drawing)["X"] == f"X shape 8×4 all 1 ‖∇‖ {3 * 32**0.5:.3g}"
 
 
 def test_an_array_that_fans_out_gets_parts():

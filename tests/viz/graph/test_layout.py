@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+import chainrule as cr
 from chainrule import viz
 from chainrule.viz.graph.grid import arrange, crossings
 from chainrule.viz.graph.paths import spaced
@@ -83,8 +84,9 @@ def test_the_notebook_image_is_scaled_and_not_cropped(visit):
     assert shown["height"] == pytest.approx(NOTEBOOK_WIDTH * shape, abs=1)
 
 
-def test_a_tree_has_no_crossings_and_units_keep_their_order():
-    columns = arrange(viz.draw(examples.neuron()).scene).columns
+def test_no_needless_crossings_and_units_keep_their_order():
+    w, x, b = (cr.Value(1.0) for _ in range(3))
+    columns = arrange(viz.draw(cr.weighted_sum([w], [x], b).tanh() + x).scene).columns
     places = {slot: place for column in columns for place, slot in enumerate(column)}
     assert not any(crossings(column, places) for column in columns)
 

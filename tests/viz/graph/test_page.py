@@ -103,7 +103,7 @@ def test_an_arrays_gradient_adds_up(visit):
     x = cr.Tensor(np.zeros(100), "x")
     page = stepping(visit, (x + 2 * x).sum())
     assert press(page, "End")["boxes"][0].endswith("‖∇‖ 30 sum of 2 edges")
-    totals = [press(page, "ArrowLeft")["boxes"][0].split("0 to 0")[1] for _ in range(4)]
+    totals = [press(page, "ArrowLeft")["boxes"][0].split("all 0")[1] for _ in range(4)]
     assert totals == [" ‖∇‖ 30 sum of 2 edges", " ‖∇‖ 10 …", " ‖∇‖ 10 …", ""]
 
 
