@@ -28,6 +28,11 @@ class Blanks:
     def __bool__(self) -> bool:
         return bool(self._chosen)
 
+    @property
+    def nodes(self) -> list[Node]:
+        """The nodes that single blanks are on, or that their edges enter."""
+        return [key[1] for key in self._chosen if isinstance(key, tuple)]
+
     def has(self, kind: str, item: Node | Edge | None) -> bool:
         if item is None:
             return False

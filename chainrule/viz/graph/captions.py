@@ -68,8 +68,9 @@ class Captions:
     def with_short_names(self, formula: str, node: Node) -> str:
         """A formula about `node`, with long labels cut down."""
         for named in (node, *node.inputs, self.explanation.output):
-            pieces = re.split(rf"{re.escape(self.explanation.name(named))}(?!\d)", formula)
-            formula = self.name(named).join(pieces)
+            long, short = self.explanation.name(named), self.name(named)
+            if long != short and long in formula:
+                formula = short.join(re.split(rf"{re.escape(long)}(?!\d)", formula))
         return shortened(formula, LONGEST_FORMULA)
 
     def expression(self, node: Node) -> str:
@@ -179,8 +180,8 @@ class Captions:
 
         if len(sent) == uses and not self.blanks:
             with np.errstate(all="ignore"):
-                so_far = list(accumulate(edge.downstream for _, edge in sent))
-            drafts = [span(f"{self.brief(x)} …", w) for (w, _), x in zip(sent, so_far, strict=True)]
+                so_far = map(self.brief, accumulate(edge.downstream for _, edge in sent))
+                drafts = [span(f"{x} …", wire) for wire, x in zip(wires, so_far, strict=True)]
             total[0] = replace(total[0], drafts=drafts[:-1])
         return [*total, *muted(f"sum of {uses:,} edges", cue)]
 
@@ -231,7 +232,9 @@ class Captions:
         named = [
             (shortened(name, LONGEST_NAME), _bracketed(array))
             for name, array in arrays.items()
-            if shape_of(array) and re.search(rf"(?<![^\Wᵀ]){re.escape(name)}(?![^\Wᵀ²])", rule)
+            if name in rule
+            and shape_of(array)
+            and re.search(rf"(?<![^\Wᵀ]){re.escape(name)}(?![^\Wᵀ²])", rule)
         ]
         return [("G", _bracketed(edge.upstream)), *named]
 

@@ -34,6 +34,17 @@ class Composer:
         self.owner = {node: part for part in self.parts for node in part.nodes}
         self.captions.repeats = any(part.kind is Kind.REPEAT for part in self.parts)
         self.boxes = {part: self._empty_box(part) for part in self.parts}
+        if options.blanks:
+            self._check_blanks()
+
+    def _check_blanks(self) -> None:
+        """A blank that cannot be drawn would leave its answer on the sheet, unnoticed."""
+        if any(box.folded for box in self.boxes.values()):
+            raise ValueError(
+                "a folded drawing cannot have blanks; draw a smaller graph, or raise limit="
+            )
+        if not all(node in self.owner for node in self.options.blanks.nodes):
+            raise ValueError("a blank names a node or an edge that is not in this drawing")
 
     def scene(self) -> Scene:
         boxes, wires = [], []

@@ -121,7 +121,9 @@ def _path(path: paths.Path) -> Path:
 @cache
 def _font(families: Sequence[str], bold: bool, size: float) -> font_manager.FontProperties:
     weight = "bold" if bold else "normal"
-    return font_manager.FontProperties(list(families), style="normal", weight=weight, size=size)
+    return font_manager.FontProperties(
+        family=list(families), style="normal", weight=weight, size=size
+    )
 
 
 def _families(text: str) -> tuple[str, ...]:

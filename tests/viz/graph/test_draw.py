@@ -164,6 +164,8 @@ def test_a_failed_save_leaves_everything_as_it_was(tmp_path, monkeypatch):
         ({"open": nn.ReLU()}, "called in this graph"),
         ({"blanks": ["slope"]}, "a blank is"),
         ({"blanks": [("local", cr.Value(1.0))]}, "a blank is"),
+        ({"blanks": [("value", cr.Value(1.0))]}, "not in this drawing"),
+        ({"blanks": "value", "level": "units"}, "folded drawing"),
         ({"findings": True}, r"nn\.diagnose"),
         ({"findings": ["dead"]}, r"nn\.diagnose"),
     ],

@@ -23,8 +23,8 @@ from .steps import Narrator, Step
 MOST_BOXES = 300
 #: Boxes and wires, over all the frames of one export. This many take about a minute.
 MOST_PAINTED = 25_000
-#: A GIF's frames are all held in memory while it is made.
-MOST_GIF_PIXELS = 200e6
+#: A GIF's frames are all held in memory while it is made, so a long one is scaled down.
+MOST_GIF_PIXELS, SMALLEST_GIF_SCALE = 130e6, 0.7
 
 
 class Stepper:
@@ -86,12 +86,13 @@ class Stepper:
         from ...animation import Animation  # It saves through this package, so it loads later.
 
         picture = self.drawing.picture
-        if len(self.steps) * picture.width * picture.height > MOST_GIF_PIXELS:
+        scale = min(1, (MOST_GIF_PIXELS / len(self.steps) / picture.width / picture.height) ** 0.5)
+        if scale < SMALLEST_GIF_SCALE:
             raise ValueError(
                 f"{len(self.steps)} steps of {picture.width} × {picture.height} pixels are too "
                 "much for a GIF; save as .html, or show less with level= or focus="
             )
-        return Animation((figure().as_bitmap(p, 1) for p in self._pictures()), seconds).gif
+        return Animation((figure().as_bitmap(p, scale) for p in self._pictures()), seconds).gif
 
     def _repr_html_(self) -> str:
         return as_embedded(self.html, self.drawing.picture)
