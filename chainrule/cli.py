@@ -34,12 +34,40 @@ def run_explain(arguments: argparse.Namespace) -> None:
         print(f"Saved {arguments.output}")
 
 
+def run_worksheet(arguments: argparse.Namespace) -> None:
+    from .exercises import write_class_set
+
+    settings = ("count", "difficulty", "seed", "expression", "format", "paper", "forward")
+    paths = write_class_set(
+        arguments.output,
+        values=parse_values(" ".join(arguments.values)) or None,
+        **{name: getattr(arguments, name) for name in settings},
+    )
+    print(f"Saved {len(paths)} files in {arguments.output}")
+
+
+def run_mark(arguments: argparse.Namespace) -> None:
+    from .exercises import mark_file
+
+    unread = []
+    for path in arguments.forms:
+        try:
+            print(f"{path}\n{mark_file(path)}\n")
+        except (ValueError, OSError) as error:  # One bad form should not hold up the class.
+            unread.append(str(error))
+    if unread:
+        raise ValueError("; ".join(unread))
+
+
 def run_notebooks(arguments: argparse.Namespace) -> None:
     from importlib import metadata
 
     installed = metadata.files("chainrule") or []
+    course = sorted(file for file in installed if file.match("notebooks/*.ipynb"))
+    if not course:
+        raise FileNotFoundError("this installation holds no notebooks; install chainrule again")
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for notebook in sorted(file for file in installed if file.match("notebooks/*.ipynb")):
+    for notebook in course:
         target = arguments.folder / notebook.name
         if target.exists():
             print(f"Kept your {target}")
@@ -73,6 +101,24 @@ def build_parser() -> Parser:
         metavar="FILE",
         help="draw it (.svg, .png, .pdf, .dot), or step through it (.html, .gif)",
     )
+
+    command = commands.add_parser("worksheet", help="write a class set of problems, with keys")
+    command.set_defaults(run=run_worksheet)
+    command.add_argument("expression", nargs="?", help="your own, in place of a generated one")
+    command.add_argument("values", nargs="*", metavar="name=value", help="kept in every variant")
+    command.add_argument(
+        "-o", "--output", type=Path, default="worksheets", metavar="DIR", help="default: worksheets"
+    )
+    command.add_argument("--count", type=int, default=30, help="variants (default: 30)")
+    command.add_argument("--difficulty", choices=["easy", "medium", "hard"], default="medium")
+    command.add_argument("--seed", type=int, default=0, help="the same seed gives the same set")
+    command.add_argument("--format", choices=["pdf", "svg"], default="pdf")
+    command.add_argument("--paper", choices=["a4", "letter"], default="a4")
+    command.add_argument("--forward", action="store_true", help="ask for the forward pass too")
+
+    command = commands.add_parser("mark", help="mark filled-in answer forms")
+    command.set_defaults(run=run_mark)
+    command.add_argument("forms", type=Path, nargs="+", metavar="FORM")
 
     command = commands.add_parser("notebooks", help="copy the course out; no file is overwritten")
     command.set_defaults(run=run_notebooks)

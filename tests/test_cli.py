@@ -75,3 +75,18 @@ def test_copying_the_course_overwrites_nothing(tmp_path, capsys):
     assert first.read_text(encoding="utf-8") == "my answers"
     assert second.read_bytes() == (COURSE / second.name).read_bytes()
     assert f"Kept your {first}" in capsys.readouterr().out
+
+
+def test_a_class_set_is_written_once_and_marked(tmp_path, capsys):
+    words = ["worksheet", "y = w*x", "x=3", "--count", "2", "-o", str(tmp_path)]
+    main(words)
+    assert (tmp_path / "keys.pdf").read_bytes().startswith(b"%PDF")
+    form = tmp_path / "form-01.txt"
+    filled = form.read_text(encoding="utf-8").replace("gradient w =", "gradient w = 3")
+    form.write_text(filled, encoding="utf-8")
+    with pytest.raises(SystemExit):
+        main(words)
+    with pytest.raises(SystemExit):
+        main(["mark", str(tmp_path / "absent.txt"), str(form)])
+    printed = capsys.readouterr()
+    assert "✓ gradient w" in printed.out and "absent.txt" in printed.err
