@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_digits
 
 import chainrule as cr
 from chainrule import nn
@@ -222,3 +223,21 @@ def test_global_average_pooling_saves_parameters():
     pooled = nn.Sequential(nn.GlobalAvgPool2d(), nn.Linear(16, 10))
     assert [nn.summary(head, x).parameters for head in (dense, pooled)] == [7850, 170]
     assert_allclose(pooled[0](x), x.mean((2, 3)))
+
+
+def test_a_convolutional_net_reads_shifted_digits_and_a_dense_one_does_not():
+    digits = load_digits(n_class=3)
+    x, y = (
+        np.pad(digits.images[:120, None] / 16, [(0, 0), (0, 0), (0, 0), (3, 3)]),
+        digits.target[:120],
+    )
+    features = [nn.Conv2d(1, 8, 3), nn.ReLU(), nn.Conv2d(8, 8, 3), nn.ReLU(), nn.GlobalAvgPool2d()]
+    scores = []
+    for model in (
+        nn.Sequential(*features, nn.Linear(8, 3)),
+        nn.Sequential(nn.Flatten(), nn.Linear(112, 3)),
+    ):
+        nn.fit(model, x, y, optimizer=nn.Adam(model, 0.03), epochs=20, progress=False)
+        scores += [nn.accuracy(nn.predict(model, np.roll(x, n, axis=3)), y) for n in (0, 2)]
+    assert min(scores[:3]) > 0.9
+    assert scores[3] < 0.6
