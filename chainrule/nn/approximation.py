@@ -14,16 +14,15 @@ import numpy as np
 
 from ..autograd.ops.operands import Array
 from .checks import whole
-from .evaluation import predict
-from .logic.checks import check_size, finite, finite_number
+from .logic.batches import evaluate
+from .logic.checks import TooLarge, check_size, finite, finite_number
 from .logic.circuit import Circuit
 
 __all__ = ["box", "boxes", "pieces", "pulse", "pulses", "relu_through", "relus", "worst_error"]
 
 Function = Callable[..., Any]
 
-#: How many units' outputs `evaluate` holds at once.
-MOST_SIGNALS = 4_000_000
+MOST_SAMPLES = 2_000_000
 
 
 def pulse(start: float, stop: float, height: float = 1.0) -> Circuit:
@@ -129,7 +128,11 @@ def worst_error(model: Circuit, f: Function, bounds: Any = None, samples: int = 
     """
     limits = limits_of(model, bounds)
     along = max(2, round(whole("samples", samples) ** (1 / len(limits))))
-    check_size(along ** len(limits), f"the grid has {along}^{len(limits)} points", "use fewer")
+    if along ** len(limits) > MOST_SAMPLES:
+        raise TooLarge(
+            f"the grid would have {along}^{len(limits)} points, and the limit is "
+            f"{MOST_SAMPLES:,}; use fewer samples or fewer inputs"
+        )
     if len(limits) == 1:
         points = probes(model, limits[0], along)[:, None]
     else:
@@ -178,11 +181,6 @@ def last_sum(model: Circuit) -> Circuit:
     copy.include(model, range(model.nin))
     copy.neurons[-1].activation, copy.neurons[-1].b.data = None, 0.0
     return copy
-
-
-def evaluate(model: Circuit, points: Array) -> Array:
-    """The model's output for each row of `points`, a batch at a time to bound the memory."""
-    return predict(model, points, batch_size=1 + MOST_SIGNALS // model.units)
 
 
 def pixels(limits: Array, count: int) -> Array:

@@ -11,15 +11,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..autograd.modes import no_grad
 from ..autograd.ops.elementwise import step, weighted_sum
 from ..autograd.ops.operands import Array
 from .checks import whole, within
-from .evaluation import predict
+from .logic.batches import per_input
 from .logic.checks import TooLarge, finite
 from .scalar import Choice, Neuron
 from .separation import Separability, is_separable, labelled_points, separability
 
 __all__ = ["Perceptron", "PerceptronHistory", "Separability", "is_separable", "separability"]
+
+ROUNDING = 1e-13
 
 
 def sign(z: Any) -> Any:
@@ -116,6 +119,8 @@ class Perceptron(Neuron):
     (1.0, -1.0)
     """
 
+    takes_batches = True
+
     def __init__(self, nin: int, activation: Choice = sign) -> None:
         self._start([0.0] * whole("nin", nin), 0.0, activation)
 
@@ -144,11 +149,13 @@ class Perceptron(Neuron):
     def threshold(self, threshold: float) -> None:
         self.b.data = 0.0 - threshold
 
+    def forward(self, x: Any) -> Any:
+        return super().forward(per_input(x, self))
+
     def predict(self, points: Any) -> Array:
         """The output for each row of `points`, as plain numbers."""
-        x = finite(points, "the points")
-        x = x[:, None] if x.ndim == 1 and self.nin == 1 else np.atleast_2d(x)
-        return predict(self, x)
+        with no_grad():
+            return np.atleast_1d(self(finite(points, "the points")).data)
 
     def fit(
         self, points: Any, labels: Any, epochs: int = 100, lr: float = 1.0
@@ -167,14 +174,21 @@ class Perceptron(Neuron):
         # The very sum that `forward` computes, without the graph that the rule has no use for.
         z = weighted_sum.on_floats
 
-        log, mistakes = [], []
+        reach = np.abs(x).max(axis=0).tolist()
+
+        def boundary() -> float:
+            """A sum this close to 0 is 0 but for rounding, so its point is on the boundary."""
+            return float(ROUNDING * z(*map(abs, w), *reach, abs(b)))
+
+        log, mistakes, least = [], [], boundary()
         for epoch in range(1, epochs + 1):
             wrong = []
             for row, (point, label) in enumerate(examples):
-                if not label * z(*w, *point, b) > 0:
+                if not label * z(*w, *point, b) > least:
                     change = lr * label
                     w = tuple([old + change * new for old, new in zip(w, point, strict=True)])
                     b += change
+                    least = boundary()
                     wrong.append(row)
             log.append(np.column_stack([np.full(len(wrong), epoch), np.array(wrong, int)]))
             mistakes.append(len(wrong))
@@ -189,7 +203,7 @@ class Perceptron(Neuron):
         given = finite(labels, "the labels").ravel().astype(int)
         if self.activation in (sign, step) and (y < 0).any():
             self.activation = step if 0 in given else sign
-        errors = int((margins <= 0).sum())
+        errors = int((margins <= least).sum())
         return PerceptronHistory(x, given, start, lr, np.concatenate(log), mistakes, errors)
 
     def __repr__(self) -> str:

@@ -88,12 +88,14 @@ def separability(points: Any, labels: Any, seconds: float = MOST_SECONDS) -> Sep
     """A hyperplane strictly between the classes, or a point that shows there is none.
 
     Nothing is rounded, whatever the scale of the data. Labels are ±1 or 0/1. With no proof
-    after `seconds`, it raises a ValueError.
+    after `seconds` of processor time, it raises a ValueError.
 
     >>> nn.separability([(0, 0), (0, 1), (1, 0), (1, 1)], [0, 1, 1, 0])
     Not separable: the convex hulls of both classes contain [0.5, 0.5].
     """
-    deadline = time.monotonic() + within("seconds", seconds, ends="(]")
+    import scipy.optimize  # noqa: F401  # It is slow to load, so the clock starts afterwards.
+
+    deadline = time.thread_time() + within("seconds", seconds, ends="(]")
     floats, signs = labelled_points(points, labels)
     # Large integers and Fractions would be rounded in `floats`.
     given = np.array(floats if isinstance(points, Node) else points, object)
@@ -141,7 +143,7 @@ def _guess(rows: Array, deadline: float) -> tuple[Array, Array]:
             A_ub=np.column_stack([-rows[used], np.ones(len(used))]),
             b_ub=np.zeros(len(used)),
             bounds=[(-1, 1)] * width + [(None, None)],
-            options={"time_limit": max(deadline - time.monotonic(), 0)},
+            options={"time_limit": max(deadline - time.thread_time(), 0)},
         )
         if not result.success:
             return np.zeros(width), used
@@ -185,7 +187,7 @@ def _simplex(
         pivot, kept = direction[leaving], inverse[leaving]
         inverse = (pivot * inverse - np.outer(direction, kept)) // determinant
         inverse[leaving], basis[leaving], determinant = kept, entering, pivot
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             raise TooLarge(
                 f"the time ran out before an exact answer for {len(rows):,} points with "
                 f"{size - 2} features; raise seconds=, use fewer features, or round them"

@@ -73,7 +73,7 @@ def network(
         _draw_unit(pen, wiring, unit, place, names, values, bool(layout.labels))
         if slopes is not None:
             below = place[1] - RADIUS - 0.12
-            text = f"∂={_number(slopes[unit])}"
+            text = f"∇ {_number(slopes[unit])}"
             pen.write(
                 place[0],
                 below,
@@ -90,7 +90,7 @@ def network(
         pen.write(column * layout.spacing, layout.bottom - 0.12, caption, style.MUTED, 10, va="top")
     target = "loss" if loss else "output"
     _draw_key(
-        pen, layout.wires, strongest, values, f"∂: ∂{target}/∂unit" if wants_gradients else ""
+        pen, layout.wires, strongest, values, f"∇ = ∂{target}/∂unit" if wants_gradients else ""
     )
     return ax
 

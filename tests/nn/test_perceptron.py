@@ -62,6 +62,19 @@ def test_it_answers_in_the_labels_that_it_was_taught(labels):
     assert model.predict(CORNERS).tolist() == [model(point).data for point in CORNERS] == labels
 
 
+@pytest.mark.parametrize("lr", [0.1, 0.3, 1e-3, 7])
+def test_from_zero_weights_the_rate_changes_no_decision(lr):
+    for labels in ([0, 0, 0, 1], [0, 1, 1, 1], [1, 0, 1, 1], [1, 1, 1, 0]):
+        histories = [nn.Perceptron(2).fit(CORNERS, labels, lr=rate) for rate in (1, lr)]
+        assert histories[0].log.tolist() == histories[1].log.tolist()
+
+
+def test_a_matrix_is_read_by_rows_even_when_it_is_square():
+    model = nn.Perceptron.from_weights([1, -2])
+    assert model(np.array([[1, 1], [0, 0]])).tolist() == [-1, 1]
+    assert model.predict([1, 1]).tolist() == [-1]
+
+
 def test_the_threshold_and_affine_forms_make_the_same_decisions():
     points = np.array(list(itertools.product(range(-3, 4), repeat=2)))
     fires = points @ [2, -1] >= 3

@@ -90,5 +90,5 @@ def test_one_class_and_one_point_in_both():
 
 def test_too_much_arithmetic_is_stopped():
     rng = np.random.default_rng(0)
-    with pytest.raises(ValueError, match="100 points with 10 features"):
-        nn.is_separable(rng.normal(size=(100, 10)), rng.integers(0, 2, 100), seconds=1e-9)
+    with pytest.raises(ValueError, match="300 points with 60 features"):
+        nn.is_separable(rng.normal(size=(300, 60)), rng.integers(0, 2, 300), seconds=1e-3)

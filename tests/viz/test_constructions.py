@@ -103,6 +103,17 @@ def test_error_against_units():
     assert viz.approximation_error(lambda x: 0, (0, 1), [1, 2]).get_yscale() == "linear"
 
 
+def test_networks_of_every_kind_against_one_function():
+    line = nn.Neuron.from_weights([1], 0, None)
+    layer = nn.Linear(1, 1)
+    layer.weight.data, layer.bias.data = [[2]], [0]
+    models = {"a": line, "b": layer, "c": approximation.relus(lambda x: x * x, (0, 1), 5)}
+    labels = [
+        text.get_text() for text in viz.fits(models, lambda x: x * x, (0, 1)).get_legend().texts
+    ]
+    assert labels == ["a: worst error 0.25", "b: worst error 1", "c: worst error 0.01", "f"]
+
+
 def test_the_perceptrons_boundary_moves():
     history = nn.Perceptron(2).fit([(2, 1), (1, 3), (-9, 9), (9, -9)], [1, -1, -1, 1], lr=0.5)
     ax = viz.perceptron_update(history, 3)

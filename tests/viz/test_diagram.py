@@ -27,7 +27,7 @@ def texts(ax, gid=None):
 
 
 def numbers(ax, gid):
-    return [float(text.replace("−", "-").lstrip("∂=")) for text in texts(ax, gid)]
+    return [float(text.replace("−", "-").lstrip("∇")) for text in texts(ax, gid)]
 
 
 def wires(ax):

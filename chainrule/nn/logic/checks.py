@@ -9,7 +9,7 @@ from ...autograd.node import Node
 from ...autograd.ops.operands import Array, real_array
 from ..checks import whole
 
-#: Each weight is a Value, so this many take a few seconds and about 400 MB.
+#: Each weight is a Value of its own, so this many already take a while to make.
 MOST_WEIGHTS = 2_000_000
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from ...autograd.node import Node
 from ...autograd.notation import subscript
 from ...autograd.ops.elementwise import step
-from ...autograd.ops.operands import as_operand
 from ..checks import whole, within
 from ..module import Module
 from ..scalar import Choice, Neuron
+from .batches import per_input
 from .checks import check_size, finite, finite_number
 
 #: `smooth` lists every sum of a unit's fractional weights, if it has at most this many.
@@ -169,24 +169,9 @@ class Circuit(Module):
         return copy
 
     def _inputs(self, x: Any) -> list[Any]:
-        """One operand per input: a number for one example, or a column for a batch."""
         if isinstance(x, str) and set(x) <= set("01 ,"):
             x = [int(digit) for digit in x if digit in "01"]
-        if isinstance(x, np.ndarray) and x.shape in ((), (self.nin,)):
-            x = x.tolist()
-        if isinstance(x, list | tuple) and len(x) == self.nin and not any(map(_rank, x)):
-            inputs = list(map(as_operand, x))
-        else:
-            x = as_operand(x)
-            if self.nin == 1 and _rank(x) < 2 and getattr(x, "shape", ()) != (1,):
-                inputs = [x]
-            elif _rank(x) in (1, 2) and x.shape[-1] == self.nin:
-                inputs = [as_operand(x[..., i]) for i in range(self.nin)]
-            else:
-                raise ValueError(
-                    f"this Circuit takes {self.nin} inputs, or a matrix with {self.nin} columns; "
-                    f"got shape {getattr(x, 'shape', ())}"
-                )
+        inputs = per_input(x, self)
         if self.bits:
             data = np.array([item.peek() if isinstance(item, Node) else item for item in inputs])
             if (wrong := data[(data != 0) & (data != 1)]).size:
@@ -200,10 +185,6 @@ class Circuit(Module):
         counts = {"input": self.nin, "unit": self.units, "weight": self.weights}
         sizes = ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
         return f"Circuit({sizes}, {self.depth} layer{'s' * (self.depth != 1)} of units)"
-
-
-def _rank(item: Any) -> int:
-    return 1 if isinstance(item, list | tuple) else len(getattr(item, "shape", ()))
 
 
 def _halfway(weights: list[float], threshold: float) -> float:

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.modes import no_grad
 from ...autograd.node import Node
 from ...autograd.notation import one_line
+from ..evaluation import predict
 from ..module import Module
+from .batches import evaluate
 from .checks import TooLarge, positions
 from .circuit import Circuit, input_names
 from .covers import minimum_cover
@@ -103,7 +104,7 @@ def truth_table(
     of the bits as its only argument.
 
     >>> nn.logic.truth_table(lambda a, b, c: a and (b or not c)).formula(minimise=True)
-    'a·b + a·¬c'
+    'a·¬c + a·b'
     """
     if (outputs is None) == (minterms is None):
         raise TypeError("give either the outputs (or a function), or minterms=, and not both")
@@ -207,11 +208,11 @@ def _tabulate(function: Any, inputs: Any) -> tuple[tuple[str, ...], list[Any]]:
         known = required or None
     names = _names(known if inputs is None else inputs, "this does not say how many bits it takes")
     rows = list(itertools.product((0, 1), repeat=len(names)))
-    with no_grad():
-        if isinstance(function, Circuit) and function.units * len(rows) <= 10_000_000:
-            return names, function(np.array(rows)).tolist()
-        together = isinstance(function, Module) or len(required) == 1 < len(names)
-        column = [function(row) if together else function(*row) for row in rows]
+    if isinstance(function, Module):
+        run: Any = evaluate if isinstance(function, Circuit) else predict
+        return names, run(function, np.array(rows)).squeeze().tolist()
+    together = len(required) == 1 < len(names)
+    column = [function(row) if together else function(*row) for row in rows]
     if all(output is None for output in column):
         raise ValueError("the function gave None for every row; does it lack a return?")
     return names, column

@@ -1,13 +1,16 @@
 """A function, the network that follows it, and how the gap closes as units are added."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...autograd.notation import number
 from ...nn import approximation as build
+from ...nn.evaluation import predict
 from ...nn.logic import Circuit
+from ...nn.logic.batches import evaluate
+from ...nn.module import Module
 from .. import figures, style
 from ..animation import thinned
 
@@ -36,13 +39,13 @@ def approximation(
     limits = build.limits_of(model, bounds, margin=0.6 if f is None else 0.0)
     if model.nin > 2:
         raise ValueError(f"a picture shows 1 or 2 inputs, got {model.nin}")
-    left, right = figures.panels(1, 2)[1] if axes is None else axes
+    figure, (left, right) = figures.several(axes, 1, 2, (9, 3.8))
     if model.nin == 1:
         _draw_pieces(left, model, limits)
         _draw_sum(right, model, f, limits)
     else:
         _draw_surfaces(left, right, model, f, limits)
-    return left.figure  # type: ignore[return-value]
+    return figure
 
 
 def approximation_error(
@@ -69,12 +72,34 @@ def approximation_error(
     return ax
 
 
+def fits(
+    models: Mapping[str, Module],
+    f: Callable[[float], Any],
+    bounds: Any,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Named networks of one input, built or trained, against the function that they follow."""
+    low, high = build.interval(bounds)
+    x = np.linspace(low, high, 3 * RESOLUTION)[:, None]
+    target = build.sample(f, x)
+    curves = {name: predict(model, x).reshape(len(x)) for name, model in models.items()}
+    ax = figures.axes(ax, (6.4, 3.8))
+    for name, y in curves.items():
+        error = number(np.abs(y - target).max(), 2)
+        ax.plot(x, y, linewidth=2, label=f"{figures.literal(name)}: worst error {error}")
+    ax.plot(x, target, color=style.INK, linewidth=1.2, linestyle="--", label="f")
+    ax.set(xlabel="x")
+    figures.legend_below(ax)
+    return ax
+
+
 def _draw_pieces(ax: "Axes", model: Circuit, limits: Any) -> None:
     parts, constant = build.pieces(model)
     shown = thinned(parts, MOST_PIECES)
     for position, part in enumerate(shown):
         x = build.probes(part, limits, RESOLUTION)
-        y, colour = build.evaluate(part, x[:, None]), style.SERIES[position % len(style.SERIES)]
+        y, colour = evaluate(part, x[:, None]), style.SERIES[position % len(style.SERIES)]
         ax.plot(x, np.where(_near_nonzero(y), y, np.nan), color=colour, linewidth=1.6)
         if part.hidden_units == 2:
             ax.fill_between(x, y, color=colour, alpha=0.2, linewidth=0)
@@ -94,7 +119,7 @@ def _near_nonzero(y: Any) -> Any:
 
 def _draw_sum(ax: "Axes", model: Circuit, f: Any, limits: Any) -> None:
     x = build.probes(model, limits, 2 * RESOLUTION)[:, None]
-    y, title = build.evaluate(model, x), "Their sum"
+    y, title = evaluate(model, x), "Their sum"
     ax.plot(x, y, color=style.SERIES[0], linewidth=2, label=f"{model.hidden_units:,} hidden units")
     if f is not None:
         target = build.sample(f, x)
@@ -106,9 +131,9 @@ def _draw_sum(ax: "Axes", model: Circuit, f: Any, limits: Any) -> None:
 
 def _draw_surfaces(left: "Axes", right: "Axes", model: Circuit, f: Any, limits: Any) -> None:
     points = build.pixels(limits, RESOLUTION)
-    output = build.evaluate(model, points)
+    output = evaluate(model, points)
     if f is None:
-        first, title = build.evaluate(build.last_sum(model), points), "The last unit's weighted sum"
+        first, title = evaluate(build.last_sum(model), points), "The last unit's weighted sum"
     else:
         first, title = build.sample(f, points), "f"
     low, high = min(first.min(), output.min()), max(first.max(), output.max())

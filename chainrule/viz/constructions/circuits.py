@@ -7,6 +7,7 @@ import numpy as np
 from ...autograd.notation import number
 from ...nn import approximation as build
 from ...nn.logic import Circuit, parity, parity_by_depth
+from ...nn.logic.batches import evaluate
 from .. import figures, style
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def shape(
     if model.nin != 2:
         raise ValueError(f"a shape lies in the plane of 2 inputs, got {model.nin}")
     grid = build.pixels(limits, RESOLUTION)
-    output = build.evaluate(model, grid).reshape(RESOLUTION, RESOLUTION)
+    output = evaluate(model, grid).reshape(RESOLUTION, RESOLUTION)
 
     ax = figures.axes(ax, (4.4, 4.2))
     tints = LinearSegmentedColormap.from_list("", [(style.POSITIVE, 0.0), (style.POSITIVE, 0.45)])
@@ -69,7 +70,7 @@ def shape(
             ax.contour(*corners, z, [0], colors=style.MUTED, linewidths=0.9)
     if sums:
         places = _cell_centres(build.pixels(limits, 200), lines)
-        totals = build.evaluate(build.last_sum(model), places)
+        totals = evaluate(build.last_sum(model), places)
         for (x, y), total in zip(places, totals, strict=True):
             ax.text(x, y, number(total, 3), ha="center", va="center", color=style.INK, fontsize=12)
     ax.set(xlim=limits[0], ylim=limits[1], aspect="auto")

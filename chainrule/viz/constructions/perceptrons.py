@@ -52,15 +52,13 @@ def perceptron_update(
 def perceptron_updates(
     history: PerceptronHistory, *, axes: Iterable["Axes"] | None = None
 ) -> "Figure":
-    """Three evenly spaced updates side by side, from first to last; or one for each of `axes`."""
+    """Three evenly spaced updates side by side, from first to last."""
     last = _count(history)
-    count = min(max(last, 1), 3)
-    panels = figures.panels(1, count, (3.5 * count, 4.0))[1] if axes is None else list(axes)
-    for ax, update in zip(
-        panels, thinned(range(min(last, 1), last + 1), len(panels)), strict=False
-    ):
+    updates = thinned(range(min(last, 1), last + 1), 3)
+    figure, panels = figures.several(axes, 1, len(updates), (3.5 * len(updates), 4.0))
+    for ax, update in zip(panels, updates, strict=True):
         perceptron_update(history, update, ax=ax)
-    return panels[0].figure  # type: ignore[return-value]
+    return figure
 
 
 def animate_perceptron(

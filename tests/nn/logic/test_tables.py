@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from chainrule import nn
 from chainrule.nn import logic
-from chainrule.nn.logic import covers
+from chainrule.nn.logic import batches, covers
 
 
 def computed(model):
@@ -101,6 +102,7 @@ def test_a_majority_needs_every_one_of_its_prime_terms():
         {"outputs": lambda *bits: bits == (1, 0), "inputs": 2},
         {"outputs": lambda bits: bits[0] > bits[1], "inputs": "rain, cold"},
         {"outputs": logic.AND(2, negated=[1])},
+        {"outputs": nn.Perceptron.from_threshold([1, -1], 1, "step")},
         {"minterms": [2, 2], "inputs": 2},
         {"minterms": np.array([2]), "inputs": ["p", "q"]},
     ],
@@ -146,6 +148,12 @@ def test_a_table_prints_with_its_names_as_text():
 def test_refusals(given, message):
     with pytest.raises((ValueError, TypeError), match=message):
         logic.from_truth_table(**given)
+
+
+def test_tabulating_a_huge_network_is_refused(monkeypatch):
+    monkeypatch.setattr(batches, "MOST_PRODUCTS", 100)
+    with pytest.raises(ValueError, match="18 weights on 16 examples"):
+        logic.truth_table(logic.parity(4))
 
 
 def test_a_search_that_runs_out_of_time_gives_no_answer(monkeypatch):
