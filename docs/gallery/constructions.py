@@ -60,3 +60,10 @@ save("relus", viz.approximation(approximation.relus(wave, (0, 1), 7), wave))
 save("box", viz.approximation(approximation.box([(0, 1), (0, 1)])))
 save("boxes", viz.approximation(approximation.boxes(hill, [(-2, 2), (-2, 2)], 11), hill))
 save("approximation-error", viz.approximation_error(wave, (0, 1)))
+
+x = np.linspace(0, 1, 200)[:, None]
+trained = nn.Sequential(nn.Linear(1, 8), nn.ReLU(), nn.Linear(8, 1))
+adam = nn.Adam(trained.parameters(), lr=0.01)
+nn.fit(trained, x, np.sin(2 * np.pi * x), loss=nn.mse, optimizer=adam, epochs=200, progress=False)
+built = approximation.relus(wave, (0, 1), 8)
+save("fits", viz.fits({"built": built, "trained": trained}, wave, (0, 1)))
