@@ -4,6 +4,7 @@ from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..autograd import trees
 from ..autograd.node import Node
@@ -11,6 +12,7 @@ from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, real_array
 from .errors import CompileError
 
 FLOATS = {FLOAT32, FLOAT64}
+USUAL = {*FLOATS, np.dtype(int)}
 
 
 class Arguments:
@@ -22,22 +24,25 @@ class Arguments:
         self.given, self.parameters = (args, keywords), parameters
         self.arrays: list[Array] = []
         self.numbers: list[float] = []
-        self.signature = (
-            *map(self._take, args),
-            *[(k, self._take(x)) for k, x in keywords.items()],
-        )
+        self.signature: list[Any] = []
+        for item in args:
+            if type(item) is ndarray and item.dtype in USUAL:  # As `_take` would, but sooner.
+                self.signature += item.shape, item.dtype
+                self.arrays.append(item if item.dtype in FLOATS else item.astype(FLOAT64))
+            else:
+                self.signature.append(self._take(item))
+        if keywords:
+            self.signature += [(name, self._take(item)) for name, item in keywords.items()]
 
     def _take(self, item: Any, inside: bool = False) -> Any:
         """Note an argument's data, and return its part of the signature."""
-        if type(item) is np.ndarray and item.dtype.kind in "fiub":
-            data = item
-        elif isinstance(item, dict):
+        if isinstance(item, dict):
             return dict, *[(key, self._take(x, True)) for key, x in item.items()]
-        elif isinstance(item, list | tuple):
+        if isinstance(item, list | tuple):
             return type(item), *[self._take(x, True) for x in item]
-        elif (data := self.data(item, inside)) is None:
+        if (data := self.data(item, inside)) is None:
             return type(item), item if isinstance(item, int | str) else id(item)
-        elif type(data) is float:
+        if type(data) is float:
             self.numbers.append(data)
             return type(item), getattr(item, "requires_grad", None)
         self.arrays.append(data if data.dtype in FLOATS else data.astype(FLOAT64))

@@ -175,7 +175,8 @@ class Captured:
             for name in ("__defaults__", "__kwdefaults__"):
                 if getattr(function, name):
                     self._attribute(function, name, f"a default of {function.__name__}")
-            self._namespace(vars(function), function.__name__, False)
+            if vars(function):
+                self._namespace(vars(function), function.__name__, False)
             self._code(code, function.__globals__)
 
     def _code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:

@@ -28,14 +28,14 @@ from .tracing import Event, Trace
 class Lowering:
     """The instructions that compute a trace's loss, and its gradients for `parameters`.
 
-    The program's first input is one vector of plain numbers, which starts with the trace's input
-    Values. Then come its input Tensors, and then its random draws.
+    The program's inputs are the trace's input Tensors, and then its random draws. Plain numbers
+    go in through the one buffer `numbers`, which starts with the trace's input Values.
     """
 
     def __init__(self, trace: Trace, parameters: Sequence[Node]) -> None:
         self.trace, self.builder = trace, TensorBuilder()
         self.layout: list[tuple[Shape, Any]] = []  # Of each input array.
-        self.numbers = self.input((1,), FLOAT64, "numbers").buffer
+        self.numbers = Buffer(0, FLOAT64, "numbers")
         self.symbols: dict[int, Any] = {}  # By slot.
 
         scalars = [slot for slot in trace.inputs if slot not in trace.early]

@@ -15,7 +15,7 @@ import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
 # fmt: off
 #: The instructions that work element by element, named after the ops that they carry out.
@@ -38,10 +38,12 @@ CODES = {name: code for code, name in enumerate(NAMES)}
 
 #: An instruction is a row of integers: its code, the bytes per number, an (array, offset) pair for
 #: the result and for each of three operands, and then the settings of that kind of instruction.
-SETTINGS, WIDTH = 10, 18
+SETTINGS, WIDTH = 10, 19
+LINE = 64  # Bytes in a cache line.
 
-#: NumPy's C interface puts the address of an array's numbers straight after the object header.
-DATA_FIELD = object.__basicsize__
+#: Where a tuple keeps its items, and where an array keeps the address of its numbers (as NumPy's
+#: C interface lays down). Asking Python for each address would take longer than a small step does.
+ITEMS_FIELD, DATA_FIELD = tuple.__basicsize__, object.__basicsize__
 
 OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 function: Any = njit(**OPTIONS)
@@ -49,7 +51,7 @@ inlined: Any = njit(**OPTIONS, forceinline=True)
 low_level: Any = intrinsic
 
 
-# Three things that Python has no words for.
+# Things that Python has no words for.
 
 
 @low_level
@@ -60,18 +62,6 @@ def pointer(typing: Any, address: Any, example: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
 
     return types.CPointer(example)(types.int64, example), build
-
-
-@low_level
-def call_address(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call a C function whose arguments are all addresses."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.intp_t] * len(arguments))
-        target = builder.inttoptr(values[0], kind.as_pointer())
-        builder.call(target, cgutils.unpack_tuple(builder, values[1]))
-
-    return types.void(types.int64, arguments), build
 
 
 @low_level
@@ -93,6 +83,51 @@ def for_code(typing: Any, loop: Any, code: Any, arguments: Any) -> Any:
         builder.position_at_end(done)
 
     return types.void(loop, types.int64, arguments), build
+
+
+class Line(types.Type):
+    """One cache line of floats, which the processor holds in its vector registers."""
+
+    def __init__(self, number: Any) -> None:
+        super().__init__(f"Line({number})")
+        scalar = ir.FloatType() if number == types.float32 else ir.DoubleType()
+        self.vector = ir.VectorType(scalar, 8 * LINE // number.bitwidth)
+
+
+register_model(Line)(lambda owner, line: models.PrimitiveModel(owner, line, line.vector))
+
+
+@low_level
+def load(typing: Any, numbers: Any, start: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        line = signature.return_type.vector.as_pointer()
+        return builder.load(builder.bitcast(builder.gep(values[0], values[1:]), line), align=1)
+
+    return Line(numbers.dtype)(numbers, types.int64), build
+
+
+@low_level
+def store(typing: Any, line: Any, numbers: Any, start: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = builder.bitcast(builder.gep(values[1], values[2:]), line.vector.as_pointer())
+        builder.store(values[0], place, align=1)
+
+    return types.void(line, numbers, types.int64), build
+
+
+@low_level
+def add_multiple(typing: Any, total: Any, number: Any, line: Any) -> Any:
+    """total + number × line."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        repeated, fusing = line.vector(None), ["contract"]
+        for lane in range(line.vector.count):
+            repeated = builder.insert_element(repeated, values[1], cgutils.int32_t(lane))
+        return builder.fadd(
+            values[0], builder.fmul(repeated, values[2], flags=fusing), flags=fusing
+        )
+
+    return line(line, number, line), build
 
 
 # What the instructions mean.
@@ -199,6 +234,44 @@ def fold(code: int, out: Any, a: Any, before: int, length: int, after: int) -> N
 
 
 @function
+def matmul(out: Any, a: Any, b: Any, spare: Any, settings: Any) -> None:
+    """A small product, four rows by one line of columns at a time. BLAS takes longer to set up.
+
+    `spare` holds a line of zeros, four lines for results, and a line for each row of `b`.
+    """
+    rows, inner, columns, lanes = settings[0], settings[1], settings[2], settings[3]
+    a_down, a_across, b_down, b_across = settings[4], settings[5], settings[6], settings[7]
+    for first in range(0, columns, lanes):
+        width = min(lanes, columns - first)
+        panel, start, step = b, first, b_down
+        if width < lanes or b_across != 1:  # Copy these columns to where they fill whole lines.
+            panel, start, step = spare, 5 * lanes, lanes
+            for j in range(width):
+                for k in range(inner):
+                    panel[start + k * lanes + j] = b[k * b_down + (first + j) * b_across]
+        for i in range(0, rows, 4):
+            height = min(4, rows - i)  # If rows run out, the last one is repeated.
+            a0, a1 = i * a_down, (i + min(1, height - 1)) * a_down
+            a2, a3 = (i + min(2, height - 1)) * a_down, (i + height - 1) * a_down
+            sum0 = sum1 = sum2 = sum3 = load(spare, 0)
+            for k in range(inner):
+                line = load(panel, start + k * step)
+                sum0 = add_multiple(sum0, a[a0 + k * a_across], line)
+                sum1 = add_multiple(sum1, a[a1 + k * a_across], line)
+                sum2 = add_multiple(sum2, a[a2 + k * a_across], line)
+                sum3 = add_multiple(sum3, a[a3 + k * a_across], line)
+            corner, whole = i * columns + first, height == 4 and width == lanes
+            target, at, gap = (out, corner, columns) if whole else (spare, lanes, lanes)
+            store(sum0, target, at)
+            store(sum1, target, at + gap)
+            store(sum2, target, at + 2 * gap)
+            store(sum3, target, at + 3 * gap)
+            for j in range(0 if whole else width):
+                for row in range(height):
+                    out[corner + row * columns + j] = spare[(1 + row) * lanes + j]
+
+
+@function
 def execute(code: int, at: Any, settings: Any, zero: Any) -> bool:
     """One instruction, on numbers of the type of `zero`. False means that a check failed."""
     out, a, b = pointer(at[0], zero), pointer(at[1], zero), pointer(at[2], zero)
@@ -227,10 +300,8 @@ def execute(code: int, at: Any, settings: Any, zero: Any) -> bool:
             fold(ADD, out, a, count, settings[1], settings[2])
         else:
             fold(settings[3] & 15, out, a, count, settings[1], settings[2])
-    elif code == MATMUL:  # BLAS's gemm. Its arrays run down the columns, so we ask for Bᵀ·Aᵀ.
-        n, one, nought = settings[1], settings[2], settings[3]
-        sizes = (n, n + 4, n + 8, n + 12, n + 16, one)
-        call_address(settings[0], (*sizes, at[2], n + 20, at[1], n + 24, nought, at[0], n + 8))
+    elif code == MATMUL:
+        matmul(out, a, b, pointer(settings[8], zero), settings)
     elif code == CHECK:
         for i in range(count):
             if a[i] == zero:
@@ -245,12 +316,12 @@ def locate(arrays: Any, number: int, offset: int) -> Any:
 
 
 @njit("int64(int64, int64, int64)", cache=True, error_model="numpy")
-def run(program: int, position: int, ids: int) -> int:
+def run(program: int, position: int, tuple_id: int) -> int:
     """Run from `position` up to a call to Python or a failed check, and say where that is.
 
-    `ids` is the address of a table with the `id` of each array that goes into or out of this call.
+    `tuple_id` is the `id` of a tuple of the arrays that go into and out of this call.
     """
-    arrays = pointer(ids, ids)
+    arrays = pointer(tuple_id + ITEMS_FIELD, tuple_id)
     while True:
         start = program + 8 * WIDTH * position
         row, settings = pointer(start, start), pointer(start + 8 * SETTINGS, start)

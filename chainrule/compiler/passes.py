@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..autograd.ops.operands import Array
 from .instructions import Buffer, Instruction, View, constant, temporary
-from .machine import ARITHMETIC
+from .machine import ARITHMETIC, LINE
 
 #: How many elements of each array a fused run takes at a time, so that they stay in the cache.
 TILE = 4096
@@ -23,6 +24,24 @@ def without_dead_code(
             needed.update(view.buffer for view in instruction.inputs)
             kept.append(instruction)
     return kept[::-1]
+
+
+def with_products_in_sums(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """Turn a·b + c into one instruction. It still rounds twice, so no result changes."""
+    reads = Counter(view.buffer for step in instructions for view in step.inputs)
+    products: dict[tuple[object, ...], Instruction] = {}
+    result = []
+    for step in instructions:
+        if step.name == "multiply" and reads[step.out.buffer] == 1 and step.out.buffer.port is None:
+            products[step.out.key] = step
+        elif step.name == "add":
+            for term, other in step.inputs, step.inputs[::-1]:
+                if term.key in products:
+                    factors = products[term.key].inputs
+                    step = step._replace(name="multiply_add", inputs=(*factors, other))
+                    break
+        result.append(step)
+    return result
 
 
 def fused(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
@@ -104,15 +123,15 @@ def memory_for(instructions: Sequence[Instruction]) -> dict[Buffer, Array]:
         for buffer in temporaries:
             if buffer not in memory:
                 spare = free.setdefault((buffer.size, buffer.dtype), [])
-                memory[buffer] = spare.pop() if spare else _aligned(buffer)
+                memory[buffer] = spare.pop() if spare else aligned(buffer.size, buffer.dtype)
         for buffer in temporaries:
             if last[buffer] == position:
                 free[buffer.size, buffer.dtype].append(memory[buffer])
     return memory
 
 
-def _aligned(buffer: Buffer) -> Array:
+def aligned(size: int, dtype: Any) -> Array:
     """Memory that starts on a cache line, so that no vector of numbers straddles two."""
-    memory = np.empty(buffer.size + 16, buffer.dtype)
-    skipped = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[skipped : skipped + buffer.size]
+    memory = np.empty(size + LINE, dtype)
+    skipped = -memory.ctypes.data % LINE // memory.itemsize
+    return memory[skipped : skipped + size]

@@ -5,7 +5,7 @@ finished, so a failed check changes nothing, and graphs recorded earlier keep th
 """
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from typing import Any
 
@@ -13,11 +13,11 @@ import numpy as np
 
 from ..autograd.node import Node
 from ..autograd.ops import arrays
-from ..autograd.ops.operands import FLOAT64, Array, Shape, dtype_of, shape_of
+from ..autograd.ops.operands import FLOAT64, Shape, dtype_of, shape_of
 from ..autograd.value import Value
-from .arguments import FLOATS
+from .arguments import FLOATS, Arguments
 from .errors import CompileError
-from .instructions import Buffer
+from .instructions import Buffer, View
 from .lowering import Lowering
 from .program import Program
 from .tracing import Trace
@@ -35,7 +35,7 @@ data_of, frozen_of, layout_of = (
 class Results:
     """Collects what a program must give back: arrays, and one vector of plain numbers.
 
-    A *place* counts from the front for an array, and from the back for a number.
+    A *place* counts from the front for a number, and from the back for an array.
     """
 
     def __init__(self) -> None:
@@ -45,12 +45,12 @@ class Results:
 
     def array(self, symbol: Any, dtype: Any, name: str) -> int:
         self.arrays.append((symbol, dtype, name))
-        return len(self.arrays) - 1
+        return -len(self.arrays)
 
     def floats(self, vector: Any) -> range:
         self.numbers.append(arrays.shaped(vector, (-1,)))
         start, self.count = self.count, self.count + self.numbers[-1].size
-        return range(~start, ~self.count, -1)
+        return range(start, self.count)
 
 
 class Plan:
@@ -90,9 +90,10 @@ class Plan:
         ]
         if optimizer is not None:
             self._update(lowering, groups, results)
-        first = 1 + len(trace.early.intersection(trace.inputs))
+        first = len(trace.early.intersection(trace.inputs))
+        given = first - len(self.tensors)  # The signature has vouched for the arguments.
         self.drawn = slice(first, first)
-        self.layout = lowering.layout[1:first] + lowering.layout[first + len(self.draws) :]
+        self.layout = lowering.layout[given:first] + lowering.layout[first + len(self.draws) :]
         self.program = self._finished(lowering, results)
 
     def _gradients(
@@ -123,6 +124,8 @@ class Plan:
         builder.origin = ("update", type(self.optimizer).__name__)
         self.keys, entries = _flattened(self.optimizer.state)
         self.types = list(map(type, entries))
+        self.is_number = [kind in NUMBERS for kind in self.types]
+        self.is_array = [not number for number in self.is_number]
         positions = {node: position for position, node in enumerate(self.parameters)}
         states = [
             {key: _state_symbol(lowering, key, x) for key, x in state.items()}
@@ -164,37 +167,40 @@ class Plan:
     def _finished(self, lowering: Lowering, results: Results) -> Program:
         builder, ports = lowering.builder, len(lowering.layout)
         builder.origin = ("results", "")
-        numbers = builder.joined(results.numbers, FLOAT64)
+        self.numbers_in = lowering.numbers.data = np.zeros(lowering.numbers.size)
+        self.numbers_out = np.zeros(results.count)
+        numbers = Buffer(results.count, FLOAT64, "returned", self.numbers_out)
+        builder.joined(results.numbers, FLOAT64, into=View(builder, numbers, (numbers.size,)))
         outputs: list[tuple[Buffer, Shape]] = []
-        for symbol, dtype, name in [*results.arrays, (numbers, FLOAT64, "loss and numbers")]:
+        for symbol, dtype, name in reversed(results.arrays):
             buffer = builder.output(symbol, dtype, name, ports + len(outputs))
             outputs.append((buffer, shape_of(symbol)))
-        return Program(builder.instructions, outputs, ports + len(outputs))
+        return Program(builder.instructions, outputs, numbers)
 
-    def run(self, arrays: list[Array], numbers: list[float]) -> float | None:
+    def run(self, arguments: Arguments) -> float | None:
         """Take one step and return its loss; or None, if this plan no longer fits."""
         if list(map(frozen_of, self.parameters)) != self.frozen:
             return None
-        arrays = [*arrays, *map(data_of, self.tensors)]
-        numbers = [*numbers, *map(data_of, self.values)]
+        arrays = list(map(data_of, self.tensors))
+        numbers = [*arguments.numbers, *map(data_of, self.values)]
         if (optimizer := self.optimizer) is not None:
-            keys, entries = _flattened(optimizer.state)
-            if keys != self.keys or list(map(type, entries)) != self.types:
-                return None
             numbers.append(optimizer.lr)
-            for entry in entries:
-                (numbers if type(entry) in NUMBERS else arrays).append(entry)
+            if self.types or any(optimizer.state):
+                keys, entries = _flattened(optimizer.state)
+                if keys != self.keys or list(map(type, entries)) != self.types:
+                    return None
+                numbers += compress(entries, self.is_number)
+                arrays += compress(entries, self.is_array)
         # The machine trusts these shapes, so this test is also what keeps it within each array.
         if list(map(layout_of, arrays)) != self.layout:
             return None
-        inputs = [np.array(numbers, FLOAT64), *map(np.ascontiguousarray, arrays)]
+        self.numbers_in[:] = numbers
+        inputs = list(map(np.ascontiguousarray, arguments.arrays + arrays))
         if self.draws:  # Only now, so that a plan which does not fit uses up no random numbers.
-            inputs[self.drawn] = [
-                np.asarray(source().random(shape)) for source, shape in self.draws
-            ]
+            inputs[self.drawn] = [np.asarray(source().random(size)) for source, size in self.draws]
 
-        results: list[Any] = self.program(inputs)
-        results += results.pop()[::-1].tolist()
+        outputs = self.program(inputs)
+        results = self.numbers_out.tolist() + outputs
         for node, place in self.new_gradients:
             node.rebind_grad(results[place])
         for node, nothing in self.unreached:
@@ -203,7 +209,7 @@ class Plan:
             node.rebind(results[place])
         for position, places in self.new_states:
             optimizer.state[position] = {key: results[place] for key, place in places}
-        return results[-1]  # type: ignore[no-any-return]
+        return results[0]  # type: ignore[no-any-return]
 
 
 def _flattened(states: Sequence[dict[str, Any]]) -> tuple[list[Any], list[Any]]:

@@ -1,13 +1,11 @@
-"""A finished program: a pure function from arrays to new arrays, run by the machine."""
+"""A finished program: code for the machine, which reads arrays and fills new ones."""
 
-import struct
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
+from ..autograd.ops.kinds import IEEE
 from ..autograd.ops.operands import Array, Shape
 from . import machine, passes
 from .instructions import Buffer, Call, Instruction, View
@@ -17,47 +15,43 @@ COPY_BY_NUMPY = Call("copy", lambda x, out: np.copyto(out, x))
 
 
 class Program:
-    """`program(inputs)` gives the outputs. Each input must be dense, and as it was declared."""
+    """`program(inputs)` gives the outputs, and fills `numbers`.
+
+    Each input must be dense and of the size that was declared: the machine does not check.
+    """
 
     def __init__(
         self,
         instructions: Sequence[Instruction],
         outputs: Sequence[tuple[Buffer, Shape]],
-        ports: int,
+        numbers: Buffer,
     ) -> None:
+        wanted = {numbers, *dict(outputs)}
+        shorter = passes.with_products_in_sums(passes.without_dead_code(instructions, wanted))
         #: The instructions as they are listed, before they are cut into tiles.
-        self.instructions = passes.without_dead_code(instructions, {b for b, _ in outputs})
+        self.instructions = passes.without_dead_code(shorter, wanted)
         steps = list(passes.with_dense_operands(passes.fused(self.instructions)))
         self.memory = passes.memory_for(steps)
         self.starts = {buffer: memory.ctypes.data for buffer, memory in self.memory.items()}
         self.shapes, self.dtypes = [shape for _, shape in outputs], [b.dtype for b, _ in outputs]
         self.kept: list[Array] = []  # Whatever else the instructions hold the address of.
         #: What Python does wherever the machine stops.
-        self.calls: dict[int, Callable[[list[Array]], None]] = {}
+        self.calls: dict[int, Callable[[Sequence[Array]], None]] = {}
         rows = [self._encode(step, position) for position, step in enumerate(steps)]
         rows.append([machine.CALL, 0, *[-1, 0] * 4])
         self.code = self._address(
             np.array([row + [0] * (machine.WIDTH - len(row)) for row in rows], np.int64)
         )
         self.end = len(steps)
-        self.ids: Any = np.zeros(ports, np.int64)
-        self.write_ids = struct.Struct(f"{ports}q").pack_into
-        self.ids_address = self._address(self.ids)
 
     def __call__(self, inputs: list[Array]) -> list[Array]:
         outputs = list(map(np.empty, self.shapes, self.dtypes))
-        arrays = inputs + outputs
-        self.write_ids(self.ids, 0, *map(id, arrays))
-        position = machine.run(self.code, 0, self.ids_address)
-        if position != self.end:
-            self._finish(position, arrays)
-        return outputs
-
-    @np.errstate(all="ignore")
-    def _finish(self, position: int, arrays: list[Array]) -> None:
+        arrays = (*inputs, *outputs)
+        position = machine.run(self.code, 0, id(arrays))
         while position != self.end:
-            self.calls[position](arrays)
-            position = machine.run(self.code, position + 1, self.ids_address)
+            IEEE.copy().run(self.calls[position], arrays)
+            position = machine.run(self.code, position + 1, id(arrays))
+        return outputs
 
     def _address(self, array: Array) -> int:
         self.kept.append(array)
@@ -99,21 +93,19 @@ class Program:
             case "reduce":
                 return [*step.settings[1], machine.CODES[step.settings[0]]]
             case "matmul":
-                return self._gemm(*step.inputs)
+                return self._product(*step.inputs)
             case "tape":
                 cells, runs, operands, _ = step.settings
                 return [*map(self._address, (cells, runs, *operands)), len(runs)]
         return [step.out.size]
 
-    def _gemm(self, a: View, b: View) -> list[int]:
-        (rows, inner), columns = a.shape, b.shape[1]
-        flips = [ord("N" if x.dense else "T") for x in (b, a)]
-        steps = [x.shape[1 if x.dense else 0] for x in (b, a)]
-        sizes = self._address(np.array([*flips, columns, rows, inner, *steps], np.intc))
-        factors = (self._address(np.array(factor, a.buffer.dtype)) for factor in (1, 0))
-        return [_blas("sgemm" if a.buffer.dtype.itemsize == 4 else "dgemm"), sizes, *factors]
+    def _product(self, a: View, b: View) -> list[int]:
+        lanes = machine.LINE // a.buffer.dtype.itemsize
+        spare = passes.aligned((5 + len(b)) * lanes, a.buffer.dtype)
+        spare.fill(0)
+        return [*a.shape, b.shape[1], lanes, *a.strides, *b.strides, self._address(spare)]
 
-    def _call(self, step: Instruction) -> Callable[[list[Array]], None]:
+    def _call(self, step: Instruction) -> Callable[[Sequence[Array]], None]:
         function = step.settings.function
         views = [*step.inputs, step.out] if step.name == "call" else step.inputs
         fixed: list[Any] = [
@@ -122,7 +114,7 @@ class Program:
         ]
         moving = [(place, view) for place, view in enumerate(views) if fixed[place] is None]
 
-        def call(arrays: list[Any]) -> None:
+        def call(arrays: Sequence[Array]) -> None:
             values = fixed.copy()
             for place, view in moving:
                 values[place] = view.within(arrays[view.buffer.port])  # type: ignore[index]
@@ -131,8 +123,3 @@ class Program:
             function(*values[:-1], out=values[-1])
 
         return call
-
-
-@cache
-def _blas(name: str) -> int:
-    return int(get_cython_function_address("scipy.linalg.cython_blas", name))

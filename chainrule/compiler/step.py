@@ -4,7 +4,8 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from ..autograd import trees
 from ..autograd.modes import state, switch, switched
@@ -22,7 +23,8 @@ MOST_PLANS = 32
 PATIENCE = 12
 
 
-class Entry(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Entry:
     signature: Any
     captured: Captured
     plan: Plan
@@ -56,30 +58,26 @@ class Step(Opaque):
             )
         arguments = Arguments(args, keywords, self._ids)
         with self._lock:
-            for place, (signature, captured, plan) in enumerate(self._entries):
-                if signature == arguments.signature and captured.unchanged():
-                    loss = plan.run(arguments.arrays, arguments.numbers)
+            for entry in self._entries:
+                if entry.signature == arguments.signature and entry.captured.unchanged():
+                    loss = entry.plan.run(arguments)
                     if loss is not None:
-                        if place:
-                            self._promote(place)
+                        if entry is not self._entries[0]:
+                            self._entries.remove(entry)
+                            self._entries.appendleft(entry)
                         self._misses = 0
                         return loss
             self._note_miss(arguments)
             plan = self._compile(arguments)
-            loss = plan.run(arguments.arrays, arguments.numbers)
+            loss = plan.run(arguments)
             assert loss is not None, "a new plan fits the call that it was made for"
             return loss
-
-    def _promote(self, place: int) -> None:
-        entry = self._entries[place]
-        del self._entries[place]
-        self._entries.appendleft(entry)
 
     def _note_miss(self, arguments: Arguments) -> None:
         self._misses += 1
         if self._misses == PATIENCE and self._entries:
-            signature, captured, _ = self._entries[0]
-            cause = signature == arguments.signature and captured.change()
+            latest = self._entries[0]
+            cause = latest.signature == arguments.signature and latest.captured.change()
             warnings.warn(
                 f"this step has been compiled {PATIENCE} times running, which is slower than not "
                 f"compiling, because {cause or 'a shape or a setting among its arguments'} keeps "

@@ -17,6 +17,7 @@ from ..autograd.ops import TABLE, Linear, Op, arrays
 from ..autograd.ops.operands import FLOAT64, Options, Shape, dtype_of, shape_of
 from . import indexing
 from .instructions import Buffer, Call, Instruction, View, constant, inverse, temporary
+from .machine import LINE
 from .symbolic import Builder
 
 #: Above this many elements, NumPy's own loops repay the trip back to Python.
@@ -26,8 +27,7 @@ LONG_ROW = 64
 #: NumPy has vector code for these functions, where the machine takes one element at a time.
 VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "cosh"}
 WORTH_VECTORISING = 400
-#: Up to this many multiplications BLAS keeps to one thread. The machine calls SciPy's copy of it,
-#: so larger products go to NumPy's, lest two pools of threads fight over the cores.
+#: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
 SMALL_PRODUCT = 64**3
 
 
@@ -115,8 +115,9 @@ class TensorBuilder(Builder):
         if 0 in shape:
             return np.zeros(shape, dtype)
         inputs = [self.stretched(self.view(x, dtype), shape) for x in operands]
+        usual = range(len(shape))[:: -1 if _is_narrow(shape) else 1]
         # As in NumPy, the result is laid out like the operands, so transposed ones need no copy.
-        order = next((x.order for x in inputs if x.transposed(x.order).dense), range(len(shape)))
+        order = next((x.order for x in inputs if x.transposed(x.order).dense), usual)
         inputs = [x.transposed(order) for x in inputs]
         if name in VECTORISED and math.prod(shape) >= WORTH_VECTORISING:
             out = self.emit("call", inputs[0].shape, dtype, inputs, Call(name, getattr(np, name)))
@@ -148,11 +149,14 @@ class TensorBuilder(Builder):
         if a.ndim == 1:
             return (a[None] @ b)[..., 0, :]
         shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-        if len(shape) > 2 or math.prod(shape) * a.shape[-1] > SMALL_PRODUCT:
-            a, b = (self.dense(x) if 0 in x.strides[-2:] else x for x in (a, b))  # For BLAS.
-            return self.emit("call", shape, a.dtype, [a, b], Call("matmul", np.matmul))
-        inputs = [x if x.T.dense else self.dense(x) for x in (a, b)]
-        return self.emit("matmul", shape, a.dtype, inputs)
+        # The machine works in blocks, so it pays for a thin matrix as for a thicker one.
+        work = max(shape[-2], 4) * a.shape[-1] * max(shape[-1], LINE // a.dtype.itemsize)
+        if len(shape) == 2 and work <= SMALL_PRODUCT:
+            if _is_narrow(shape):
+                return self.emit("matmul", shape[::-1], a.dtype, [b.T, a.T]).T
+            return self.emit("matmul", shape, a.dtype, [a, b])
+        a, b = (x if _suits_blas(x) else self.dense(x) for x in (a, b))
+        return self.emit("call", shape, a.dtype, [a, b], Call("matmul", np.matmul))
 
     def take(self, x: View, positions: Any) -> Any:
         """The elements at `positions` in the flattened `x`, and zero for a position of −1."""
@@ -229,6 +233,17 @@ class TensorBuilder(Builder):
             buffer = self.joined([x], dtype).buffer
         buffer.name, buffer.port = name, port
         return buffer
+
+
+def _is_narrow(shape: Shape) -> bool:
+    """Such a matrix, like a batch of two logits, is best kept by columns: long loops are quick."""
+    return len(shape) == 2 and shape[1] <= 4 and shape[0] >= 16
+
+
+def _suits_blas(x: View) -> bool:
+    """Whether the rows or the columns are dense. Otherwise NumPy falls back on a slow loop."""
+    strides = [step for size, step in zip(x.shape[-2:], x.strides[-2:], strict=True) if size > 1]
+    return min(strides, default=1) == 1
 
 
 def _sample(x: Any, op: Op) -> Any:

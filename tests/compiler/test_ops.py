@@ -140,6 +140,20 @@ def test_large_arrays_in_every_layout(dtype):
     assert_agrees(function, [a, b, c], tolerance=1e-4 if dtype is np.float32 else 1e-11)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_of_every_awkward_size(dtype):
+    """The machine works in blocks of 4 rows and 8 or 16 columns."""
+    random = np.random.default_rng(0)
+    for rows, inner, columns in itertools.product([1, 4, 7, 18], [1, 5], [1, 2, 8, 16, 35]):
+        shapes = [(rows, inner), (inner, columns)]
+        a, b = (cr.Tensor(random.normal(size=shape).astype(dtype)) for shape in shapes)
+
+        def function(a=a, b=b):
+            return weighted((a @ b).tanh() + a[::-1] @ b[:, ::-1])
+
+        assert_agrees(function, [a, b], tolerance=1e-4 if dtype is np.float32 else 1e-11)
+
+
 def test_empty_arrays():
     w = cr.Tensor(np.ones((3, 2)))
     batches = [(np.ones((0, 3)),), (np.ones((2, 3)),)]
