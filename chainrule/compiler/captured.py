@@ -38,7 +38,10 @@ WRAPPERS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
-MISSING = object()
+#: The bytecode by which a function can come to read something of a given name.
+MENTIONS = {"LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL", "LOAD_CONST", "IMPORT_FROM"}
+CHANGING = {"lr", "state"}
+MISSING, END = object(), object()
 
 
 class Opaque:
@@ -46,11 +49,14 @@ class Opaque:
 
 
 class Captured:
-    """All that `roots` can reach, as it is now. Each (object, attribute) in `ignored` aside."""
+    """All that `roots` can reach, as it is now.
 
-    def __init__(self, roots: Iterable[Any], ignored: Iterable[tuple[Any, str]] = ()) -> None:
-        self.ignored = {(id(owner), name) for owner, name in ignored}
-        self.partly = {owner for owner, _ in self.ignored}
+    The parameters' gradients and the optimiser's `lr` and `state` change in every step, and the
+    plan sees to them. The last two are watched only if the user's code might read them itself.
+    """
+
+    def __init__(self, roots: Iterable[Any], parameters: Iterable[Node], optimizer: Any) -> None:
+        self.parameters, self.optimizer = set(map(id, parameters)), optimizer
         # The places to look at, each with a path by which the user would know it.
         self.collections: list[Any] = []
         self.owners: list[Any] = []
@@ -62,7 +68,7 @@ class Captured:
         self.generators: list[Any] = [np.random.get_bit_generator(), random.random.__self__]  # type: ignore[attr-defined]
         self.iterators: list[str] = []
 
-        self.names: set[str] = set()  # Every name in the user's code so far.
+        self.names: set[str] = set()  # Every name that the user's code reads, so far.
         self.modules: list[Any] = []
         self.nodes: list[Node] = []
         roots = list(roots)
@@ -71,6 +77,8 @@ class Captured:
             (root, getattr(root, "__name__", "the function"), False) for root in roots
         )
         self._walk()
+        # With a mark after each collection, one that grows or shrinks puts the rest out of step.
+        self.closed = [part for collection in self.collections for part in (collection, (END,))]
         self.lengths, self.items = list(map(len, self.collections)), list(self._items())
         self.random_states = pickle.dumps(self.generators)
 
@@ -78,12 +86,10 @@ class Captured:
         return chain(
             map(getattr, self.owners, self.attributes, repeat(MISSING)),
             map(dict.get, self.namespaces, self.globals),
-            *self.collections,
+            *self.closed,
         )
 
     def unchanged(self) -> bool:
-        if list(map(len, self.collections)) != self.lengths:
-            return False
         if not all(map(is_, self._items(), self.items)):
             items = list(self._items())
             if not all(map(_equal, items, self.items)):
@@ -102,7 +108,7 @@ class Captured:
                 for owner, name in zip(self.owners, self.attributes, strict=True)
             ),
             self.globals,
-            *(repeat(self.paths[id(c)], len(c)) for c in self.collections),
+            *(repeat(self.paths[id(c)], len(c) + 1) for c in self.collections),
         )
         changed = (
             p for p, a, b in zip(paths, self._items(), self.items, strict=True) if not _equal(a, b)
@@ -127,9 +133,11 @@ class Captured:
                 for module in self.modules:
                     for name in self.names & vars(module).keys():
                         self._attribute(module, name, f"{module.__name__}.{name}")
+                for name in self.names & CHANGING:
+                    self._attribute(self.optimizer, name, f"the optimiser's {name}")
         if "grad" in self.names:
             for node in self.nodes:
-                if (id(node), "grad") not in self.ignored:
+                if id(node) not in self.parameters:
                     self._content(lambda node=node: pickle.dumps(node.peek_grad()), "a .grad")  # type: ignore[misc]
 
     def _visit(self, item: Any, path: str, borrowed: bool) -> None:
@@ -180,9 +188,10 @@ class Captured:
             self._code(code, function.__globals__)
 
     def _code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
-        self.names.update(code.co_names, (c for c in code.co_consts if isinstance(c, str)))
         for step in dis.get_instructions(code):
             name = step.argval
+            if isinstance(name, str) and step.opname in MENTIONS:
+                self.names.add(name)
             if step.opname == "IMPORT_NAME":
                 self.queue.append((sys.modules.get(name), name, False))
             elif (
@@ -213,12 +222,10 @@ class Captured:
             for name, x in vars(base).items()
             if isinstance(x, types.MemberDescriptorType) and "__slots__" in vars(base)
         )
-        names = [*slots, *(vars(item) if id(item) in self.partly else ())]
+        names = [*slots, *(vars(item).keys() - CHANGING if item is self.optimizer else ())]
         for name in names:
             self._attribute(item, name, f"{path}.{name}")
-        if id(item) not in self.partly and isinstance(
-            held := getattr(item, "__dict__", None), dict
-        ):
+        if item is not self.optimizer and isinstance(held := getattr(item, "__dict__", None), dict):
             self._namespace(held, path, foreign)
 
     def _namespace(self, held: Mapping[str, Any], path: str, borrowed: bool) -> None:
@@ -238,7 +245,7 @@ class Captured:
         self.paths[id(collection)] = path
 
     def _attribute(self, owner: Any, name: str, path: str) -> None:
-        if (id(owner), name) not in self.paths and (id(owner), name) not in self.ignored:
+        if (id(owner), name) not in self.paths:
             self.paths[id(owner), name] = path
             self.owners.append(owner)
             self.attributes.append(name)

@@ -181,8 +181,9 @@ class Plan:
         """Take one step and return its loss; or None, if this plan no longer fits."""
         if list(map(frozen_of, self.parameters)) != self.frozen:
             return None
-        arrays = list(map(data_of, self.tensors))
-        numbers = [*arguments.numbers, *map(data_of, self.values)]
+        arrays, numbers = list(map(data_of, self.tensors)), arguments.numbers.copy()
+        if self.values:
+            numbers += map(data_of, self.values)
         if (optimizer := self.optimizer) is not None:
             numbers.append(optimizer.lr)
             if self.types or any(optimizer.state):

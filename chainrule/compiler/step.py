@@ -97,13 +97,7 @@ class Step(Opaque):
         roots = [self.function, self.transform, optimizer]
         roots += [op for op in ops if op and op.table is USER_OPS]
         roots += trees.leaves(arguments.rebuilt(lambda item, data: item if data is None else None))
-        # These change in every step, and the plan takes them in afresh.
-        ignored = [
-            (optimizer, "lr"),
-            (optimizer, "state"),
-            *((p, "grad") for p in self._parameters),
-        ]
-        captured = Captured(roots, ignored)
+        captured = Captured(roots, self._parameters, optimizer)
 
         trace = trial.trace()
         if not trace.matches(first):

@@ -155,6 +155,22 @@ def test_a_method_of_an_object_that_holds_the_step_and_the_optimiser(w):
     assert trainer.step.compilations == 1
 
 
+def test_a_function_that_reads_the_learning_rate(w):
+    optimizer = nn.SGD([w], 0.0)
+    step = cr.compile(lambda: w + optimizer.lr, optimizer)
+    assert step() == 1.0
+    optimizer.lr = 0.5
+    assert (step(), w.data) == (1.5, 0.5)
+
+
+def test_an_item_that_moves_between_two_lists(w):
+    ours, theirs = [1.0], [2.0, 4.0]
+    step = cr.compile(lambda: w * sum(ours) - sum(theirs), params=[w])
+    assert step() == -5.0
+    ours.append(theirs.pop(0))
+    assert step() == -1.0
+
+
 def test_compiling_again_and_again_is_pointed_out(w):
     beta = 0.0
     step = cr.compile(lambda: w * beta, params=[w])
