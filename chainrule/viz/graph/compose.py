@@ -90,14 +90,15 @@ class Composer:
             thickness = 1.2 if len(part.inputs) <= 4 else 0.6
             return [Wire(self.boxes[source], target, thickness=thickness) for source in part.inputs]
 
-        ruled = self.options.backward and not varying_constants(part)
-        edges = {edge.position: edge for edge in self.explanation.edges_from(node) if ruled}
         sources = {
             position: self.owner[operand]
             for position, operand in enumerate(node.history().operands)
             if isinstance(operand, Node) and operand in self.owner
         }
         counts, bundled, wires = Counter(sources.values()), set(), []
+        ruled = self.options.backward and min(counts.values(), default=0) <= FEW_EDGES
+        found = self.explanation.edges_from(node) if ruled and not varying_constants(part) else []
+        edges = {edge.position: edge for edge in found}
         for position, source in sources.items():
             if source in bundled:
                 continue

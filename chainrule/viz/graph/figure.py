@@ -1,5 +1,6 @@
 """A picture as PNG or PDF, painted by matplotlib. This module loads on first use."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
 from io import BytesIO
@@ -138,4 +139,6 @@ def _family_with(character: str) -> str:
         covers = font_manager.get_font(font.fname).get_char_index(ord(character))
         if covers and not font.name.startswith("Last Resort"):
             return font.name
+    message = f"no font on this machine has {character!r}; install one, or save as .svg"
+    warnings.warn(message, stacklevel=1)
     return style.FONT

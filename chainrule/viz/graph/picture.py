@@ -14,7 +14,7 @@ from .text import SIZE, Line, Span, extent, line, paragraph
 MARGIN = 10
 TITLE_SIZE = 18
 #: The narrowest that the legend and notes are set, however small the graph.
-FOOTER_WIDTH = 520
+FOOTER_WIDTH = 590
 
 
 class Frame(NamedTuple):

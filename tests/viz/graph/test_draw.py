@@ -100,6 +100,12 @@ def test_labels_stay_text_in_pdf(tmp_path):
     assert r"$\nabla$" in subprocess.check_output([reader, path, "-"], encoding="utf-8")
 
 
+def test_a_character_that_no_font_has_is_reported(tmp_path):
+    with pytest.warns(UserWarning) as caught:
+        viz.draw(cr.Value(1.0, "\N{TANGUT COMPONENT-001}")).save(tmp_path / "a.png")
+    assert any("no font on this machine" in str(warning.message) for warning in caught)
+
+
 def test_long_labels_and_control_characters():
     drawing = viz.draw(cr.Value(1.0, "start" + "x" * 10_000 + "end") * cr.Value(2.0, "a\n\x00b"))
     assert [name[:5] + name[-3:] for name in boxes(drawing) if "…" in name] == ["startend"]
@@ -141,11 +147,10 @@ def test_a_failed_save_leaves_everything_as_it_was(tmp_path, monkeypatch):
     with pytest.raises(FileNotFoundError, match="no folder"):
         drawing.save(tmp_path / "missing" / "a.svg")
 
-    def disk_full(draft, content):
-        draft.write_text("half", encoding="utf-8")
+    def disk_full(_):
         raise OSError("no space left")
 
-    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(OSError, match="no space"):
         drawing.save(path)
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"earlier"

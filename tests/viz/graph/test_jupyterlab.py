@@ -32,7 +32,7 @@ def lab(tmp_path):
             "--expose-app-in-browser",
         ),
         *("--ip=127.0.0.1", "--port=0", f"--notebook-dir={tmp_path}"),
-        *("--LabApp.extension_manager=readonly"),
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     state = tmp_path / ".state"

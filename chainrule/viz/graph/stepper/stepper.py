@@ -8,6 +8,7 @@ from typing import Any
 
 from ....autograd.explain import Explanation
 from ....autograd.node import Node
+from ....nn.files import write
 from .. import files
 from ..compose import Composer
 from ..drawing import Drawing, composer, figure
@@ -68,7 +69,7 @@ class Stepper:
             count = len(self.steps)
             numbers = (f"{number:0{len(str(count))}}" for number in range(1, count + 1))
             paths = [target.with_stem(f"{target.stem}-{number}") for number in numbers]
-            files.write(paths, map(make, self._pictures()))
+            write(paths, map(make, self._pictures()))
             return paths
         return files.save(target, whole)
 
