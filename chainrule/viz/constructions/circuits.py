@@ -51,7 +51,7 @@ def shape(
     that the lines cut out shows the weighted sum that the output unit sees there: for a polygon,
     how many of its sides agree.
     """
-    from matplotlib.colors import LinearSegmentedColormap
+    from matplotlib.colors import LinearSegmentedColormap, to_rgba
 
     limits = build.limits_of(model, bounds, margin=0.7 if sums else 0.2)
     if model.nin != 2:
@@ -60,7 +60,7 @@ def shape(
     output = evaluate(model, grid).reshape(RESOLUTION, RESOLUTION)
 
     ax = figures.axes(ax, (4.4, 4.2))
-    tints = LinearSegmentedColormap.from_list("", [(style.POSITIVE, 0.0), (style.POSITIVE, 0.45)])
+    tints = LinearSegmentedColormap.from_list("", [to_rgba(style.POSITIVE, a) for a in (0, 0.45)])
     ax.imshow(output, tints, vmin=0, vmax=1, extent=tuple(limits.flat), origin="lower")
     lines = _first_layer(model)
     corners = np.array(np.meshgrid(*limits))
