@@ -60,4 +60,8 @@ def test_a_notebook(path, monkeypatch):
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert any(cell.outputs for cell in code), "outputs are kept, for readers who do not run it"
     assert path.stat().st_size < 1_000_000
-    NotebookClient(notebook, timeout=300).execute()
+    client = NotebookClient(notebook, timeout=300)
+    # Do not play the browser for sliders: the replies can stall the kernel, and hide their errors.
+    client.widget_registry.clear()
+    client.execute()
+    assert not [out.evalue for cell in code for out in cell.outputs if out.output_type == "error"]

@@ -1,6 +1,7 @@
 """`explain`: a backward pass that keeps its working. Every table and picture is drawn from it."""
 
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -163,6 +164,11 @@ class Explanation:
     def scopes(self) -> dict[Node, tuple[origins.Call, ...]]:
         """For each node, the module calls that it was made in, outermost first."""
         return origins.scopes(self.nodes)
+
+    @cached_property
+    def uses(self) -> Counter[Node]:
+        """For each node, how many times an op took it. It fans out if that is twice or more."""
+        return Counter(itertools.chain.from_iterable(self.inputs.values()))
 
     @cached_property
     def consumers(self) -> dict[Node, list[Node]]:

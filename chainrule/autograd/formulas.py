@@ -61,11 +61,14 @@ def rules(explanation: "Explanation", node: Node, positions: Sequence[int]) -> d
         # A user's rule that branches or calls `math` works on numbers, but cannot be written out.
         arguments = ", ".join(map(text_of, inputs))
         texts = [f"{op.name}′({arguments})" if scalar else f"vjp of {op.name}"] * len(positions)
-    numerator = node if scalar else explanation.output
-    return {
-        position: f"{_derivative(explanation, numerator, operands[position])} = {text}"
-        for position, text in zip(positions, texts, strict=True)
-    }
+    written = {}
+    for position, text in zip(positions, texts, strict=True):
+        source = operands[position]
+        # An array rule gives a whole gradient, but where the input fans out it is only one part.
+        sign = "=" if scalar or explanation.uses[source] == 1 else "+="
+        derivative = _derivative(explanation, node if scalar else explanation.output, source)
+        written[position] = f"{derivative} {sign} {text}"
+    return written
 
 
 def jacobian(explanation: "Explanation", node: Node, position: int) -> str | None:

@@ -2,7 +2,6 @@
 
 import html
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -76,12 +75,11 @@ def _tables(explanation: "Explanation", limit: int | None) -> tuple[list[Table],
 
     every_edge = (edge for node in reversed(nodes) for edge in explanation.edges_from(node))
     edges = list(islice(every_edge, limit))
-    uses = Counter(
-        source for node in nodes for source in explanation.inputs[node] if source.requires_grad
-    )
+    uses = explanation.uses
+    count = sum(times for source, times in uses.items() if source.requires_grad)
     headings = ("edge", "formula", "upstream", "", "local", "", "downstream", "")
     rows = [_edge_row(explanation, edge) for edge in edges]
-    backward = Table("Backward", headings, "<<><><><", rows, uses.total() - len(edges))
+    backward = Table("Backward", headings, "<<><><><", rows, count - len(edges))
 
     listed = [
         node

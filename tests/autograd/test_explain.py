@@ -172,3 +172,9 @@ def test_bad_input():
         cr.explain(Tensor([1, 2]))
     with pytest.raises(ValueError, match="limit"):
         cr.explain(Tensor(np.ones(2000)).exp().sum()).edges[1].jacobian()
+
+
+def test_an_array_rule_is_only_a_part_where_its_input_fans_out():
+    x = Tensor([1, 2], "x")
+    formulas = [edge.formula for edge in cr.explain(x.exp() @ x).edges]
+    assert formulas == ["∂y/∂u = G·x", "∂y/∂x += G·u", "∂y/∂x += G ⊙ u"]

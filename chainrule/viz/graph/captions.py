@@ -186,10 +186,7 @@ class Captions:
         return [*total, *muted(f"sum of {uses:,} edges", cue)]
 
     def formula(self, edge: Edge) -> str:
-        formula = self.with_short_names(edge.formula, edge.output)
-        # An array rule gives a whole gradient, but where the input fans out it is only one part.
-        adds = not is_product(edge) and self.uses[edge.input] > 1
-        return formula.replace(" = ", " += ", 1) if adds else formula
+        return self.with_short_names(edge.formula, edge.output)
 
     def rule(self, edge: Edge, wire: Wire) -> list[Line]:
         formula = self.formula(edge)
@@ -226,7 +223,7 @@ class Captions:
 
     def shapes(self, edge: Edge) -> list[tuple[str, str]]:
         """The shape of the upstream gradient G, and of each array that the edge's rule names."""
-        node, rule = edge.output, edge.formula.partition(" = ")[2]
+        node, rule = edge.output, edge.formula.partition("= ")[2]
         arrays = {self.explanation.name(x): x for x in (*node.inputs, node)}
         arrays |= {self.explanation.constant_name(node, i): x for i, x in constants(node).items()}
         named = [

@@ -1,9 +1,8 @@
 """What folding needs to know of a graph, gathered in one pass: its links and its modules."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
@@ -25,7 +24,7 @@ class Survey:
         self.explanation = explanation
         self.scopes = explanation.scopes
         self.inputs = explanation.inputs
-        self.uses = Counter(chain.from_iterable(self.inputs.values()))
+        self.uses = explanation.uses
 
         #: Every module that was called, in the order of the first calls.
         self.modules: dict[int, Any] = {}
