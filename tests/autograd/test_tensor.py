@@ -109,6 +109,7 @@ def test_the_softmax_family_on_scalars_and_empty_arrays(name, shape):
         (cr.logsumexp, [0, -np.inf], [1, 0]),
         (lambda x: cr.softmax(x)[0], [0, -np.inf], [0, 0]),
         (lambda x: (x**0 + 0 ** (x + 2)).sum(), [0], [0]),
+        (lambda x: ((x - x) ** (x - x) + x).sum(), [3], [1]),
         (lambda x: (x**2 / 4).sum(), np.array([3]), [1.5]),
     ],
 )

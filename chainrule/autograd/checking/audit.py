@@ -197,7 +197,7 @@ class Audit:
         declared = on_columns(op.kink, points) != 0 if op.kink else np.False_
         kink = declared | slopes.kink | (np.isinf(slopes.error) & (claimed == 0))
         kink &= np.isfinite(claimed)
-        rough = ~kink & np.where(slopes.flat, claimed != 0, ~slopes.resolved)
+        rough = ~(kink | slopes.resolved | (slopes.flat & (claimed == 0)))
         for found, where in ((self.kinks, kink), (self.unresolved, rough)):
             if where.any():
                 found.setdefault(op, call_text(op, points[:, where.argmax()]))

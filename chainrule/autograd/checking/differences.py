@@ -78,13 +78,15 @@ def glance(sample: Sample, centre: Array, epsilon: float) -> Slopes:
 
 def measure(sample: Sample, centre: Array, epsilon: float) -> Slopes:
     """The whole ladder, on both sides."""
-    steps = LADDER[:, None, None]
     rise = np.array([sample(step) for step in LADDER]) - centre
     fall = centre - np.array([sample(-step) for step in LADDER])
-    right, right_error = _limit(rise, centre, epsilon, power=1)
-    left, left_error = _limit(fall, centre, epsilon, power=1)
-    value, error = _limit((rise + fall) / 2, centre, epsilon, power=2, size=abs(rise) + abs(fall))
-
+    right, right_error, right_noise = _limit(rise, abs(rise), 1, centre, epsilon)
+    left, left_error, left_noise = _limit(fall, abs(fall), 1, centre, epsilon)
+    # Around a minimum the two sides round alike, which hides the noise from their difference.
+    short = np.maximum(np.arange(len(right_noise)), 12)
+    hidden = np.fmin(right_noise, left_noise)[short]
+    size = abs(rise) + abs(fall)
+    value, error, _ = _limit((rise + fall) / 2, size, 2, centre, epsilon, hidden)
     side, side_error = np.where(left_error < right_error, (left, left_error), (right, right_error))
     value, error = np.where(side_error < error, (side, side_error), (value, error))
 
@@ -94,17 +96,20 @@ def measure(sample: Sample, centre: Array, epsilon: float) -> Slopes:
     error = np.where(np.isinf(both_errors), np.inf, error)
     corner = gap > both_errors
     value, error = np.where(corner, ((left + right) / 2, gap / 2 + both_errors), (value, error))
-    variation = np.fmax(abs(rise), abs(fall))[3] / steps[3]
+    variation = np.fmax(abs(rise), abs(fall))[3] / LADDER[3]
+    error = np.fmax(error, np.nan_to_num(100 * epsilon * variation, posinf=0.0))
     flat = (rise[-8:] == 0).all(axis=0) & (fall[-8:] == 0).all(axis=0) & (value == 0)
     return Slopes(value, error, _resolved(value, error, variation), corner | one_sided, flat)
 
 
 def _limit(
-    changes: Array, centre: Array, epsilon: float, power: int, size: Array | None = None
-) -> tuple[Array, Array]:
-    """The limit of change / step and its error, where a step leaves errors in step ** power."""
+    changes: Array, size: Array, power: int, centre: Array, epsilon: float, known_noise: Any = 0.0
+) -> tuple[Array, Array, Array]:
+    """The limit of change / step, its error, and the noise at each rung.
+
+    `size` is how far the function moved, and a step leaves errors in powers of step ** power.
+    """
     steps = LADDER[:, None, None]
-    size = abs(changes) if size is None else size
     table = changes / steps
     for order in (1, 2, 3):
         table = table[1:] + (table[1:] - table[:-1]) / (RATIO ** (power * order) - 1)
@@ -112,8 +117,10 @@ def _limit(
 
     # Whatever disturbs the short steps disturbs the long ones too, even if they happen to agree.
     unrest = np.nan_to_num(abs(values - table[1:]) * shortest, nan=np.inf, posinf=np.inf)
-    noise = np.maximum.accumulate(unrest[::-1])[::-1]
-    noise = np.fmax(noise, epsilon * (abs(centre) + abs(values)) + np.finfo(float).tiny)
+    noise = np.fmax(np.maximum.accumulate(unrest[::-1])[::-1], known_noise)
+    noise = np.fmax(
+        noise, epsilon * (abs(centre) + size[3:-1] + abs(values)) + np.finfo(float).tiny
+    )
 
     # No change at all may only mean that it was rounded away, as in (1e8 + x) − 1e8.
     unit = np.fmax(abs(centre), 1.0)
@@ -135,7 +142,7 @@ def _limit(
         better = (errors[rung] < error) & (~settled | (consistent & clear[rung]))
         value, error = np.where(better, (values[rung], errors[rung]), (value, error))
         settled |= better & clear[rung]
-    return value, error
+    return value, error, noise
 
 
 def lengths(point: Array) -> tuple[Array, Array]:

@@ -41,16 +41,19 @@ divide: Elementwise = Elementwise(
     "divide", np.divide, lambda a, b, y: divide(1.0, b), lambda a, b, y: divide(-y, b),
     textbook=[lambda a, b, y: divide(1.0, b), lambda a, b, y: divide(-a, power(b, 2.0))],
     on_floats=operator.truediv)
+
+
+def _power_by_base(a: Any, b: Any, y: Any) -> Any:
+    """b·a^(b − 1), in which `chain` makes the slope of x⁰ zero at x = 0."""
+    return chain(a if type(b) is float and b == 2.0 else power(a, b - 1.0), b)
+
+
 power: Elementwise = Elementwise(
     "power", np.power,
-    lambda a, b, y: chain(_lowered(a, b), b),  # `chain` makes the slope of x⁰ zero at x = 0,
-    lambda a, b, y: chain(y, log(a)),          # and likewise that of 0ˣ.
+    _power_by_base,
+    lambda a, b, y: chain(y, log(a + (a == 0.0))),  # 0ˣ is flat, apart from its jump at x = 0.
+    textbook=[_power_by_base, lambda a, b, y: y * log(a)],
     on_floats=math.pow)
-
-
-def _lowered(a: Any, b: Any) -> Any:
-    """a to the power b − 1."""
-    return a if type(b) is float and b == 2.0 else power(a, b - 1.0)
 
 
 # The chain rule's own product, in which a zero factor wins even against inf or nan. It is a row

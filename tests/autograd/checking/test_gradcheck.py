@@ -67,6 +67,7 @@ def test_a_right_rule_passes_behind_a_tiny_gradient():
         (cr.cos, math.pi),
         (cr.relu, 1e-9),
         (lambda x: x**3, 0.0),
+        (lambda x: x**2, 1e-232),
         (lambda x: cr.sin(1e4 * x), 1.0),
         (lambda x: cr.exp(-((1000 * x) ** 2)), 5e-4),
         (lambda x: (1e8 + x) - 1e8, 1.0),
@@ -103,6 +104,12 @@ def test_conventions_pass_and_are_reported(f, x, kind, op):
     report = cr.gradcheck(f, x)
     assert [(found.kind, found.op) for found in report.conventions] == [(kind, op)]
     assert f"{kind} at" in str(report)
+
+
+@pytest.mark.parametrize("x", [0.0, 1e-25, 6e-16, 1e-13, 1e-10, 1e-7, 1e-4])
+def test_an_op_that_loses_digits_near_its_minimum_is_not_blamed(x):
+    versine = cr.define_op("versine", lambda x: 1 - np.cos(x), lambda x, y: np.sin(x))
+    assert cr.gradcheck(versine, x).conventions == []
 
 
 def test_a_kink_excuses_neither_a_wild_slope_nor_a_fault_beside_it():
