@@ -1,5 +1,6 @@
 """Matplotlib figures in our style. It loads on first use, and its settings are left alone."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from . import style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+#: About how much of a legend fits in an inch.
+LETTERS_PER_INCH = 13
 
 
 def panels(
@@ -57,17 +61,20 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def legend_below(ax: "Axes", columns: int = 3) -> None:
-    """A legend under the axes, where it hides no data. Nothing is drawn if nothing is labelled."""
+def legend_below(ax: "Axes", columns: int = 6) -> None:
+    """A legend under the axes, where it hides no data, in as many of `columns` as fit."""
     from matplotlib.transforms import ScaledTranslation
 
-    if ax.get_legend_handles_labels()[0]:
+    if labels := ax.get_legend_handles_labels()[1]:
+        letters = LETTERS_PER_INCH * ax.bbox.width / ax.figure.dpi
+        fitting = max(letters // (max(map(len, labels)) + 3), 1)
+        rows = math.ceil(len(labels) / min(columns, fitting))
         below = ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans)
         ax.legend(
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             bbox_transform=below,
-            ncols=columns,
+            ncols=math.ceil(len(labels) / rows),
             frameon=False,
             columnspacing=1.0,
             handletextpad=0.4,

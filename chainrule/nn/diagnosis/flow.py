@@ -26,8 +26,12 @@ def _span(layers: Sequence[Layer]) -> str:
 def _found(
     kind: str, layers: Sequence[Layer], evidence: str, fix: str, factors: Sequence[Factor] = ()
 ) -> Finding:
-    nodes = [node for layer in layers for node in layer.nodes()]
     numbers = tuple(sorted(layer.number for layer in layers))
+    # Where slopes lose the gradient, the activations are at fault. Otherwise the sums are.
+    own = factors if len(layers) > 1 else [f for f in factors if f.layer in numbers]
+    slopes = kind == "vanishing" and math.prod(ratio(f.slope, f.weights) for f in own) < 1
+    steps = (step for layer in layers for unit in layer.units for step in unit)
+    nodes = [step.h if slopes else step.sum for step in steps]
     return Finding(kind, _span(layers), evidence, fix, nodes, numbers, factors)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...autograd import notation
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array
+from ...autograd.tables import Table, literal_html, table_html, table_lines
 from .layers import LayerStatistics
 
 #: A longer table keeps its two ends. `.layers` and `.factors` always have every row.
@@ -45,26 +46,27 @@ class Finding:
         """The evidence, and then the fix."""
         return f"{self.evidence} {self.fix}"
 
-    def _table(self) -> list[list[str]]:
-        rows, so_far = [["layer", "slope", "weights", "so far"]], 1.0
+    def _tables(self) -> list[Table]:
+        rows: list[Sequence[str]] = []
+        so_far = 1.0
         for layer, slope, weights in self.factors:
             so_far *= slope * weights
             rows.append([str(layer), *(f"×{number(x)}" for x in (slope, weights, so_far))])
-        return rows
+        return _tables(["layer", "slope", "weights", "so far"], rows)
 
     def __repr__(self) -> str:
         indent = "    "
         lines = [f"{self.kind}: {self.where}"]
         wrap = textwrap.TextWrapper(LINE_WIDTH, indent, indent, break_on_hyphens=False).wrap
         lines += wrap(self.evidence)
-        lines += [indent * 2 + line for line in _as_text(self._table())]
+        lines += [indent + line for table in self._tables() for line in table_lines(table)]
         return "\n".join(lines + wrap(f"Fix: {self.fix}"))
 
     def _repr_html_(self) -> str:
-        return (
+        return literal_html(
             '<div style="border-left:4px solid #D55E00;padding:0 1em;margin:1em 0;max-width:46em">'
             f"<p><b>{html.escape(self.kind)}</b>: {html.escape(self.where)}<br>"
-            f"{html.escape(self.evidence)}</p>{_as_html(self._table())}"
+            f"{html.escape(self.evidence)}</p>{''.join(map(table_html, self._tables()))}"
             f"<p><b>Fix:</b> {html.escape(self.fix)}</p></div>"
         )
 
@@ -86,9 +88,9 @@ class Diagnosis:
             return f"{found} in {depth} layer{'s' * (depth > 1)} of units."
         return f"{found}. This graph has no layers of units to examine."
 
-    def _table(self) -> list[list[str]]:
-        heads = ["", "units", "mean", "std", "saturated", "dead", "‖∂L/∂z‖", "‖∂L/∂W‖"]
-        return [heads] + [
+    def _tables(self) -> list[Table]:
+        header = ["", "units", "mean", "std", "saturated", "dead", "‖∂L/∂z‖", "‖∂L/∂W‖"]
+        rows: list[Sequence[str]] = [
             [
                 layer.name,
                 f"{layer.width} {layer.activation}",
@@ -99,18 +101,15 @@ class Diagnosis:
             ]
             for layer in self.layers
         ]
+        return _tables(header, rows)
 
     def __repr__(self) -> str:
-        parts = [self._headline(), *map(repr, self.findings), "\n".join(_as_text(self._table()))]
-        return "\n\n".join(filter(None, parts))
+        tables = ("\n".join(table_lines(table)) for table in self._tables())
+        return "\n\n".join([self._headline(), *map(repr, self.findings), *tables])
 
     def _repr_html_(self) -> str:
-        findings = "".join(finding._repr_html_() for finding in self.findings)
-        # The classes keep MathJax away from a label with dollar signs in it.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p><b>{self._headline()}</b></p>{findings}{_as_html(self._table())}</div>"
-        )
+        parts = [*(x._repr_html_() for x in self.findings), *map(table_html, self._tables())]
+        return literal_html(f"<p><b>{self._headline()}</b></p>{''.join(parts)}")
 
 
 def number(value: Any) -> str:
@@ -118,30 +117,8 @@ def number(value: Any) -> str:
     return notation.number(value, 2)
 
 
-def _shortened(rows: list[list[str]]) -> list[list[str]]:
-    if len(rows) <= MOST_ROWS + 1:
-        return rows
-    return [*rows[: MOST_ROWS // 2], ["…"] * len(rows[0]), *rows[-MOST_ROWS // 2 :]]
-
-
-def _as_text(rows: list[list[str]]) -> list[str]:
-    rows = _shortened(rows)
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
-    return lines if len(rows) > 1 else []
-
-
-def _as_html(rows: list[list[str]]) -> str:
-    def line(tag: str, cells: list[str]) -> str:
-        sides = ["left"] + ["right"] * (len(cells) - 1)
-        return "<tr>{}</tr>".format(
-            "".join(
-                f'<{tag} style="text-align:{side};padding:2px 8px">{html.escape(cell)}</{tag}>'
-                for side, cell in zip(sides, cells, strict=True)
-            )
-        )
-
-    heads, *body = _shortened(rows)
-    cells = "".join(line("td", row) for row in body)
-    inside = f"<thead>{line('th', heads)}</thead><tbody>{cells}</tbody>"
-    return f'<table style="margin-left:0">{inside}</table>' if body else ""
+def _tables(header: list[str], rows: list[Sequence[str]]) -> list[Table]:
+    """One table, or none if there are no rows."""
+    if len(rows) > MOST_ROWS:
+        rows = [*rows[: MOST_ROWS // 2], ["…"] * len(header), *rows[-MOST_ROWS // 2 :]]
+    return [Table("", header, "<".ljust(len(header), ">"), rows)] if rows else []

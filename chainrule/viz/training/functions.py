@@ -151,5 +151,5 @@ def finite_difference_error(
     ax.set(xscale="log", yscale="log", xlabel="step h", ylabel="error in the slope")
     ax.set_title("← rounding error", loc="left", color=style.MUTED, fontsize="medium")
     ax.set_title("truncation error →", loc="right", color=style.MUTED, fontsize="medium")
-    figures.legend_below(ax, 1)
+    figures.legend_below(ax)
     return ax

@@ -104,7 +104,7 @@ def gradient_flow(
     ax.set_ylabel(TITLES.get(statistic, statistic.replace("_", " ")))
     ax.grid(axis="y", color=style.RULE, linewidth=0.5)
     runs.whole_ticks(ax)
-    figures.legend_below(ax, 2)
+    figures.legend_below(ax)
     return ax
 
 
@@ -124,7 +124,7 @@ def weight_sizes(models: Any, *, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlabel="parameters, largest first (%)", ylabel="|w|", yscale="log")
     ax.set_ylim(bottom=max(ax.get_ylim()[0], 1e-6 * ax.get_ylim()[1]))
     ax.grid(axis="y", color=style.RULE, linewidth=0.5)
-    figures.legend_below(ax, 4)
+    figures.legend_below(ax)
     return ax
 
 
@@ -178,6 +178,7 @@ def unit_responses(
         if one_input:
             ax.plot(places, response, color=style.POSITIVE, linewidth=2)
         else:
+            ax.spines[:].set(visible=True, color=style.MUTED)
             image = ax.imshow(
                 response.reshape(60, 60),
                 colours,

@@ -108,7 +108,7 @@ def class_colours(count: int) -> list[str]:
 def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float = 0) -> None:
     xy = in_the_plane(x)
     labels = np.zeros(len(xy)) if y is None else aligned((xy, classes_of(y)))[1]
-    size = size or float(np.clip(4000 / len(xy), 8, 70))
+    size = size or float(np.clip(2500 / len(xy), 12, 70))
     for index, label in enumerate(np.unique(labels).tolist()):
         name = f"{label:g}" if isinstance(label, float) else str(label)
         ax.scatter(
@@ -118,7 +118,7 @@ def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float =
             color=colour_of.get(label, style.INK),
             marker=MARKERS[index % len(MARKERS)],
             edgecolors=style.PAPER,
-            linewidths=size / 50,
+            linewidths=min(size / 50, 0.6),
             label=None if y is None else figures.literal(f"class {name}"),
             zorder=3,
         )

@@ -86,7 +86,7 @@ def update_ratios(history: nn.History, *, ax: "Axes | None" = None) -> "Axes":
     ax.axhline(1e-3, color=style.MUTED, linestyle=":", label="rule of thumb")
     ax.set(xlabel="epoch", ylabel="‖update‖ / ‖weights‖", yscale="log")
     runs.whole_ticks(ax)
-    figures.legend_below(ax, 4 if max(map(len, ratios), default=0) < 10 else 2)
+    figures.legend_below(ax)
     return ax
 
 

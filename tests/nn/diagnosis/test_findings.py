@@ -185,6 +185,13 @@ def test_a_saturated_output_is_a_fault_only_if_wrong_and_stuck(loss, wrong, expe
     assert places(nn.diagnose(loss(p, 1 - Y if wrong else Y)).findings) == expected
 
 
+def test_a_vanishing_gradient_marks_the_op_that_loses_it():
+    squeezed, flat = network(2, 8, 8, 2), network(2, *[8] * 8, 2, activation=nn.Sigmoid)
+    squeezed[2].weight.data *= 1e-6
+    for model, op in (squeezed, "linear"), (nn.init.lecun(flat), "sigmoid"):
+        assert {node.op.name for node in findings(model)[0].nodes} == {op}
+
+
 def test_findings_carry_the_nodes_of_the_units_at_fault():
     model = nn.MLP(2, [8, 1])
     for neuron in model.layers[0].neurons[:4]:
