@@ -1,11 +1,8 @@
 site_name: chainrule
 site_description: Automatic differentiation that shows its work.
 use_directory_urls: false
-theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
-markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences]
+theme: readthedocs
+markdown_extensions: [tables, pymdownx.superfences]
 exclude_docs: |
   *.py
   __pycache__/
@@ -19,6 +16,9 @@ plugins:
             show_source: false
             show_root_heading: true
             heading_level: 2
+            separate_signature: true
+            filters: ["!^_", "!^(peek|rewire)$", "^__call__$"]
+            extensions: [docs/docstrings.py]
 nav:
   - Tour: index.md
   - The course: course.md
