@@ -61,7 +61,7 @@ def gradcheck(
     checks = ["reverse mode", *["forward mode"] * forward, *["second order"] * (order == 2)]
     report = Report(subject.names, size, min(size, elements), checks)
     with subject.borrowed(), switch(recording=True, lines=None), np.errstate(all="ignore"):
-        _require_repeatable(subject, 2)
+        _require_repeatable(subject, 4)
         try:
             first = Check(subject, report, forward)
             first.run(elements)
@@ -80,9 +80,8 @@ def _error(message: str, **facts: Any) -> GradientError:
 
 
 def _require_repeatable(subject: Subject, calls: int) -> None:
-    first = flatten(subject(subject.point)[1])
-    for _ in range(calls - 1):
-        again = flatten(subject(subject.point)[1])
+    first, *others = subject.repeated(calls)
+    for again in others:
         if not np.array_equal(first, again, equal_nan=True):
             raise _error(
                 "gradcheck cannot decide: the function is not deterministic. The same inputs gave "

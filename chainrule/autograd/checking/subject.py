@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from .. import trees
 from ..effects import data_of
 from ..functional import is_array, results_of
+from ..modes import switch
 from ..node import Node
 from ..ops.operands import FLOAT64, Array, as_operand, holds_operands
 from ..sweeps import variable
@@ -52,6 +53,13 @@ def _paths(name: str, tree: Any) -> Iterator[str]:
 
 def _unpacked(item: Any) -> Any:
     return item.tolist() if isinstance(item, np.ndarray) and holds_operands(item) else item
+
+
+@contextmanager
+def _without_effects() -> Iterator[None]:
+    """Take back what layers do to buffers and generators, also in modules that `f` closes over."""
+    with ExitStack() as undo, switch(undo=undo):
+        yield
 
 
 class Subject:
@@ -103,11 +111,20 @@ class Subject:
         self.point = flatten(self.models)
 
     def __call__(self, point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
+        with _without_effects():
+            return self._run(point)
+
+    def repeated(self, calls: int) -> list[Array]:
+        """The outputs of several calls in a row, which differ if `f` is random."""
+        with _without_effects():
+            return [flatten(self._run(self.point)[1]) for _ in range(calls)]
+
+    def _run(self, point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
         pieces = unflatten(point, self.models)
         variables = list(map(variable, pieces[: len(self.positions)]))
         for parameter, piece in zip(self.parameters, pieces[len(variables) :], strict=True):
             parameter.rebind(piece)
-        for node, data in self.constants.items():  # A call may have moved a running mean.
+        for node, data in self.constants.items():
             node.rebind(data)
         given = dict(zip(self.positions, variables, strict=True))
         supply = (given.get(i, leaf) for i, leaf in enumerate(self.leaves))

@@ -198,6 +198,13 @@ def test_a_module_is_checked_and_left_as_it_was():
     assert model[0].weight.data is alias
 
 
+def test_a_module_that_is_only_closed_over_keeps_its_running_statistics():
+    model = network(nn.BatchNorm1d(3))
+    before = model.state_dict()
+    assert cr.gradcheck(lambda x: model(x), X).inputs == ["x"]
+    np.testing.assert_equal(model.state_dict(), before)
+
+
 def test_a_module_as_the_function_with_frozen_parts():
     model = network()
     model[0].freeze()
