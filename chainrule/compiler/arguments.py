@@ -29,6 +29,9 @@ class Arguments:
             if type(item) is ndarray and item.dtype in USUAL:  # As `_take` would, but sooner.
                 self.signature += item.shape, item.dtype
                 self.arrays.append(item if item.dtype in FLOATS else item.astype(FLOAT64))
+            elif type(item) is float:
+                self.signature.append(float)
+                self.numbers.append(item)
             else:
                 self.signature.append(self._take(item))
         if keywords:

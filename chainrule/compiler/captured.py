@@ -40,6 +40,8 @@ WRAPPERS: dict[type, tuple[str, ...]] = {
 }
 #: The bytecode by which a function can come to read something of a given name.
 MENTIONS = {"LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL", "LOAD_CONST", "IMPORT_FROM"}
+#: The insides of other libraries' objects have no end, so the walk goes only this deep in them.
+MOST_BORROWED = 2
 CHANGING = {"lr", "state"}
 MISSING, END = object(), object()
 
@@ -73,9 +75,7 @@ class Captured:
         self.nodes: list[Node] = []
         roots = list(roots)
         self.package = str(getattr(roots[0], "__module__", "")).partition(".")[0]
-        self.queue = deque(
-            (root, getattr(root, "__name__", "the function"), False) for root in roots
-        )
+        self.queue = deque((root, getattr(root, "__name__", "the function"), 0) for root in roots)
         self._walk()
         # With a mark after each collection, one that grows or shrinks puts the rest out of step.
         self.closed = [part for collection in self.collections for part in (collection, (END,))]
@@ -140,8 +140,8 @@ class Captured:
                 if id(node) not in self.parameters:
                     self._content(lambda node=node: pickle.dumps(node.peek_grad()), "a .grad")  # type: ignore[misc]
 
-    def _visit(self, item: Any, path: str, borrowed: bool) -> None:
-        """`borrowed` is true inside an object of another library, whose insides have no end."""
+    def _visit(self, item: Any, path: str, borrowed: int) -> None:
+        """`borrowed` counts the objects of other libraries that the walk has just gone into."""
         if isinstance(item, Node):
             self.nodes.append(item)
         elif isinstance(item, Opaque) or (isinstance(item, Op) and item.table is TABLE):
@@ -153,7 +153,7 @@ class Captured:
                 self.modules.append(item)
         elif isinstance(item, type):
             for kind in filter(self._is_users_class, item.__mro__):
-                self._namespace(vars(kind), kind.__name__, False)
+                self._namespace(vars(kind), kind.__name__, 0)
         elif wrapped := WRAPPERS.get(type(item)):
             self.queue += [(getattr(item, name), path, borrowed) for name in wrapped]
         elif isinstance(item, GENERATORS):
@@ -161,7 +161,7 @@ class Captured:
         elif isinstance(item, np.ndarray):
             self._array(item, path)
         elif (
-            hasattr(type(item), "__array__")
+            (hasattr(type(item), "__array__") and not self._is_users_class(type(item)))
             or hasattr(type(item), "buffer_info")
             or isinstance(item, bytearray)
         ):
@@ -172,7 +172,7 @@ class Captured:
     def _array(self, array: Any, path: str) -> None:
         self._content(array.tobytes, path)
         if array.dtype == object:
-            self.queue += [(element, path, False) for element in array.flat]
+            self.queue += [(element, path, 0) for element in array.flat]
 
     def _function(self, function: types.FunctionType) -> None:
         code = function.__code__
@@ -184,7 +184,7 @@ class Captured:
                 if getattr(function, name):
                     self._attribute(function, name, f"a default of {function.__name__}")
             if vars(function):
-                self._namespace(vars(function), function.__name__, False)
+                self._namespace(vars(function), function.__name__, 0)
             self._code(code, function.__globals__)
 
     def _code(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
@@ -193,7 +193,7 @@ class Captured:
             if isinstance(name, str) and step.opname in MENTIONS:
                 self.names.add(name)
             if step.opname == "IMPORT_NAME":
-                self.queue.append((sys.modules.get(name), name, False))
+                self.queue.append((sys.modules.get(name), name, 0))
             elif (
                 step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
                 and (id(namespace), name) not in self.paths
@@ -201,21 +201,22 @@ class Captured:
                 self.paths[id(namespace), name] = name
                 self.namespaces.append(namespace)
                 self.globals.append(name)
-                self.queue.append((namespace.get(name), name, False))
+                self.queue.append((namespace.get(name), name, 0))
         for inner in code.co_consts:
             if isinstance(inner, types.CodeType):
                 self._code(inner, namespace)
 
-    def _object(self, item: Any, path: str, borrowed: bool) -> None:
+    def _object(self, item: Any, path: str, borrowed: int) -> None:
         kind = type(item)
         if isinstance(item, Iterator):
             self.iterators.append(path)
         if isinstance(item, Mapping | list | tuple | Set | deque):
             self._collection(item, path, borrowed)
         foreign = not self._is_users_class(kind) and not kind.__module__.startswith("chainrule.")
-        if foreign and borrowed:
+        borrowed = borrowed + 1 if foreign and not kind.__name__.endswith("Namespace") else 0
+        if borrowed > MOST_BORROWED:
             return
-        self.queue.append((kind, path, False))
+        self.queue.append((kind, path, 0))
         slots = (
             name
             for base in kind.__mro__
@@ -226,13 +227,13 @@ class Captured:
         for name in names:
             self._attribute(item, name, f"{path}.{name}")
         if item is not self.optimizer and isinstance(held := getattr(item, "__dict__", None), dict):
-            self._namespace(held, path, foreign)
+            self._namespace(held, path, borrowed)
 
-    def _namespace(self, held: Mapping[str, Any], path: str, borrowed: bool) -> None:
+    def _namespace(self, held: Mapping[str, Any], path: str, borrowed: int) -> None:
         self._watch(held.values(), f"an attribute of {path}")
         self.queue += [(x, f"{path}.{name}", borrowed) for name, x in held.items()]
 
-    def _collection(self, collection: Any, path: str, borrowed: bool) -> None:
+    def _collection(self, collection: Any, path: str, borrowed: int) -> None:
         if isinstance(collection, Mapping):
             self._watch(collection.keys(), path)
             collection = collection.values()
@@ -249,7 +250,7 @@ class Captured:
             self.paths[id(owner), name] = path
             self.owners.append(owner)
             self.attributes.append(name)
-            self.queue.append((getattr(owner, name, None), path, False))
+            self.queue.append((getattr(owner, name, None), path, 0))
 
     def _content(self, read: Callable[[], bytes], path: str) -> None:
         self.contents.append((read, read(), path))

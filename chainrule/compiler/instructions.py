@@ -1,7 +1,7 @@
 """What a program is made of: instructions that read and write views of buffers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ class Buffer:
     data: Array | None = None  # Memory that lasts from call to call.
     constant: bool = False
     port: int | None = None  # Its place among the arrays that go into and out of each call.
+    labels: dict[int, str] = field(default_factory=dict)  # Names of single elements, by offset.
 
 
 class View(Symbolic):
@@ -133,8 +134,12 @@ class Instruction(NamedTuple):
 
 
 class Call(NamedTuple):
-    """The settings of an instruction that NumPy carries out, as `function(*inputs, out=out)`."""
+    """The settings of an instruction that NumPy carries out, as `function(*inputs, out=out)`.
+
+    One that `allocates` takes no `out`, and returns its result.
+    """
 
     name: str
     function: Any
     may_raise: bool = False  # Then it runs even if nothing uses its result.
+    allocates: bool = False

@@ -65,6 +65,8 @@ class Names(dict[Buffer, str]):
         if buffer.constant and buffer.data is not None:
             return f"{buffer.data[0]:.6g}" if buffer.size == 1 else f"[{buffer.size} constants]"
         loops = [(count, stride) for count, stride in view.loops() if stride]  # Less broadcasting.
+        if not loops and view.offset in buffer.labels:
+            return buffer.labels[view.offset]
         if view.ndim == 2 and view.T.dense and len(loops) == 2:
             return f"{self[buffer]}ᵀ"
         if view.size >= buffer.size and loops:

@@ -85,8 +85,9 @@ class Lowering:
         self.layout.append((shape, dtype))
         return self.builder.input(shape, dtype, name, len(self.layout) - 1)
 
-    def number(self) -> Any:
+    def number(self, name: str) -> Any:
         """One more plain number that each call is given."""
+        self.numbers.labels[self.numbers.size] = name
         self.numbers.size += 1
         return View(self.builder, self.numbers, (), self.numbers.size - 1, weak=True)
 

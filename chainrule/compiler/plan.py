@@ -120,7 +120,7 @@ class Plan:
         self, lowering: Lowering, groups: list[tuple[list[Any], Any]], results: Results
     ) -> None:
         """Run the optimiser's own `update` on symbols."""
-        builder, rate = lowering.builder, lowering.number()
+        builder, rate = lowering.builder, lowering.number("lr")
         builder.origin = ("update", type(self.optimizer).__name__)
         self.keys, entries = _flattened(self.optimizer.state)
         self.types = list(map(type, entries))
@@ -169,13 +169,13 @@ class Plan:
         builder.origin = ("results", "")
         self.numbers_in = lowering.numbers.data = np.zeros(lowering.numbers.size)
         self.numbers_out = np.zeros(results.count)
-        numbers = Buffer(results.count, FLOAT64, "returned", self.numbers_out)
+        numbers = Buffer(results.count, FLOAT64, "returned", self.numbers_out, labels={0: "loss"})
         builder.joined(results.numbers, FLOAT64, into=View(builder, numbers, (numbers.size,)))
         outputs: list[tuple[Buffer, Shape]] = []
         for symbol, dtype, name in reversed(results.arrays):
             buffer = builder.output(symbol, dtype, name, ports + len(outputs))
             outputs.append((buffer, shape_of(symbol)))
-        return Program(builder.instructions, outputs, numbers)
+        return Program(builder.instructions, outputs, numbers, ports + len(outputs))
 
     def run(self, arguments: Arguments) -> float | None:
         """Take one step and return its loss; or None, if this plan no longer fits."""
@@ -220,7 +220,7 @@ def _flattened(states: Sequence[dict[str, Any]]) -> tuple[list[Any], list[Any]]:
 
 def _state_symbol(lowering: Lowering, key: str, entry: Any) -> Any:
     if type(entry) in NUMBERS:
-        return lowering.number()
+        return lowering.number(key)
     if isinstance(entry, np.ndarray | np.floating) and entry.dtype in FLOATS:
         return lowering.input(entry.shape, entry.dtype, key)
     raise CompileError(

@@ -25,18 +25,24 @@ class Program:
         instructions: Sequence[Instruction],
         outputs: Sequence[tuple[Buffer, Shape]],
         numbers: Buffer,
+        ports: int,
     ) -> None:
         wanted = {numbers, *dict(outputs)}
         shorter = passes.with_products_in_sums(passes.without_dead_code(instructions, wanted))
         #: The instructions as they are listed, before they are cut into tiles.
         self.instructions = passes.without_dead_code(shorter, wanted)
+        self.output_shapes, self.adopted = dict(outputs), 0
+        for step in self.instructions:
+            if getattr(step.settings, "allocates", False) and step.out.buffer.port is None:
+                step.out.buffer.port = ports + self.adopted
+                self.adopted += 1
         steps = list(passes.with_dense_operands(passes.fused(self.instructions)))
         self.memory = passes.memory_for(steps)
         self.starts = {buffer: memory.ctypes.data for buffer, memory in self.memory.items()}
         self.shapes, self.dtypes = [shape for _, shape in outputs], [b.dtype for b, _ in outputs]
         self.kept: list[Array] = []  # Whatever else the instructions hold the address of.
         #: What Python does wherever the machine stops.
-        self.calls: dict[int, Callable[[Sequence[Array]], None]] = {}
+        self.calls: dict[int, Callable[[list[Any]], None]] = {}
         rows = [self._encode(step, position) for position, step in enumerate(steps)]
         rows.append([machine.CALL, 0, *[-1, 0] * 4])
         self.code = self._address(
@@ -48,10 +54,14 @@ class Program:
         outputs = list(map(np.empty, self.shapes, self.dtypes))
         arrays = (*inputs, *outputs)
         position = machine.run(self.code, 0, id(arrays))
+        if position == self.end:
+            return outputs
+        current = [*arrays, *[None] * self.adopted]
         while position != self.end:
-            IEEE.copy().run(self.calls[position], arrays)
+            IEEE.copy().run(self.calls[position], current)
+            arrays = tuple(current)
             position = machine.run(self.code, position + 1, id(arrays))
-        return outputs
+        return list(arrays[len(inputs) : len(inputs) + len(outputs)])
 
     def _address(self, array: Array) -> int:
         self.kept.append(array)
@@ -105,21 +115,30 @@ class Program:
         spare.fill(0)
         return [*a.shape, b.shape[1], lanes, *a.strides, *b.strides, self._address(spare)]
 
-    def _call(self, step: Instruction) -> Callable[[Sequence[Array]], None]:
-        function = step.settings.function
-        views = [*step.inputs, step.out] if step.name == "call" else step.inputs
+    def _call(self, step: Instruction) -> Callable[[list[Any]], None]:
+        function, out = step.settings.function, step.out
+        fills = step.name == "call" and not step.settings.allocates
+        views = [*step.inputs, out] if fills else step.inputs
         fixed: list[Any] = [
             view.within(self.memory[view.buffer]) if view.buffer.port is None else None
             for view in views
         ]
-        moving = [(place, view) for place, view in enumerate(views) if fixed[place] is None]
+        moving = [(i, view, view.buffer.port) for i, view in enumerate(views) if fixed[i] is None]
+        shape = self.output_shapes.get(out.buffer, -1) if out is not None else None
 
-        def call(arrays: Sequence[Array]) -> None:
+        def call(arrays: list[Any]) -> None:
             values = fixed.copy()
-            for place, view in moving:
-                values[place] = view.within(arrays[view.buffer.port])  # type: ignore[index]
-            if step.name == "check":
+            for place, view, port in moving:
+                values[place] = view.within(arrays[port])
+            if fills:
+                function(*values[:-1], out=values[-1])
+            elif out is None:
                 raise function(*values[1:])
-            function(*values[:-1], out=values[-1])
+            else:  # The new array becomes the buffer, which saves copying it.
+                result = function(*values)
+                shared = any(np.may_share_memory(result, value) for value in values)
+                result = np.array(result, out.buffer.dtype, order="C", copy=shared or None)
+                # The machine is about to trust this size.
+                arrays[out.buffer.port] = result.reshape(out.size).reshape(shape)
 
         return call

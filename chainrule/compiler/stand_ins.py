@@ -5,6 +5,7 @@ must be seen, so they have to be nodes; yet they must act as they do when the fu
 """
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..autograd.ops.operands import Options, dtype_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from . import indexing
+from .errors import is_library
 from .symbolic import MOVEMENTS
 from .tracing import Trace
 
@@ -35,9 +37,11 @@ def _all_plain(operands: Sequence[Any]) -> bool:
 def _as_plain(result: Any, operands: Sequence[Any] = (), dtype: Any = None) -> Any:
     """Turn a new node into a stand-in, unless one of its operands was a real node."""
     if _all_plain(operands):
-        result.__class__ = Number if isinstance(result, Value) else Plain
-        if dtype is not None and isinstance(result, Plain):
-            result._data = result._data.astype(dtype)
+        if isinstance(result, Value):
+            result.__class__ = Truth if dtype is bool else Number
+        else:
+            result.__class__ = Plain
+            result._data = result._data.astype(result.dtype if dtype is None else dtype, copy=False)
     return result
 
 
@@ -57,13 +61,35 @@ class Number(Value):
     __slots__ = ()
     _priority, _stands_in = 1, True
     requires_grad = property(lambda self: False, _become_real)
-    __eq__, __ne__, __hash__ = Tensor.__eq__, Tensor.__ne__, Value.__hash__
+    __eq__, __ne__ = Tensor.__eq__, Tensor.__ne__
+
+    def __hash__(self) -> int:
+        if not is_library(sys._getframe(1).f_globals.get("__name__")):
+            self.peek()  # To look a number up in a dict or a set is to be steered by it.
+        return Value.__hash__(self)
 
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
         if not _all_plain(operands):
             return Value._apply(self, op, operands, options)
         with no_grad():
             return _as_plain(Value._apply(self, op, operands, options))
+
+
+def _logic(op: Op) -> Any:
+    def method(self: "Truth", other: Any) -> Any:
+        if isinstance(other, Truth | bool | np.bool_):
+            return _as_plain(op(self, other), dtype=bool)
+        return NotImplemented
+
+    return method
+
+
+class Truth(Number):
+    """Stands in for True or False."""
+
+    __slots__ = ()
+    __and__ = __rand__ = _logic(elementwise.multiply)
+    __or__ = __ror__ = _logic(elementwise.maximum)
 
 
 def _like_numpy(function: Callable[..., Any], op: Op, reflected: bool = False) -> Any:
@@ -182,4 +208,7 @@ class StandInTrace(Trace):
         return _as_plain(item.detach())
 
     def pick(self, x: Any, key: tuple[Any, ...]) -> Any:
-        return indexing.pick(x, key, self)
+        picked = indexing.pick(x, key, self)
+        if picked is None or not isinstance(x, Plain):
+            return picked
+        return _as_plain(picked, dtype=x.dtype)

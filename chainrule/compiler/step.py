@@ -91,18 +91,19 @@ class Step(Opaque):
             self._parameters = list(optimizer.params)
             self._ids.update(map(id, self._parameters))
         trial = Trial(self.function, arguments, self._parameters)
-        first = trial.trace()
+        trace = trial.trace()
+        outline = trace.outline()
 
-        ops = {*first.ops, *(event.action for event in first.events if event.kind == "op")}
+        ops = {*trace.ops, *(event.action for event in trace.events if event.kind == "op")}
         roots = [self.function, self.transform, optimizer]
         roots += [op for op in ops if op and op.table is USER_OPS]
         roots += trees.leaves(arguments.rebuilt(lambda item, data: item if data is None else None))
         captured = Captured(roots, self._parameters, optimizer)
 
+        del trace  # One graph at a time is enough.
         trace = trial.trace()
-        if not trace.matches(first):
+        if not trace.matches(outline):
             raise differs("tracing it twice gave two different programs")
-        del first
         with switch(tracer=trace):  # So that a rule which reads a node's data is refused too.
             count = len(arguments.arrays) + len(arguments.numbers)
             plan = Plan(trace, count, self._parameters, optimizer, self.transform)

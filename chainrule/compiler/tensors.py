@@ -204,13 +204,14 @@ class TensorBuilder(Builder):
     def fall_back(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
         """Have NumPy run the op's forward function, as it does for a Tensor."""
 
-        def function(*values: Any, out: Any) -> None:
-            out[...] = np.transpose(op.forward(*values, **options), order)
+        def function(*values: Any) -> Any:
+            return np.transpose(op.forward(*values, **options), order)
 
         sample = np.asarray(op.evaluate([_sample(x, op) for x in operands], options))
         order = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
         key = (op, pickle.dumps(options), *order)  # Equal calls must be one, to be found again.
-        call = self.calls.setdefault(key, Call(op.name, function, not isinstance(op, Linear)))
+        call = Call(op.name, function, may_raise=not isinstance(op, Linear), allocates=True)
+        call = self.calls.setdefault(key, call)
         inputs = list(map(self.view, operands))
         out = self.emit("call", sample.transpose(order).shape, dtype_of(operands), inputs, call)
         return out.transpose(inverse(order))

@@ -153,20 +153,18 @@ class Trace(Tracer):
             for node, data in zip(self.nodes, self.data, strict=True)
         )
 
-    def matches(self, other: "Trace") -> bool:
-        """Whether two runs amount to the same program."""
-        return (
-            (self.ops, self.links, self.ends) == (other.ops, other.links, other.ends)
-            and (self.tracked, self.elements) == (other.tracked, other.elements)
-            and _same(self._outline(), other._outline())
-        )
-
-    def _outline(self) -> Any:
+    def outline(self) -> tuple[Any, Any]:
+        """The program that this run amounts to, without the graph that it made."""
         nodes = [self.nodes[slot] for slot in self.inputs]
         outside = [id(node) for node in nodes if node._age > self.began]
         # The functions of a check or a draw are made anew in each run.
         events = [event[2:] if event.kind in ("check", "draw") else event for event in self.events]
-        return self.inputs, outside, np.array(self.numbers), events, self.loss
+        structure = self.ops, self.links, self.ends, self.tracked, self.elements, self.inputs
+        return structure, (outside, np.array(self.numbers), events, self.loss)
+
+    def matches(self, outline: tuple[Any, Any]) -> bool:
+        structure, details = self.outline()
+        return structure == outline[0] and _same(details, outline[1])
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -34,6 +34,8 @@ FUNCTIONS = {
     "second order": lambda w, x, y: (cr.grad(lambda v: (v[y] ** 3).sum())(w) * x).sum(),
     "masks": lambda w, x, y: (w * ((x > 0) & ~(w > 0.5) | (x < -1) ^ (w < 0))).sum(),
     "masks add as logic": lambda w, x, y: (w * ((x > 0) + (w > 0)) + (x > 0) * 2).sum(),
+    "picked masks": lambda w, x, y: (w * ((x > 0)[y] + (x > -1)[y])).sum(),
+    "logic on numbers": lambda w, x, y: w.sum() * ((x[0, 0] > 0) & (y[0] < 1) | (x[1, 1] > 0)),
     "a constant mask": lambda w, x, y: (w * (np.eye(4, 3, dtype=bool) + (x > 0))).sum(),
     "counting": lambda w, x, y: w.sum() * (x > 0).sum() + (y == 1).mean(),
     "one-hot": lambda w, x, y: (w * (y[:, None] == np.arange(3)).astype(float)).sum(),

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import types
 
+import ipywidgets
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +93,16 @@ HOLDERS = {
     "getattr": (Settings, lambda h: dataclasses.asdict(h)["scale"], set_scale),
     "slots": (Slotted, lambda h: h.scale, set_scale),
     "namespace": (lambda: types.SimpleNamespace(scale=2.0), lambda h: h.scale, set_scale),
+    "nested namespaces": (
+        lambda: functools.reduce(lambda x, _: types.SimpleNamespace(scale=x), range(4), 2.0),
+        lambda h: h.scale.scale.scale.scale,
+        lambda h: set_scale(h.scale.scale.scale),
+    ),
+    "slider": (
+        lambda: ipywidgets.FloatSlider(2.0),
+        lambda h: h.value,
+        lambda h: setattr(h, "value", 3.0),
+    ),
     "class": (lambda: type("Config", (), {"scale": 2.0}), lambda h: h.scale, set_scale),
     "class of an object": (
         lambda: type("Config", (), {"scale": 2.0})(),
@@ -191,6 +202,7 @@ STEERED = {
     "argmax": lambda w, x: (w * x)[x.argmax()],
     "format": lambda w, x: w * len(f"{w:.1f}"),
     "copy": lambda w, x: w * copy.deepcopy(w),
+    "lookup in a dict": lambda w, x: w * {5.0: 2.0}.get(x[0], 1.0),
     "mask": lambda w, x: (w * x)[x > 0].sum(),
     "lookup in an array": lambda w, x: (w * np.eye(2)[(x > 0).astype(int)]).sum(),
     "unsupported function": lambda w, x: (w * np.sort(x)).sum(),
