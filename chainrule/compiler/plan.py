@@ -201,7 +201,7 @@ class Plan:
             inputs[self.drawn] = [np.asarray(source().random(size)) for source, size in self.draws]
 
         outputs = self.program(inputs)
-        results = self.numbers_out.tolist() + outputs
+        results: list[Any] = self.numbers_out.tolist() + outputs
         for node, place in self.new_gradients:
             node.rebind_grad(results[place])
         for node, nothing in self.unreached:

@@ -56,7 +56,7 @@ class Program:
         position = machine.run(self.code, 0, id(arrays))
         if position == self.end:
             return outputs
-        current = [*arrays, *[None] * self.adopted]
+        current: list[Any] = [*arrays, *[None] * self.adopted]
         while position != self.end:
             IEEE.copy().run(self.calls[position], current)
             arrays = tuple(current)
@@ -123,7 +123,9 @@ class Program:
             view.within(self.memory[view.buffer]) if view.buffer.port is None else None
             for view in views
         ]
-        moving = [(i, view, view.buffer.port) for i, view in enumerate(views) if fixed[i] is None]
+        moving: Any = [
+            (i, view, view.buffer.port) for i, view in enumerate(views) if fixed[i] is None
+        ]
         shape = self.output_shapes.get(out.buffer, -1) if out is not None else None
 
         def call(arrays: list[Any]) -> None:

@@ -66,7 +66,7 @@ class Number(Value):
     def __hash__(self) -> int:
         if not is_library(sys._getframe(1).f_globals.get("__name__")):
             self.peek()  # To look a number up in a dict or a set is to be steered by it.
-        return Value.__hash__(self)
+        return object.__hash__(self)
 
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
         if not _all_plain(operands):

@@ -88,6 +88,8 @@ class Trial:
 
         args, keywords = self.arguments.rebuilt(traced)
         for parameter in self.parameters:
+            if isinstance(parameter, Value):  # A new float, so that writing back the same shows.
+                parameter.rebind(parameter.peek() * 1.0)
             trace.admit(parameter)
         try:
             with self._sandbox(trace):

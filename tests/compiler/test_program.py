@@ -44,7 +44,7 @@ def test_dead_code_constants_and_repeated_work_leave_no_instructions():
 
     def function():
         w.tan(), v.tan()
-        constant = cr.Tensor([0.5, 1.5]).log() * cr.Value(2.0).log().item()
+        constant = cr.Tensor([0.5, 1.5]).log() * cr.Tensor(2.0).log()
         return (w.exp() * constant + w.exp()).sum() * v
 
     step = cr.compile(function, params=[w, v])
@@ -57,7 +57,7 @@ def test_buffers_are_reused():
 
     def function(x):
         for _ in range(50):
-            x = (x * x).sqrt()
+            x = np.sqrt(x * x)
         return (w * x).sum()
 
     memory = program(cr.compile(function, params=[w]), np.ones(100)).memory

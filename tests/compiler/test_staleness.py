@@ -285,7 +285,7 @@ def test_writes_are_refused(w):
 
     def resetting(x):
         loss = (w * x).sum()
-        w.data = float("1.0")
+        w.data = 1.0
         return loss
 
     def doing_it_all(x):
