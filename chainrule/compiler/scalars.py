@@ -55,7 +55,6 @@ class TapeBuilder(Builder):
         self.zero = int(self.cells(0.0)[0])
         self.aliases[:] = self.zero
         self.groups = list(self._groups(trace))
-        self.tracked = np.array(trace.tracked, bool)
 
     def _groups(self, trace: Trace) -> Iterator[tuple[Op, Array, Array]]:
         """Each kind of op, the slots of its nodes, and their operands' cells (a row for each)."""
@@ -134,14 +133,17 @@ class TapeBuilder(Builder):
             self.times = nodes
             self.aliases[nodes] = self.cells(op(*map(self.column, operands)))
 
-    def backward(self, seeded: Array, seeds: Array, parameters: Array) -> None:
-        """Send the gradients in the cells `seeds` back from the slots `seeded`."""
+    def backward(self, seeded: Array, seeds: Array, passing: Array, parameters: Array) -> None:
+        """Send the gradients in the cells `seeds` back from the slots `seeded`.
+
+        `passing` marks the slots that they pass through, on their way to `parameters`.
+        """
         wanted = np.zeros(self.count, bool)
-        wanted[: self.slots] = self.tracked
+        wanted[: self.slots] = passing
         wanted[parameters] = True
         sent = [np.stack([seeded, np.full(len(seeded), self.slots), seeds])]
         for op, nodes, operands in self.groups:
-            nodes, operands = nodes[self.tracked[nodes]], operands[:, self.tracked[nodes]]
+            nodes, operands = nodes[passing[nodes]], operands[:, passing[nodes]]
             if indices := np.flatnonzero(wanted[operands].any(axis=1)).tolist():
                 self.times = 2 * self.slots - nodes
                 upstream, output = Column(self, self.slots + nodes), Column(self, nodes)

@@ -49,7 +49,8 @@ class Tape:
         given = builder.new(len(leaves) + len(ends))
         builder.aliases[leaves] = given[: len(leaves)]
         builder.forward()
-        builder.backward(ends, given[len(leaves) :], wanted)
+        passing = np.array(trace.passing_gradients(outputs), bool)
+        builder.backward(ends, given[len(leaves) :], passing, wanted)
         given = np.concatenate([given, list(builder.values)])
 
         # Number the cells afresh: the given ones, and then the rest in an order that can run.

@@ -5,7 +5,7 @@ the ten thousand, so they go into flat lists that NumPy can work through in bulk
 """
 
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -152,6 +152,14 @@ class Trace(Tracer):
             node._data is not data and not node._stands_in and id(node) not in buffers
             for node, data in zip(self.nodes, self.data, strict=True)
         )
+
+    def passing_gradients(self, outputs: Iterable[int]) -> list[bool]:
+        """For each slot, whether it is a Value that a gradient from `outputs` passes through."""
+        reached = set(outputs)
+        for slot in reversed(range(1, len(self.ops))):
+            if slot in reached and self.tracked[slot]:
+                reached.update(self.links[self.ends[slot - 1] : self.ends[slot]])
+        return [tracked and slot in reached for slot, tracked in enumerate(self.tracked)]
 
     def outline(self) -> tuple[Any, Any]:
         """The program that this run amounts to, without the graph that it made."""
