@@ -187,7 +187,7 @@ def read_lines(text: str) -> Iterator[tuple[int, str, str]]:
             f"the answers have {len(text):,} characters; the limit is {LONGEST_TEXT:,}"
         )
     for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
-        line = re.sub(r"(^|\s)#(?!\d).*", "", line).strip()
+        line = re.sub(r"(^|\s)#(?!\d).*|^```.*", "", line).strip()
         if not line.strip(SEPARATORS):
             continue
         if len(parts := re.split(r"=(?!>)|[:≈＝：]", line, maxsplit=1)) == 2:

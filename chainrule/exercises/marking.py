@@ -47,15 +47,16 @@ def _unwritten(number: Any, results: Sequence[Any]) -> Held:
 
 
 def _results(question: Question, rule: Any, held: Mapping[Question, Held]) -> list[Any]:
-    """The rule on the student's numbers, and then on their extremes."""
+    """The rule on the extremes of the student's numbers, and last on the numbers themselves."""
     inputs = [held[source] for source in question.inputs]
     cases: Any = product(*(x.extremes for x in inputs))
     if math.prod(len(x.extremes) for x in inputs) > MOST_COMBINATIONS:
         cases = ([x.extremes[end] for x in inputs] for end in (0, -1))
     try:
-        return [rule(*case) for case in ([x.number for x in inputs], *cases)]
-    except (ValueError, IndexError):  # Shapes that do not fit, after a slip: nothing follows.
-        return [question.answer] * 2
+        others = [rule(*case) for case in cases if any(len(x.extremes) > 1 for x in inputs)]
+        return [*(x for x in others if np.isfinite(x).all()), rule(*(x.number for x in inputs))]
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
+        return [question.answer]  # After a slip, such as a wrong shape, the rule may not apply.
 
 
 class Marker:
@@ -75,7 +76,8 @@ class Marker:
             self.diagnose()
 
     def judge(self, question: Question, typed: Any) -> None:
-        expected, *results = _results(question, question.rule, self.held)
+        results = _results(question, question.rule, self.held)
+        expected = results[-1]
         astray = any(source in self.astray for source in question.inputs)
         if not astray:
             expected, results = question.answer, [question.answer, *results]
@@ -154,9 +156,9 @@ class Marker:
             if question not in slips and changed.isdisjoint(question.inputs):
                 continue
             rule = slips[question].rule if question in slips else question.rule
-            expected, *results = _results(question, rule, held)
+            results = _results(question, rule, held)
             if question not in self.answers:
-                held[question] = _unwritten(expected, results)
+                held[question] = _unwritten(results[-1], results)
                 changed.add(question)
             elif not self.answers[question].agrees(results):
                 return []

@@ -144,7 +144,7 @@ def _read_form(text: str) -> tuple[dict[str, str], list[tuple[str, Any, Any]]]:
     for number, key, answer in read_lines(text):
         if key.lower() in HEADINGS:
             headings[key.lower()] = answer
-        elif answer.lower() != "answer":  # The header of a table.
+        elif key.lower() != "question":  # The header of a table.
             entries.append((f"line {number}: ", key, answer))
     return headings, entries
 

@@ -1,6 +1,6 @@
 """A backward pass as a list of questions, each with the rule that gives it from earlier ones.
 
-Marking runs those rules on a student's own answers. They are the op table's, in textbook form.
+Marking runs those rules on a student's own answers. They come from the op table.
 """
 
 from collections import Counter
@@ -52,7 +52,7 @@ def _value_rule(node: Any) -> Rule:
 
 def local_rule(edge: Edge) -> Rule:
     op: Any = edge.output.op
-    taught = op.as_taught()
+    taught = op if op.each else op.as_taught()  # Students get tanh's slope from its output.
     return lambda output, *values: (
         1.0 * taught.locals([edge.position], operands(edge.output, values), output)[0]
     )
@@ -65,7 +65,7 @@ def _array_rule(edge: Edge) -> Rule:
         if isinstance(op, Elementwise) and np.shape(upstream) != np.shape(output):
             return upstream * local_rule(edge)(output, *values)  # After a slip in the shape.
         seen, options = operands(edge.output, values), edge.output.history().options
-        return settle(op.as_taught().pull([edge.position], upstream, seen, output, options)[0])
+        return settle(op.pull([edge.position], upstream, seen, output, options)[0])
 
     return rule
 

@@ -1,11 +1,13 @@
 """What marking gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..autograd.explain import Edge
 from ..autograd.node import Node
 from ..autograd.notation import summary
+from ..autograd.tables import Table, shown, table_lines
 from .mistakes import ADVICE
 
 RIGHT, FOLLOWED, WRONG = "right", "followed through", "wrong"
@@ -84,17 +86,13 @@ class Report:
                 name = slip.edge.explanation.name
                 place += f", from the edge {name(slip.edge.output)}→{name(slip.edge.input)}"
             lines.append(f"First slip: {place}" + f" ({slip.mistake})" * bool(slip.mistake))
-        rows = [
-            ({RIGHT: "✓", FOLLOWED: "✓", WRONG: "✗"}.get(mark.status, "?"), mark)
-            for mark in self.marks
-            if mark.status != UNANSWERED
-        ]
-        given = ["" if mark.given is None else summary(mark.given) for _, mark in rows]
-        names = max((len(mark.name) for _, mark in rows), default=0)
-        numbers = min(max(map(len, given), default=0), 12)
-        for (sign, mark), number in zip(rows, given, strict=True):
-            message = "" if mark.status == RIGHT else mark.message
-            lines.append(f"  {sign} {mark.name:{names}}  {number:>{numbers}}  {message}".rstrip())
+        if rows := [_row(mark) for mark in self.marks if mark.status != UNANSWERED]:
+            lines += table_lines(Table("", (), "<<><", rows))
         if self.unanswered:
             lines.append(f"Unanswered: {', '.join(mark.name for mark in self.unanswered)}")
         return "\n".join(lines)
+
+
+def _row(mark: Mark) -> Sequence[str]:
+    sign = {WRONG: "✗", UNREADABLE: "?"}.get(mark.status, "✓")
+    return sign, mark.name, shown(mark.given), "" if mark.status == RIGHT else f" {mark.message}"

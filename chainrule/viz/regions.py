@@ -11,6 +11,8 @@ from ..nn import folding
 from ..nn.checks import within
 from ..nn.regions import Regions, linear_regions
 from . import figures, style
+from .graph.text import counted
+from .training.plane import class_colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,10 +27,6 @@ MOST_MARKS = 150
 
 def _colour(index: int) -> str:
     return style.SERIES[index % len(style.SERIES)]
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _lines(ax: "Axes", segments: Any, **look: Any) -> None:
@@ -51,17 +49,6 @@ def _rules(ax: "Axes", places: Array, **look: Any) -> None:
 def _dots(ax: "Axes", x: Array, y: Array, **look: Any) -> None:
     if len(x) <= MOST_MARKS:
         ax.plot(x, y, "o", markersize=6, markeredgecolor=style.PAPER, **look)
-
-
-def _panels(
-    axes: "Sequence[Axes] | None", rows: int, columns: int, size: Any, **options: Any
-) -> tuple["Figure", list["Axes"]]:
-    if axes is None:
-        return figures.panels(rows, columns, size, **options)
-    given: list[Any] = list(np.ravel(np.array(axes, object)))
-    if len(given) != rows * columns:
-        raise ValueError(f"this picture needs {rows} × {columns} axes, got {len(given)}")
-    return given[0].figure, given
 
 
 def _one_to_one(model: Any, bounds: Any) -> Regions:
@@ -100,7 +87,7 @@ def fold(
     low, high = inner.outputs.min(), inner.outputs.max()
     outer = _one_to_one(second, (low, high) if low < high else (low - 1, high + 1))
     both = _one_to_one(folding.compose(first, second), bounds)
-    figure, (left, middle, right) = _panels(axes, 1, 3, (10.5, 3.6))
+    figure, (left, middle, right) = figures.several(axes, 1, 3, (10.5, 3.6))
 
     colours = list(map(_colour, _region_at(outer, _value_at(inner, both.centres[:, 0]))))
     own = list(map(_colour, range(len(outer))))
@@ -115,9 +102,9 @@ def fold(
     for ax in (left, right):
         _rules(ax, inner.joints, colors=style.MUTED, linestyles="dashed", linewidths=0.9)
 
-    left.set(title=f"First: {_count(len(inner), 'region')}", xlabel="x", ylabel="y")
-    middle.set(title=f"Second: {_count(len(outer), 'region')}", xlabel="y", ylabel="y′")
-    right.set(title=f"Composed: {_count(len(both), 'region')}", xlabel="x", ylabel="y′")
+    left.set(title=f"First: {counted(len(inner), 'region')}", xlabel="x", ylabel="y")
+    middle.set(title=f"Second: {counted(len(outer), 'region')}", xlabel="y", ylabel="y′")
+    right.set(title=f"Composed: {counted(len(both), 'region')}", xlabel="x", ylabel="y′")
     if x is not None:
         x = within("x", x, inner.bounds[0, 0], inner.bounds[0, 1], ends="[]")
         y, result = _value_at(inner, x), _value_at(both, x)
@@ -148,7 +135,7 @@ def joints(
             f"counting from 1, as in layers=[1, 2]; got {shown!r:.60}"
         )
     rows = len(shown) + 1
-    figure, panels = _panels(axes, rows, 2, (9.0, 0.6 + 2.1 * rows), sharex=True)
+    figure, panels = figures.several(axes, rows, 2, (9.0, 0.6 + 2.1 * rows), sharex=True)
     x, made_by = regions.vertices[:, 0], regions.borders.layers
     dashed = {"colors": style.RULE, "linestyles": "dashed", "linewidths": 1.0}
 
@@ -158,7 +145,7 @@ def joints(
         before.plot(x, np.hstack([units.before for units in stages]))
         after.plot(x, np.hstack([units.after for units in stages]))
         before.set_title(f"Layer {layer}: pre-activations")
-        after.set_title(f"Layer {layer}: clipped, with {_count(len(new), 'new joint')}")
+        after.set_title(f"Layer {layer}: clipped, with {counted(len(new), 'new joint')}")
         before.axhline(0, color=style.MUTED, linewidth=0.8, zorder=1)
         for ax in (before, after):
             _rules(ax, regions.joints[made_by < layer], **dashed)
@@ -172,7 +159,7 @@ def joints(
     weighted.set(title="Units × their output weights", xlabel="x")
     partition(regions, ax=total)
     total.locator_params(axis="x", nbins=5)
-    total.set(title=f"Their sum, plus the bias: {_count(len(regions), 'region')}", ylabel="")
+    total.set(title=f"Their sum, plus the bias: {counted(len(regions), 'region')}", ylabel="")
     return figure
 
 
@@ -216,8 +203,8 @@ def partition(
     if boundary:
         _decisions(ax, regions, threshold)
 
-    count = _count(len(regions), "region") + " (activation patterns)"
-    ax.set_title(_count(regions.piece_count, "distinct linear piece") if pieces else count)
+    count = counted(len(regions), "region") + " (activation patterns)"
+    ax.set_title(counted(regions.piece_count, "distinct linear piece") if pieces else count)
     if plane:
         ax.set(xlim=regions.bounds[0], ylim=regions.bounds[1], xlabel="x₁", ylabel="x₂")
         ax.set_box_aspect(1)
@@ -233,7 +220,8 @@ def _decisions(ax: "Axes", regions: Regions, threshold: float) -> None:
     from matplotlib.colors import to_rgba_array
 
     polygons, classes, boundary = regions.decisions(threshold)
-    tints = 0.86 + 0.14 * to_rgba_array(list(map(_colour, classes)))
+    colours = class_colours(max(regions.weights.shape[1], 2))
+    tints = 0.86 + 0.14 * to_rgba_array(colours)[classes]
     look: dict[str, Any] = {"colors": style.INK, "label": "boundary"}
     if len(regions.bounds) == 2:
         ax.add_collection(PolyCollection(polygons, color=tints, linewidths=0.3, zorder=0))

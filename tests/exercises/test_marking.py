@@ -8,6 +8,7 @@ import pytest
 
 import chainrule as cr
 from chainrule import exercises, nn
+from tests.catalogue import CASES
 from tests.exercises.student import possible_mistakes, three_figures, typed, work
 
 LEVELS = ("easy", "medium", "hard")
@@ -201,3 +202,17 @@ def test_small_errors_in_computed_gradients_are_not_taken_for_rounding():
     problem = exercises.Problem((x * x).mean())
     assert problem.mark({x: (2 * x.data / 500).astype("float32")}).score == 1
     assert problem.mark({x: 2 * x.data / 499}).score == 0
+
+
+@pytest.mark.parametrize("case", CASES, ids=repr)
+def test_every_op_can_be_marked(case):
+    """Its rule follows a slip through, and no wrong shape upsets the marker."""
+    inputs = [cr.Tensor(array, f"x{i}") for i, array in enumerate(case.sample())]
+    result = case.call(*inputs)
+    result.label = "r"
+    weights = np.random.default_rng(0).uniform(1, 2, result.shape)
+    problem = exercises.Problem((result * weights).sum())
+    negated = {name: -answer for name, answer in problem.solution.items()}
+    assert [mark.mistake for mark in problem.mark(negated).slips] == ["sign"]
+    for junk in (7.0, np.ones((7, 1, 2)), []):
+        assert problem.mark(dict.fromkeys(negated, junk)).first_slip

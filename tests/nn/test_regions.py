@@ -14,6 +14,8 @@ from scipy import ndimage
 import chainrule as cr
 from chainrule import nn
 from chainrule.nn.folding import random_network, sawtooth, shallow
+from chainrule.nn.regions.reading import NotPiecewiseLinear
+from tests.catalogue import CASES
 
 LINE, SQUARE = [(-2, 2)], [(-2, 2), (-1.5, 2.5)]
 
@@ -416,3 +418,22 @@ def test_the_search_stops_at_its_limit():
         nn.linear_regions(sawtooth(9, 9), (0, 1), limit=50_000)
     with pytest.raises(ValueError, match="more than 1,000 regions"):
         nn.linear_regions(random_network(3000, 1, 2, rng=0), SQUARE, limit=1000)
+
+
+@pytest.mark.parametrize("case", CASES, ids=repr)
+def test_every_op_is_either_exact_or_refused(case):
+    """Each op of the table, with each of its inputs in turn moving along a line."""
+    start, end = case.sample(0), case.sample(1)
+    for position, (a, b) in enumerate(zip(start, end, strict=True)):
+
+        def along(t, position=position, a=a, b=b):
+            return case.call(*start[:position], a + t[0] * (b - a), *start[position + 1 :])
+
+        try:
+            regions = nn.linear_regions(along, (0, 1))
+        except NotPiecewiseLinear:
+            continue
+        for region in regions:
+            for t in region.vertices.T @ [[0.9, 0.5, 0.1], [0.1, 0.5, 0.9]]:
+                expected = [np.ravel(along([point])) for point in t]
+                np.testing.assert_allclose(region(t[:, None]), expected, atol=1e-6)

@@ -101,7 +101,7 @@ def test_region_counts_puts_the_sawtooth_on_the_bound():
         (lambda: viz.joints(folding.sawtooth(3, 7), (0, 1)), "layers="),
         (lambda: viz.joints(folding.sawtooth(), layers=[0]), "counting from 1"),
         (lambda: viz.fold(abs, abs, x=3), "x must be"),
-        (lambda: viz.fold(abs, abs, axes=pyplot.subplots(1, 2)[1]), "1 × 3 axes"),
+        (lambda: viz.fold(abs, abs, axes=pyplot.subplots(1, 2)[1]), "needs 3 axes"),
     ],
 )
 def test_refusals(call, message):
