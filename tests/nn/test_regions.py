@@ -361,6 +361,15 @@ def test_the_boundary_of_a_threshold_network_is_its_polygon():
     assert np.linalg.norm(boundary[:, 0] - boundary[:, 1], axis=1).sum() == pytest.approx(8)
 
 
+def test_the_constructions_of_the_other_lectures():
+    triangle = nn.linear_regions(nn.logic.polygon([(0, 0), (1, 0), (0, 1)]), SQUARE)
+    assert (len(triangle), triangle.piece_count) == (7, 2)
+    assert triangle.sizes @ triangle.biases == pytest.approx(0.5)
+    knots = np.linspace(0, 1, 11)
+    parabola = nn.linear_regions(nn.approximation.relu_through(knots, knots**2), (0, 1))
+    np.testing.assert_allclose(parabola.joints, knots[1:-1])
+
+
 # Refusals
 
 

@@ -103,7 +103,7 @@ class Cutter:
         self.layers.append(np.full(len(vertices), layer))
         self.count += len(vertices)
         # Each line that has yet to cut a polygon will add a region, unless it is a duplicate.
-        if self.count >= self.limit or ahead > 2 * self.limit + 1_000_000:
+        if self.count >= self.limit or ahead > self.limit + 100_000:
             raise ValueError(
                 f"this network has more than {self.limit:,} regions on these bounds: the search "
                 f"stopped at {self.count + 1:,}, in layer {layer}. Narrow them, or raise limit="
