@@ -111,7 +111,7 @@ NETWORKS = {
     "step": two_layers(lambda: cr.step),
     "sign": two_layers(lambda: cr.sign),
     "hard tanh": two_layers(lambda: lambda x: cr.clip(4 * x, -1, 1)),
-    "one-sided clip": two_layers(lambda: lambda x: cr.clip(x, high=0.1)),
+    "one-sided clip": two_layers(lambda: lambda x: cr.clip(x, None, 0.1)),
     "where": two_layers(lambda: lambda x: cr.where(x > 0.2, x, 0.1 * x)),
     "mask": two_layers(lambda: lambda x: x * (x <= 0)),
     "maxout": two_layers(lambda: lambda x: cr.maximum(x, x[:, ::-1] / 2)),
