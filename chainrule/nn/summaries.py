@@ -96,12 +96,15 @@ class Summary:
 def summary(model: Module, x: Any = None) -> Summary:
     """Run the first example of the batch `x` through the model, and report on each layer.
 
-    `x` may be left out if the model starts with a Linear layer or with neurons.
+    `x` may be the shape of one example instead, or be left out if the model starts with a Linear
+    layer or with neurons.
 
     >>> found = nn.summary(nn.MLP(2, [16, 8, 1]))
     >>> found.parameters, found.depth, found.width, found.capacity
     (193, 3, 16, 24)
     """
+    if isinstance(x, tuple) and all(isinstance(size, int) for size in x):
+        x = np.zeros((1, *x))
     example = blank_example(model) if x is None else numbers(x)[:1]
     scalar = made_of_values(model)
     tracked: Any = np.frompyfunc(Value, 1, 1)(example[0]) if scalar else Tensor(example)

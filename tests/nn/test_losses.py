@@ -124,3 +124,11 @@ def test_penalties_count_each_parameter_once():
     nn.elastic_net(iter([a, b]), l1=0.5, l2=0.25).backward()
     assert (a.grad, b.grad.tolist()) == (-2, [1, 0, -1.5])
     assert type(nn.elastic_net(nn.MLP(1, [2]), 1, 1)) is cr.Value
+
+
+def test_many_examples_of_few_classes():
+    logits, classes = np.random.default_rng(0).normal(size=(20, 2)), np.arange(20) % 2
+    loss, slopes = cr.value_and_grad(nn.cross_entropy)(logits, classes)
+    p = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+    assert loss == pytest.approx(-np.log(p[range(20), classes]).mean())
+    assert_allclose(slopes, (p - np.eye(2)[classes]) / 20)

@@ -156,6 +156,7 @@ def test_summary_changes_nothing_and_escapes_names():
     before = model.state_dict()
     found = nn.summary(model, np.ones((5, 1, 4, 4)))
     assert "3×2×2" in str(found)
+    assert nn.summary(model, (1, 4, 4)) == found
     assert "<b>" not in found._repr_html_()
     assert found.depth == model.depth == 3
     assert model.training

@@ -143,7 +143,15 @@ def _examples(z: Any, axis: int) -> float:
     return float(z.size // z.shape[axis])
 
 
+def _by_column(z: Any, t: Any) -> tuple[Any, Any]:
+    """The same numbers, stored column by column if rows are short: NumPy is slow along those."""
+    if type(z) is type(t) is np.ndarray and z.ndim == 2 and len(z) > 4 * z.shape[1]:
+        return z.copy("F"), t.copy("F")
+    return z, t
+
+
 def _cross_entropy(z: Any, t: Any, axis: int, mean: bool) -> Any:
+    z, t = _by_column(z, t)
     terms = chain(t, log_softmax.forward(z, axis))
     return 0.0 - (terms.sum() / _examples(z, axis) if mean else terms.sum(axis))
 
@@ -160,6 +168,7 @@ def _logit_slopes(z: Any, t: Any, axis: int) -> Any:
     The errors then add up to 0, so the last term changes nothing on paper. In floats it puts
     back the digits that p − 1 loses when p is nearly 1. It also covers any other total.
     """
+    z, t = _by_column(z, t)
     p = softmax.forward(z, axis)
     errors = p - t
     return errors - p * errors.sum(axis, keepdims=True)

@@ -96,6 +96,8 @@ class Examiner:
 
     def __init__(self, model: Module, loss: Loss, training: Examples, validation: Any) -> None:
         self.model, self.loss, self.takes_batches = model, loss, on_batches(model) is model
+        if not callable(loss):
+            raise TypeError(f"loss must be a function such as nn.mse, got {loss!r:.60}")
         self.validation = None if validation is None else checked(validation, "validation")
         x, y = training
         known = getattr(loss, "func", loss)  # `func` is what a functools.partial wraps.
@@ -111,7 +113,13 @@ class Examiner:
         for inputs, targets in filter(None, [training, self.validation]):
             flat = targets.reshape(len(targets), -1)
             rows = [flat.min(1).argmin(), flat.max(1).argmax()]
-            self._validate(inputs[rows], targets[rows])
+            try:
+                self._validate(inputs[rows], targets[rows])
+            except ValueError as error:
+                raise ValueError(
+                    f"x of shape {inputs.shape} and y of shape {targets.shape} do not suit this "
+                    f"model and loss. Tried on two of the examples: {error}"
+                ) from error
 
     def _as_nodes(self, outputs: Array) -> Any:
         """The outputs in the form that the loss gets in training."""
@@ -124,7 +132,10 @@ class Examiner:
     @no_grad()
     def _validate(self, x: Array, y: Array) -> dict[str, float]:
         outputs = predict(self.model, x)
-        scores = {"validation_loss": numbers(self.loss(self._as_nodes(outputs), y)).item()}
+        loss = numbers(self.loss(self._as_nodes(outputs), y))
+        if loss.size != 1:
+            raise ValueError(f"a loss must be one number, got shape {loss.shape}; take its mean")
+        scores = {"validation_loss": loss.item()}
         if self.classifies:
             scores["validation_accuracy"] = accuracy(outputs, y, self.threshold)
         return scores
