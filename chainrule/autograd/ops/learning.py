@@ -27,21 +27,28 @@ def _rows(x: Any) -> Any:
     return shaped(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
+def _product(a: Any, b: Any) -> Any:
+    """a @ b. `dot` is the cheaper call, but it clears its result first, which slows large ones."""
+    if type(a) is type(b) is np.ndarray and a.ndim == 2 and len(a) * b.shape[1] <= 16384:
+        return a.dot(b)
+    return a @ b
+
+
 def _linear(x: Any, weight: Any, bias: Any) -> Any:
     if x.ndim > 2:
         return _linear(_rows(x), weight, bias).reshape(*x.shape[:-1], len(weight))
-    y = x @ weight.T
+    y = _product(x, weight.T)
     y += bias  # An array is spared a copy; a node makes a new node.
     return y
 
 
 def _to_input(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
-    return g @ weight if g.ndim <= 2 else shaped(_rows(g) @ weight, x.shape)
+    return _product(g, weight) if g.ndim <= 2 else shaped(_rows(g) @ weight, x.shape)
 
 
 def _to_weight(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
     if g.ndim == 2:
-        return g.T @ x
+        return _product(g.T, x)
     return outer(g, x) if g.ndim == 1 else _rows(g).T @ _rows(x)
 
 
