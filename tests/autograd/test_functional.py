@@ -203,3 +203,18 @@ def test_a_gradients_graph_holds_only_what_a_textbook_would_write(derivative, x,
 def test_bad_input(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake()
+
+
+def test_stochastic_descent_can_leave_a_poor_minimum_and_full_batch_descent_cannot():
+    tilts = np.random.default_rng(0).normal(0, 5, 100)
+    tilts -= tilts.mean()
+    slope = cr.grad(lambda x, batch: (x**2 - 1) ** 2 + (0.4 + batch.mean()) * x)
+
+    def ends_in_the_deep_valley(batch_size, seed):
+        random, x = np.random.default_rng(seed), 1.6
+        for rate in np.linspace(0.05, 0, 400):
+            x -= rate * slope(x, random.choice(tilts, batch_size, replace=False))
+        return x < 0
+
+    assert not ends_in_the_deep_valley(100, seed=0)
+    assert sum(ends_in_the_deep_valley(1, seed) for seed in range(10)) >= 5
