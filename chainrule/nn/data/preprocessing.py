@@ -117,7 +117,9 @@ class PCA(Centre):
         spread = self._spread(centred, rounding).ravel()
         shrink = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         standard = centred.reshape(len(centred), -1) * shrink / np.sqrt(len(centred))
-        _, sizes, directions = np.linalg.svd(np.linalg.qr(standard, "r"), full_matrices=False)
+        tall = len(standard) > len(shrink)  # Then a small triangle has the same singular values.
+        square = np.linalg.qr(standard, "r") if tall else standard
+        _, sizes, directions = np.linalg.svd(square, full_matrices=False)
         noise = np.linalg.norm(directions * np.ravel(rounding) * shrink, axis=1)
         real = sizes > noise + sizes[0] * max(standard.shape) * np.finfo(float).eps
         sizes, directions = sizes[real, None], directions[real]

@@ -11,8 +11,8 @@ from ... import nn
 from ...autograd.modes import switch
 from ...autograd.ops.operands import Array, as_operand
 from ...autograd.tensor import Tensor
-from ...autograd.value import Value
 from ...nn.diagnosis.report import number
+from ...nn.evaluation import made_of_values
 from .. import figures, style
 from ..animation import thinned
 from . import plane, runs
@@ -122,7 +122,8 @@ def weight_sizes(models: Any, *, ax: "Axes | None" = None) -> "Axes":
         share = np.linspace(0, 100, len(sample))
         ax.plot(share, np.sort(abs(sample))[::-1], color=colour, linewidth=2, label=name)
     ax.set(xlabel="parameters, largest first (%)", ylabel="|w|", yscale="log")
-    ax.set_ylim(bottom=max(ax.get_ylim()[0], 1e-6 * ax.get_ylim()[1]))
+    if (largest := ax.dataLim.y1) > 0:  # Weights of 1e-50 would flatten every other.
+        ax.set_ylim(1e-5 * largest, 2 * largest)
     ax.grid(axis="y", color=style.RULE, linewidth=0.5)
     figures.legend_below(ax)
     return ax
@@ -130,7 +131,7 @@ def weight_sizes(models: Any, *, ax: "Axes | None" = None) -> "Axes":
 
 def _responses(model: nn.Module, places: Array) -> list[Array]:
     """Each layer's outputs. The input is tracked, so that a frozen model records a graph too."""
-    by_column = any(isinstance(parameter, Value) for parameter in model.parameters())
+    by_column = made_of_values(model)
     with nn.evaluating(model), switch(recording=True):
         output = model([Tensor(column) for column in places.T] if by_column else Tensor(places))
         return _diagnosis(as_operand(output).sum()).activations

@@ -67,21 +67,25 @@ def outputs(model: Callable[..., Any], xy: Array, as_nodes: bool = False) -> Arr
     """
     separately = _required_arguments(model) == 2
 
-    def takes(array: Array) -> Any:
-        given = Tensor(array, requires_grad=False) if as_nodes else array
-        return model(*given) if separately else model(given)
+    def wrap(array: Array) -> Any:
+        return Tensor(array, requires_grad=False) if as_nodes else array
+
+    def run(given: Any) -> Array:
+        return plain(model(*given) if separately else model(given))
 
     with no_grad(), nn.evaluating(model) if isinstance(model, nn.Module) else nullcontext():
         with suppress(Exception):  # A real fault shows itself again below, on a single point.
-            if (batch := plain(takes(xy))).shape[:1] == (len(xy),):
+            if (batch := run(wrap(xy))).shape[:1] == (len(xy),):
                 return batch.reshape(len(xy), -1)
         samples = np.linspace(0, len(xy) - 1, 7).astype(int)
-        expected = np.array([plain(takes(point)).ravel() for point in xy[samples]])
-        with suppress(Exception):  # Code written for one point often runs on whole columns too.
-            columns = plain(takes(xy.T)).reshape(-1, len(xy)).T
-            if np.allclose(columns[samples], expected, atol=0):
-                return columns
-        return np.array([plain(takes(point)).ravel() for point in xy])
+        expected = np.array([run(wrap(point)).ravel() for point in xy[samples]])
+        # Code written for one point often runs on whole columns too, a hundred times faster.
+        for columns in list(map(wrap, xy.T)), wrap(xy.T):
+            with suppress(Exception):
+                found = run(columns).reshape(-1, len(xy)).T
+                if np.allclose(found[samples], expected, atol=0):
+                    return found
+        return np.array([run(wrap(point)).ravel() for point in xy])
 
 
 def _required_arguments(function: Callable[..., Any]) -> int:
@@ -108,7 +112,7 @@ def class_colours(count: int) -> list[str]:
 def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float = 0) -> None:
     xy = in_the_plane(x)
     labels = np.zeros(len(xy)) if y is None else aligned((xy, classes_of(y)))[1]
-    size = size or float(np.clip(2500 / len(xy), 12, 70))
+    size = size or float(np.clip(2500 / len(xy), 16 if len(xy) < 1000 else 6, 70))
     for index, label in enumerate(np.unique(labels).tolist()):
         name = f"{label:g}" if isinstance(label, float) else str(label)
         ax.scatter(

@@ -46,6 +46,12 @@ def test_scalar_and_matrix_forms_draw_the_same_boundary():
     np.testing.assert_allclose(*(outline(viz.decision_boundary(m, X, Y)) for m in forms))
 
 
+def test_a_scalar_network_is_not_run_point_by_point():
+    model, calls = nn.MLP(2, [4, 1], "tanh"), []
+    viz.decision_boundary(lambda point: calls.append(1) or model(point), X, Y)
+    assert len(calls) < 20
+
+
 def test_each_side_has_the_colour_of_its_class():
     ax = viz.decision_boundary(lambda p: p[1], [[0, -1], [1, 1]], [-1, 1])
     picture, (below, above) = ax.images[0].get_array(), ax.collections[-2:]
