@@ -28,7 +28,7 @@ JUMPS = (elementwise.step, elementwise.sign, *COMPARISONS)
 RESOLUTION = 1e-12
 
 #: Regions are worked through in batches of about this many numbers, which stay in the cache.
-BATCH = 1 << 16
+BATCH = 1 << 17
 
 
 class Sums(NamedTuple):

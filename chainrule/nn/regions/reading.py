@@ -162,7 +162,7 @@ def read(model: Any, origin: Array, directions: Array, batch: bool | None = None
         raise TypeError(f"expected a network or a function, got {model!r:.60}")
     module = model if isinstance(model, Module) else Module()
     if batch is None:
-        batch = any(isinstance(x, Tensor) for x in (*module.parameters(), *module.buffers()))
+        batch = any(isinstance(x, Tensor) for x in module.parameters() or module.buffers())
     x = Tensor(origin[None] if batch else origin, "x")
     coordinates = Units(len(directions))
     reader = Reader(x, Form(x.peek(), {coordinates: directions.reshape(len(directions), -1)}))
