@@ -25,11 +25,8 @@ from .tracing import Trace
 Transform = Callable[[list[Any]], Sequence[Any]]
 
 NUMBERS = {float, int}
-data_of, frozen_of, layout_of = (
-    attrgetter("_data"),
-    attrgetter("_frozen"),
-    attrgetter("shape", "dtype"),
-)
+data_of, frozen_of = attrgetter("_data"), attrgetter("_frozen")
+layout_of = attrgetter("shape", "dtype")
 
 
 class Results:
@@ -111,9 +108,8 @@ class Plan:
             if (found := list(map(shape_of, gradients))) != shapes:
                 raise CompileError(f"the transform must give shapes {shapes}, but gave {found}")
         for nodes, gradient in zip(groups, gradients, strict=True):
-            self.new_gradients += zip(
-                nodes, _places(nodes, gradient, f"∂{lowering.name(nodes[0])}", results), strict=True
-            )
+            places = _places(nodes, gradient, f"∂{lowering.name(nodes[0])}", results)
+            self.new_gradients += zip(nodes, places, strict=True)
         return list(zip(groups, gradients, strict=True))
 
     def _update(
@@ -132,37 +128,17 @@ class Plan:
             for state in self.optimizer.state
         ]
         for nodes, gradient in groups:
-            own, of_values = (
-                [states[positions[node]] for node in nodes],
-                isinstance(nodes[0], Value),
-            )
-            if any(state.keys() != own[0].keys() for state in own):
-                raise CompileError("the optimiser must remember the same things of every Value")
-            old, name = lowering.data(nodes), lowering.name(nodes[0])
-            state = (
-                {key: arrays.stack(*(s[key] for s in own)) for key in own[0]}
-                if of_values
-                else own[0]
-            )
-            start = len(builder.instructions)
-            role = f"{type(self.optimizer).__name__}.update"
-            new, state = _traced(role, self.optimizer.update, old, gradient, state, rate)
-            if of_values and any(
-                s.name in ("reduce", "matmul") for s in builder.instructions[start:]
-            ):
-                raise CompileError(
-                    f"{role} must work element by element, to be compiled for Values"
-                )
-            self.new_data += zip(nodes, _places(nodes, new, f"new {name}", results), strict=True)
-            places = [
-                _places(nodes, x, f"new {key} of {name}", results, own_type=True)
-                for key, x in state.items()
+            places = [positions[node] for node in nodes]
+            old, name = [states[place] for place in places], lowering.name(nodes[0])
+            data, state = _updated(self.optimizer, lowering, nodes, gradient, old, rate)
+            self.new_data += zip(nodes, _places(nodes, data, f"new {name}", results), strict=True)
+            columns = [
+                _places(nodes, entry, f"new {key} of {name}", results, own_type=True)
+                for key, entry in state.items()
             ]
-            if own[0] or state:
-                self.new_states += [
-                    (positions[node], list(zip(state, row, strict=True)))
-                    for node, *row in zip(nodes, *places, strict=True)
-                ]
+            if old[0] or state:
+                for place, *row in zip(places, *columns, strict=True):
+                    self.new_states.append((place, list(zip(state, row, strict=True))))
 
     def _finished(self, lowering: Lowering, results: Results) -> Program:
         builder, ports = lowering.builder, len(lowering.layout)
@@ -211,6 +187,24 @@ class Plan:
         for position, places in self.new_states:
             optimizer.state[position] = {key: results[place] for key, place in places}
         return results[0]  # type: ignore[no-any-return]
+
+
+def _updated(
+    optimizer: Any, lowering: Lowering, nodes: list[Any], gradient: Any, states: Any, rate: Any
+) -> Any:
+    """The next data and state of one Tensor, or of all of the Values as a vector."""
+    role, data = f"{type(optimizer).__name__}.update", lowering.data(nodes)
+    if not isinstance(nodes[0], Value):
+        return _traced(role, optimizer.update, data, gradient, states[0], rate)
+    if any(state.keys() != states[0].keys() for state in states):
+        raise CompileError(f"{role} must remember the same things of every Value")
+    together = {key: arrays.stack(*(state[key] for state in states)) for key in states[0]}
+    start = len(lowering.builder.instructions)
+    result = _traced(role, optimizer.update, data, gradient, together, rate)
+    for step in lowering.builder.instructions[start:]:
+        if getattr(step.settings, "name", step.name).startswith(("reduce", "matmul")):
+            raise CompileError(f"{role} must work element by element, to be compiled for Values")
+    return result
 
 
 def _flattened(states: Sequence[dict[str, Any]]) -> tuple[list[Any], list[Any]]:

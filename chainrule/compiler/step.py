@@ -12,9 +12,10 @@ from ..autograd.modes import state, switch, switched
 from ..autograd.ops.kinds import USER_OPS
 from . import listing
 from .arguments import Arguments
-from .captured import Captured, Opaque
+from .captured import Captured
 from .errors import CompileError
 from .plan import Plan, Transform
+from .reach import Opaque
 from .trial import Trial, differs
 
 #: Plans are kept for this many situations, and the one that was used longest ago goes first.

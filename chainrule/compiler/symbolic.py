@@ -45,8 +45,11 @@ class Symbolic(ArrayArithmetic):
         return self.builder.apply(op, operands, options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        if ufunc is np.cosh and method == "__call__" and not keywords:  # It is not an op.
-            return self.builder.arithmetic("cosh", inputs)
+        if ufunc is np.cosh and method == "__call__" and not keywords:
+            # The slopes of tanh and sigmoid need it, yet it is no op. Roots put off overflow.
+            root = elementwise.exp(0.5 * self)
+            inverse = 1.0 / root
+            return 0.5 * root * root + 0.5 * inverse * inverse
         return super().__array_ufunc__(ufunc, method, *inputs, **keywords)
 
     def __bool__(self) -> bool:

@@ -25,7 +25,7 @@ LARGE = 8192
 #: NumPy is the quicker at reducing rows of this length, and the machine at shorter ones.
 LONG_ROW = 64
 #: NumPy has vector code for these functions, where the machine takes one element at a time.
-VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "cosh"}
+VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh"}
 WORTH_VECTORISING = 400
 #: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
 SMALL_PRODUCT = 64**3

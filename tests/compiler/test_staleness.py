@@ -362,6 +362,14 @@ def test_bad_calls_of_compile(w):
             cr.compile(*arguments, **keywords)
 
 
+def test_the_globals_of_a_script():
+    script = (
+        "import chainrule as cr; w, k = cr.Value(1.0), 2.0; "
+        "step = cr.compile(lambda: w * k, params=[w]); step(); k = 3.0; print(step())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], encoding="utf-8") == "3.0\n"
+
+
 def test_without_numba_it_says_what_to_install():
     script = (
         "import sys; sys.modules['numba'] = None; import chainrule as cr; "
