@@ -5,7 +5,8 @@ lowering, symbolic          run the op table's rules on symbols, to get instruct
 tensors, scalars, tape      … for arrays, and for Values
 passes, program             drop dead code, fuse, share memory, and encode
 machine                     the numba interpreter that runs any program
-step, plan, captured        choose a program that still fits, and hand back its results
+step, captured, reach       choose a program that still fits
+arguments, plan             feed it, and hand back its results
 """
 
 from collections.abc import Callable, Sequence

@@ -21,5 +21,5 @@ def error_at(problem: str, frames: Iterable[tuple[FrameType, int]]) -> CompileEr
         if not is_library(frame.f_globals.get("__name__")):
             file = frame.f_code.co_filename
             source = traceback.FrameSummary(file, number, "").line
-            return CompileError(f"{problem}\n  at {file}, line {number}: {source}")
+            return CompileError(f"{problem}\n  at {file}, line {number}: {source}".rstrip(": "))
     return CompileError(problem)
