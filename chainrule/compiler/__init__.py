@@ -51,6 +51,8 @@ def compile(
     if (optimizer is None) == (params is None):
         raise TypeError("compile takes either optimizer=, or params= for the gradients alone")
     parameters = _leaves(params) if optimizer is None else _optimised(optimizer)
+    if not parameters:
+        raise ValueError("compile got no parameters; pass model.parameters()")
     if find_spec("numba") is None:
         raise ImportError('cr.compile needs numba; install it with: pip install "chainrule[fast]"')
     from .step import Step  # numba is slow to import.

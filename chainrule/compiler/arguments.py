@@ -34,6 +34,8 @@ class Arguments:
                 self.numbers.append(item)
             else:
                 self.signature.append(self._take(item))
+        if len(set(map(id, args))) < len(args):  # The function could tell, by `is`.
+            self.signature.append([[x is y for x in args] for y in args])
         if keywords:
             self.signature += [(name, self._take(item)) for name, item in keywords.items()]
 

@@ -6,6 +6,7 @@ classes. It stops at nodes, whose data goes into each call afresh.
 
 import dis
 import functools
+import os
 import pickle
 import random
 import site
@@ -88,6 +89,8 @@ class Reach:
                         self._attribute(module, name, f"{module.__name__}.{name}")
                 for name in self.names & CHANGING:
                     self._attribute(self.optimizer, name, f"the optimiser's {name}")
+        if self.names & {"environ", "getenv"}:
+            self._content(lambda: pickle.dumps(dict(os.environ)), "os.environ")
         if "grad" in self.names:
             for node in self.nodes:
                 if id(node) not in self.parameters:
@@ -145,12 +148,12 @@ class Reach:
             name = step.argval
             if isinstance(name, str) and step.opname in MENTIONS:
                 self.names.add(name)
+            is_global = step.opname in ("LOAD_GLOBAL", "LOAD_NAME") or (
+                isinstance(name, str) and "globals" in code.co_names  # As in globals()["rate"].
+            )
             if step.opname == "IMPORT_NAME":
                 self.queue.append((sys.modules.get(name), name, 0))
-            elif (
-                step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-                and (id(namespace), name) not in self.paths
-            ):
+            elif is_global and (id(namespace), name) not in self.paths:
                 self.paths[id(namespace), name] = name
                 self.namespaces.append(namespace)
                 self.globals.append(name)

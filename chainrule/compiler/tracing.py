@@ -6,6 +6,7 @@ the ten thousand, so they go into flat lists that NumPy can work through in bulk
 
 import traceback
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -152,6 +153,11 @@ class Trace(Tracer):
             node._data is not data and not node._stands_in and id(node) not in buffers
             for node, data in zip(self.nodes, self.data, strict=True)
         )
+
+    def uses_any(self, nodes: Iterable[Node]) -> bool:
+        slots = {self.slots[id(node)] for node in nodes}
+        operands = (item for event in self.events for item in event.operands if type(item) is int)
+        return not slots.isdisjoint(chain([self.loss], self.links, operands))
 
     def passing_gradients(self, outputs: Iterable[int]) -> list[bool]:
         """For each slot, whether it is a Value that a gradient from `outputs` passes through."""

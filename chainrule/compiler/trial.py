@@ -14,8 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from ..autograd.backward import gradients
 from ..autograd.modes import switch
 from ..autograd.node import Node
+from ..autograd.ops.operands import Array
 from ..autograd.value import Value
 from .arguments import Arguments
 from .errors import CompileError, error_at
@@ -30,7 +32,15 @@ class Trial:
         self, function: Callable[..., Any], arguments: Arguments, parameters: Sequence[Any]
     ) -> None:
         self.function, self.arguments, self.parameters = function, arguments, parameters
-        self.eager_loss = self._rehearse()
+        loss = self._rehearse()
+        self.eager_loss = loss.item()
+        # Arguments are traced as stand-ins, so with any it is worth comparing gradients as well.
+        self.eager_slopes = self._slopes(loss) if arguments.arrays or arguments.numbers else None
+
+    def _slopes(self, loss: Any) -> Array:
+        """The gradients of all of the parameters, end to end."""
+        found = gradients(loss, 1.0 if isinstance(loss, Value) else loss.seed(None))
+        return np.concatenate([np.ravel(found.get(p, np.zeros(p.size))) for p in self.parameters])
 
     @contextmanager
     def _sandbox(self, tracer: Trace | None) -> Iterator[None]:
@@ -45,15 +55,14 @@ class Trial:
                     "loss: the step clears the gradients, runs backward and updates by itself."
                 )
 
-    def _rehearse(self) -> float:
+    def _rehearse(self) -> Any:
         """The eager run. Any error in it is the function's own, and is raised as it is."""
-        copies = []
+        copies: dict[int, tuple[Array, Array]] = {}
 
         def copied(item: Any, data: Any) -> Any:
             if not isinstance(item, np.ndarray):
                 return item
-            copies.append((item, item.copy()))
-            return copies[-1][1]
+            return copies.setdefault(id(item), (item, item.copy()))[1]
 
         args, keywords = self.arguments.rebuilt(copied)
         with self._sandbox(None):
@@ -63,11 +72,11 @@ class Trial:
                 "the function must return the loss, as a Value or a one-element Tensor that "
                 f"gradients can flow from, but it returned {loss!r:.80}"
             )
-        if any(given.tobytes() != used.tobytes() for given, used in copies):
+        if any(given.tobytes() != used.tobytes() for given, used in copies.values()):
             raise CompileError(
                 "the function writes to an array that it is given; write x = x / 255, not x /= 255"
             )
-        return loss.item()
+        return loss
 
     def trace(self) -> Trace:
         """A traced run. Its inputs start with the arguments, and then the parameters."""
@@ -115,6 +124,16 @@ class Trial:
         found = loss.item() if type(trace.loss) is int else math.inf
         if not np.isclose(found, self.eager_loss, tolerance, tolerance**2, equal_nan=True):
             raise differs(f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced")
+        if self.eager_slopes is not None:
+            expected, self.eager_slopes = self.eager_slopes, None  # One comparison is enough.
+            slack = 100 * tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=tolerance)
+            if not np.allclose(self._slopes(loss), expected, 0.0, slack, equal_nan=True):
+                raise differs("its gradients were different when it was traced")
+        if not trace.uses_any(self.parameters):
+            raise CompileError(
+                "the function uses none of the parameters, so nothing would learn. If the model "
+                "was built again, make a new optimiser and compile again."
+            )
 
 
 def differs(how: str) -> CompileError:

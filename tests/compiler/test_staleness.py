@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import itertools
+import os
 import random
 import subprocess
 import sys
@@ -276,6 +277,41 @@ def test_a_test_of_an_arguments_type_is_refused(w):
     step = cr.compile(lambda x: w * (2 if isinstance(x, np.ndarray) else 3), params=[w])
     with pytest.raises(cr.CompileError, match="returned 2, and then 3"):
         step(np.ones(1))
+
+
+def test_a_difference_in_the_gradient_alone_is_refused():
+    z = cr.Tensor(np.zeros(2))
+    step = cr.compile(lambda x: (z * x).sum() * (1 + isinstance(x, np.ndarray)), params=[z])
+    with pytest.raises(cr.CompileError, match="gradients were different"):
+        step(np.ones(2))
+
+
+def test_one_array_given_twice(w):
+    a, b = np.ones(1), np.ones(1)
+    assert cr.compile(lambda x, y: w * x + y, params=[w])(a, a) == 2.0
+    step = cr.compile(lambda x, y: w * x * (2 if x is y else 1), params=[w])
+    assert step(a, b) == 1.0
+    with pytest.raises(cr.CompileError):
+        step(a, a)
+
+
+def test_a_model_that_was_built_again_is_refused():
+    model = nn.Linear(1, 1)
+    step = cr.compile(lambda x: model(x).sum(), nn.SGD(model.parameters()))
+    step(np.ones(1))
+    model = nn.Linear(1, 1)
+    with pytest.raises(cr.CompileError, match="none of the parameters"):
+        step(np.ones(1))
+
+
+def test_globals_by_name_and_the_environment(w, monkeypatch):
+    monkeypatch.setenv("FACTOR", "1")
+    step = cr.compile(lambda: w * globals()["SCALE"] * float(os.environ["FACTOR"]), params=[w])
+    assert step() == 2.0
+    monkeypatch.setitem(globals(), "SCALE", 3.0)
+    assert step() == 3.0
+    monkeypatch.setenv("FACTOR", "2")
+    assert step() == 6.0
 
 
 def test_writes_are_refused(w):
