@@ -34,7 +34,8 @@ class Arguments:
                 self.numbers.append(item)
             else:
                 self.signature.append(self._take(item))
-        if len(set(map(id, args))) < len(args):  # The function could tell, by `is`.
+        # The function could tell, by `is`, that it was given one thing twice.
+        if args[0] is args[1] if len(args) == 2 else len(set(map(id, args))) < len(args):
             self.signature.append([[x is y for x in args] for y in args])
         if keywords:
             self.signature += [(name, self._take(item)) for name, item in keywords.items()]
