@@ -53,14 +53,21 @@ def prod(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     return reductions.prod(x, axis=axis, keepdims=keepdims)
 
 
+def _no_rival(x: Any, axis: Axis) -> Axis:
+    """`max(v, 0)` reads like Python's max of two numbers, but 0 would be taken for an axis."""
+    if axis is not None and isinstance(x, Operand) and not hasattr(x, "dtype"):
+        raise TypeError("a Value has no axes; to compare two numbers use cr.maximum or cr.minimum")
+    return axis
+
+
 def max(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     """The largest element. Ties split the gradient evenly."""
-    return reductions.largest(x, axis=axis, keepdims=keepdims)
+    return reductions.largest(x, axis=_no_rival(x, axis), keepdims=keepdims)
 
 
 def min(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     """The smallest element. Ties split the gradient evenly."""
-    return reductions.smallest(x, axis=axis, keepdims=keepdims)
+    return reductions.smallest(x, axis=_no_rival(x, axis), keepdims=keepdims)
 
 
 def var(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:

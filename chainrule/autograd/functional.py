@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import trees
+from .graph import ancestors
 from .modes import state, switch
 from .node import Node, clock
 from .ops import arrays, elementwise
@@ -122,6 +123,19 @@ class Run:
             self.result = results_of(f, arguments, keywords)
         self.variables: list[Node] = trees.leaves(self.inputs)
         self.outputs = trees.leaves(self.result)
+        if self.record and not state.differentiating:
+            self._require_arguments_used()
+
+    def _require_arguments_used(self) -> None:
+        """Catch `grad(lambda w: loss(model))(model.weight)`, which would give zeros."""
+        used = set(ancestors(output for output in self.outputs if isinstance(output, Node)))
+        sources = {node.inputs[0] for node in self.variables if node.op and node not in used}
+        sources -= {node.inputs[0] for node in self.variables if node.op and node in used}
+        if sources & used:
+            raise ValueError(
+                f"{self.name} ignores its argument, but reaches the same node another way, so the "
+                "gradient would be zero. Use the argument; or for a model, call loss.backward()"
+            )
 
     def deliver(self, item: Any) -> Any:
         """A result as the caller expects it: a node, or a float or array of their own."""

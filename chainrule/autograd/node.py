@@ -5,8 +5,11 @@ reference cycles, and is freed the moment that its output is dropped.
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from . import anomaly, copying
 from .arithmetic import Arithmetic
@@ -40,6 +43,7 @@ class Node(Arithmetic):
     _uses: int  # How many times a recorded op has taken this node as an input.
     _data: Any
     _frozen: bool  # Only leaves have it.
+    _thawed: float = math.inf  # The clock's reading when a Tensor was last unfrozen.
     # The label; or, once a module has returned this node, a tuple that starts with the label (see
     # `origins`). It is unset until it is needed: memory and time go up with every slot in use.
     _notes: Any
@@ -71,7 +75,21 @@ class Node(Arithmetic):
         if self.op is not None and not wanted:
             raise ValueError(f"only a leaf can be frozen; for this {self.op} node use .detach()")
         if self.op is None:
-            self._frozen = not wanted  # type: ignore[misc]
+            self._freeze(not wanted)
+
+    def _freeze(self, frozen: bool) -> None:
+        self._frozen = frozen  # type: ignore[misc]
+
+    def __isub__(self, other: Any) -> Any:
+        """`a -= b` makes a new node, so PyTorch's way to update a parameter would do nothing."""
+        if switched and not state.recording and self.op is None and np.any(self.peek_grad()):
+            raise TypeError(
+                "`p -= step` makes a new node, and leaves the parameter as it was; "
+                "write `p.data -= step`"
+            )
+        return NotImplemented
+
+    __imul__ = __itruediv__ = __isub__
 
     def detach(self) -> Self:
         """The same data with no history, as a constant: no gradient flows through it."""

@@ -52,7 +52,7 @@ class Tensor(Node, ArrayArithmetic):
     array([2., 4., 6.])
     """
 
-    __slots__ = ("_exposed", "_frozen", "_grad", "_grad_exposed", "_history")
+    __slots__ = ("_exposed", "_frozen", "_grad", "_grad_exposed", "_history", "_thawed")
 
     _data: Array
     _grad: Array | None
@@ -86,7 +86,7 @@ class Tensor(Node, ArrayArithmetic):
         self._frozen = op is None
         self._notes = ""
         self._uses = 0
-        self._age = next(clock)
+        self._age = self._thawed = next(clock)
 
     @classmethod
     def _make(cls, data: Any, op: Op | None, history: History | None) -> Self:
@@ -131,6 +131,14 @@ class Tensor(Node, ArrayArithmetic):
             node._notify(op, operands, seen, options)
         return node
 
+    def _freeze(self, frozen: bool) -> None:
+        # Some of what it did while frozen went unrecorded, so none of that may send a gradient.
+        if self._frozen and not frozen:
+            self._thawed = next(clock)
+        self._frozen = frozen
+
+    __iadd__ = Node.__isub__
+
     def history(self) -> History:
         return self._history or History((), (), self._data, {})
 
@@ -166,7 +174,9 @@ class Tensor(Node, ArrayArithmetic):
         operands, seen, output, options = self._history  # type: ignore[misc]
         indices = []
         for index, operand in enumerate(operands):
-            if isinstance(operand, Node) and (operand.op is not None or not operand._frozen):
+            if isinstance(operand, Node) and (
+                operand.op is not None or (not operand._frozen and self._age < operand._thawed)
+            ):
                 indices.append(index)
         edges = []
         for index, gradient in zip(indices, op.pull(indices, upstream, seen, output, options)):  # noqa: B905

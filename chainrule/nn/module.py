@@ -1,12 +1,13 @@
 """`Module`: the one base class of every network, whether it is made of Values or of Tensors."""
 
+import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from ..autograd import origins
+from ..autograd import modes, origins, trees
 from ..autograd.node import Node, clock
 from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
 from ..autograd.tensor import Tensor
@@ -44,6 +45,23 @@ def clear_gradients(parameters: list[Any]) -> None:
         parameter.rebind_grad(0.0 if isinstance(parameter, Value) else None)
 
 
+_NOT_A_LEAF = (
+    "{} must be a leaf, or it will be neither trained nor saved. Do the arithmetic on the numbers: "
+    "cr.Tensor(array * 0.01) for a new parameter, or `p.data *= 0.1` to change one"
+)
+
+
+def _holding_only_leaves(initialise: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(initialise)
+    def checked(self: Any, *args: Any, **keywords: Any) -> None:
+        initialise(self, *args, **keywords)
+        for name, held in vars(self).items():
+            if any(isinstance(item, Node) and item.op for item in trees.leaves(held)):
+                raise TypeError(_NOT_A_LEAF.format(f"{type(self).__name__}.{name}"))
+
+    return checked
+
+
 class Module:
     """Subclass it, keep parameters and other modules as attributes, and write `forward`.
 
@@ -70,6 +88,21 @@ class Module:
         result = self.forward(*args, **keywords)
         origins.mark(result, self, start)
         return result
+
+    # A parameter is a leaf. Arithmetic on one gives a node that would silently never be trained.
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "__init__" in vars(cls) and not cls.__module__.startswith("chainrule."):
+            cls.__init__ = _holding_only_leaves(cls.__init__)  # type: ignore[method-assign]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name)
+        if name in ("weight", "bias") and isinstance(old, Node) and value is not None:
+            is_leaf = isinstance(value, Node) and value.op is None
+            if not is_leaf or not (value.requires_grad or modes.state.recording):
+                raise TypeError(_NOT_A_LEAF.format(f"{type(self).__name__}.{name}"))
+        super().__setattr__(name, value)
 
     # What it holds
 

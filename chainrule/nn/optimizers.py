@@ -5,6 +5,7 @@ parameter and state. It uses only operators and ops, so it serves floats, arrays
 """
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,13 @@ __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
 State = dict[str, Any]
 
-# Each step frees its arrays, and glibc would hand that memory back, only to fault it in again at
-# the next step: up to half of a step's time. It keeps twice as much as the largest block that it
-# has seen freed, so show it one. The block is never touched, and costs nothing on any system.
-np.empty(30 * 2**20, np.uint8)
+
+def _keep_freed_memory() -> None:
+    """Each step frees its arrays, and glibc would hand that memory back, only to fault it in again
+    at the next step: up to half of a step's time. It keeps twice as much as the largest block that
+    it has seen freed, so show it one. The block is never touched, and costs nothing elsewhere.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 class Optimizer:
@@ -37,6 +41,8 @@ class Optimizer:
     def __init__(self, params: Iterable[Any], lr: float) -> None:
         self.params = leaves(params)
         self.lr = within("lr", lr)
+        if any(map(shape_of, self.params)):
+            _keep_freed_memory()
         #: What it remembers of each parameter, in the order of `params`.
         self.state = [self.initial_state(_zeros_like(p)) for p in self.params]
 
@@ -70,7 +76,15 @@ class Optimizer:
         entries = {
             f"{i}.{key}": x for i, state in enumerate(self.state) for key, x in state.items()
         }
-        return {"lr": float(self.lr), **entries}
+        return {"lr": float(self.lr), **self._settings(), **entries}
+
+    def _settings(self) -> dict[str, Any]:
+        """Its fixed numbers, under names such as "Adam.betas" that tell its kind too."""
+        return {
+            f"{type(self).__name__}.{name}": np.array(x, float)
+            for name, x in vars(self).items()
+            if name != "lr" and all(isinstance(n, Real) for n in (x if type(x) is tuple else [x]))
+        }
 
     def state_dict(self) -> dict[str, Array]:
         """Copies of the learning rate and of each parameter's state."""
@@ -83,6 +97,12 @@ class Optimizer:
     def _matched(self, saved: Mapping[str, Any]) -> tuple[float, list[State]]:
         entries = self._entries()
         arrays = fitted(saved, {name: (shape_of(x), FLOAT64) for name, x in entries.items()})
+        for name, setting in self._settings().items():
+            if not np.array_equal(arrays[name], setting):
+                raise ValueError(
+                    f"it was saved with {name} = {arrays[name]}, and this one has {setting}; "
+                    "make the optimiser as it was, and change the setting after loading"
+                )
 
         def restored(name: str, parameter: Node) -> Any:
             plain = type(entries[name]) is float

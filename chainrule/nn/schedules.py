@@ -6,6 +6,7 @@ They count calls, so step one after each epoch or after each batch, as you prefe
 import math
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,11 +17,19 @@ from .states import fitted
 
 __all__ = ["CosineAnnealingLR", "Schedule", "StepLR", "Warmup"]
 
+#: The lowered rate of each optimiser that is warming up, which must not be taken for its full one.
+_warming: WeakKeyDictionary[Optimizer, float | None] = WeakKeyDictionary()
+
 
 class Schedule:
     """The base class: write `rate`. For the first `warmup` steps the rate climbs in a line."""
 
     def __init__(self, optimizer: Optimizer, warmup: int = 0) -> None:
+        if _warming.get(optimizer) == optimizer.lr:
+            raise ValueError(
+                f"another schedule has lowered this optimiser's rate to {optimizer.lr:.3g} for a "
+                "warm-up. Use one schedule, with warmup=; or set optimizer.lr to the full rate first"
+            )
         self.optimizer, self.base_lr = optimizer, optimizer.lr
         self.warmup = whole("warmup", warmup, least=0)
         self._go_to(0)
@@ -36,6 +45,7 @@ class Schedule:
         self.count = count
         climbed = min((count + 1) / (self.warmup + 1), 1.0)
         self.optimizer.lr = climbed * self.rate(max(count - self.warmup, 0))
+        _warming[self.optimizer] = self.optimizer.lr if climbed < 1 else None
 
     def state_dict(self) -> dict[str, Array]:
         return {"count": np.array(self.count), "base_lr": np.array(float(self.base_lr))}

@@ -111,8 +111,14 @@ class Subject:
         self.point = flatten(self.models)
 
     def __call__(self, point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
-        with _without_effects():
-            return self._run(point)
+        try:
+            with _without_effects():
+                return self._run(point)
+        except (ValueError, IndexError) as error:
+            error.add_note(
+                "gradcheck nudges every argument; let the function close over labels and indices."
+            )
+            raise
 
     def repeated(self, calls: int) -> list[Array]:
         """The outputs of several calls in a row, which differ if `f` is random."""
