@@ -48,7 +48,8 @@ class Answer(NamedTuple):
         miss = np.maximum(expected.min(axis=0) - numbers, numbers - expected.max(axis=0))
         unit = _units(numbers, figures)
         noise = 1e-12 + 1e-5 * np.abs(expected[0]).max(initial=0)  # As float32 code leaves.
-        allowed = np.maximum(np.where(figures > 2, 0.999 * unit, 0), unit / 2 + noise)
+        cut_off = (figures > 2) & (abs(numbers) <= abs(expected).max(axis=0))
+        allowed = np.maximum(np.where(cut_off, 0.999 * unit, 0), unit / 2 + noise)
         return bool((miss <= allowed).all() and np.isfinite(expected).all())
 
 

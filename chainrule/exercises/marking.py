@@ -74,6 +74,11 @@ class Marker:
                 else:
                     self.judge(question, typed.get(question))
             self.diagnose()
+        # Zeros follow from zeros, so a sheet of nothing else would earn most of the marks.
+        if not any(answer.numbers.any() for answer in self.answers.values()):
+            for question, mark in self.marks.items():
+                if mark.status == FOLLOWED:
+                    self.marks[question] = replace(mark, status=WRONG, expected=mark.answer)
 
     def judge(self, question: Question, typed: Any) -> None:
         results = _results(question, question.rule, self.held)

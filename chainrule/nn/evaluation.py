@@ -92,7 +92,10 @@ def accuracy(outputs: Any, targets: Any, threshold: float | None = None) -> floa
             raise ValueError(f"with a threshold, outputs and targets need one shape; {given}")
         return float(np.mean(((outputs >= threshold) == (targets > 0.5)) & valid))
     if outputs.ndim < 2 or outputs.shape[1] < 2:
-        raise ValueError(f"expected an output per class, or else a threshold=; {given}")
+        raise ValueError(
+            f"expected an output per class; for one score use a binary loss in fit, "
+            f"and threshold= in accuracy; {given}"
+        )
     classes = targets.argmax(1) if targets.shape == outputs.shape else targets
     if classes.shape != outputs.shape[:1] + outputs.shape[2:]:
         raise ValueError(f"expected one class or one row of probabilities per example; {given}")

@@ -28,7 +28,7 @@ class Schedule:
         if _warming.get(optimizer) == optimizer.lr:
             raise ValueError(
                 f"another schedule has lowered this optimiser's rate to {optimizer.lr:.3g} for a "
-                "warm-up. Use one schedule, with warmup=; or set optimizer.lr to the full rate first"
+                "warm-up. Use one schedule with warmup=, or first set optimizer.lr to the full rate"
             )
         self.optimizer, self.base_lr = optimizer, optimizer.lr
         self.warmup = whole("warmup", warmup, least=0)

@@ -85,7 +85,7 @@ OF_TWO = [operator.add, operator.sub, operator.mul, operator.truediv, operator.p
     [(getattr(cr, name), 1) for name in [*OF_ONE.split(), "step", "sign"]]
     + [(operator.methodcaller(name), 1) for name in OF_ONE.split()]
     + [(f, 2) for f in [*OF_TWO, cr.minimum]],
-    ids=str,
+    ids=lambda item: getattr(item, "__name__", None) or str(item),
 )
 def test_values_give_the_ieee_results_of_tensors(f, count):
     for point in itertools.product(SPECIAL, repeat=count):

@@ -216,3 +216,13 @@ def test_every_op_can_be_marked(case):
     assert [mark.mistake for mark in problem.mark(negated).slips] == ["sign"]
     for junk in (7.0, np.ones((7, 1, 2)), []):
         assert problem.mark(dict.fromkeys(negated, junk)).first_slip
+
+
+def test_a_sheet_of_zeros_earns_nothing():
+    problem = exercises.generate("easy", 1)
+    assert problem.mark(dict.fromkeys(problem.solution, 0)).score == 0
+
+
+def test_a_last_figure_may_be_cut_off_but_not_rounded_the_wrong_way():
+    problem = exercises.from_expression("x^3", {"x": 7.1})  # The gradient is 151.23.
+    assert [problem.mark({"x": answer}).score for answer in ("151", "152")] == [1, 0]
