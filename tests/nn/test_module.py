@@ -21,9 +21,9 @@ def test_parameters_are_found_in_containers_once_each():
         again=shared,
         grid=np.array([[cr.Value(2.0)]], object),
         queue=deque([cr.Value(3.0)]),
-        result=shared([1.0]),
         mean=nn.Buffer([0.0]),
     )
+    model.result = shared([1.0])
     model.rows.append(model)
     names = ["rows.0.0", "rows.1.key.weight", "grid.0.0", "queue.0"]
     assert [name for name, _ in model.named_parameters()] == names

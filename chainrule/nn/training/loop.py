@@ -61,7 +61,6 @@ def fit(
 
     optimizer = optimizer or (schedule.optimizer if schedule else Adam(model.parameters()))
     _check_settings(optimizer, schedule, schedule_every, patience, validation)
-    _check_not_stale(optimizer, model)
     x, y = checked((x, y), "training")
     epoch_of_batches = _batches(model, x, y, batch_size, rng)
     watched = _every("statistics", statistics, epochs)
@@ -129,17 +128,6 @@ def _check_settings(
         raise ValueError(f"schedule_every is 'epoch' or 'step'; got {schedule_every!r}")
     if patience is not None and whole("patience", patience) and validation is None:
         raise ValueError("patience watches the validation loss, so it needs validation=(x, y)")
-
-
-def _check_not_stale(optimizer: Optimizer, model: Module) -> None:
-    """Training only some layers is fine. Holding others in their place is a slip."""
-    held, own = set(optimizer.params), set(model.parameters())
-    left_out = [name for name, p in model.named_parameters() if p.requires_grad and p not in held]
-    if left_out and held - own:
-        raise ValueError(
-            f"the optimiser lacks {left_out[0]!r}, and holds parameters that are not in the model; "
-            "make a new optimiser after replacing a layer or the model"
-        )
 
 
 def _batches(model: Module, x: Any, y: Any, batch_size: int | None, rng: Rng) -> Any:

@@ -31,10 +31,16 @@ class Trainer:
     def __init__(
         self, model: Module, loss: Loss, optimizer: Optimizer, max_norm: float | None, compile: bool
     ) -> None:
-        if not set(optimizer.params) & set(model.parameters()):
+        held, own = set(optimizer.params), set(model.parameters())
+        left_out = [n for n, p in model.named_parameters() if p.requires_grad and p not in held]
+        # Training only some layers is fine. Holding others in their place is a slip.
+        if held - own and (left_out or not held & own):
+            lacks = (
+                f"lacks {left_out[0]!r}" if held & own else "holds none of this model's parameters"
+            )
             raise ValueError(
-                "the optimiser holds none of this model's parameters; after building a model "
-                "again, build its optimiser again too"
+                f"the optimiser {lacks}; after building a model or a layer again, "
+                "build its optimiser again too"
             )
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.max_norm = None if max_norm is None else within("max_norm", max_norm, ends="(]")
