@@ -1,5 +1,6 @@
 """Values beside micrograd and a minimal engine: `python benchmarks/scalar.py [section …]`."""
 
+import compileall
 import math
 import random
 import statistics
@@ -7,6 +8,8 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from importlib.util import find_spec
+from pathlib import Path
 
 from harness import compare, duration, durations, isolated, row, verdict
 
@@ -168,11 +171,13 @@ def chain_seconds(length):
 
 def growth():
     small, large = isolated(chain_seconds, 100_000), isolated(chain_seconds, 1_000_000)
-    cells = duration(small), duration(large), f"{large / small:.1f}× the time", "linear"
+    cells = duration(small), duration(large), f"{large / small:.1f}× the time", "about 10×"
     row("a chain of 1,000,000 nodes", "the same with 100,000", *cells)
 
 
 def startup():
+    # Installing compiles the bytecode, as it has done for NumPy.
+    compileall.compile_dir(Path(find_spec("chainrule").origin).parent, quiet=1)
     times = {"numpy": [], "chainrule": []}
     for _ in range(21):
         for module, found in times.items():

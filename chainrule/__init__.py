@@ -18,8 +18,6 @@ from .autograd.array_functions import (
     max, mean, min, norm, outer, pad, prod, ravel, reshape, softmax, split, squeeze, stack, std,
     sum, swapaxes, trace, transpose, var,
 )
-from .autograd.explain import Explanation, explain
-from .autograd.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
 from .autograd.functions import clip, elu, leaky_relu, weighted_sum
 from .autograd.modes import detect_anomaly, no_grad
 from .autograd.ops.custom import define_op
@@ -33,6 +31,8 @@ from .autograd.value import Value
 
 if TYPE_CHECKING:
     from .autograd.checking import GradientError, gradcheck
+    from .autograd.explain import Explanation, explain
+    from .autograd.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
     from .compiler import CompileError, compile
 
 __version__ = "0.1.0"
@@ -50,13 +50,24 @@ __all__ = [
 ]
 # fmt: on
 
+#: The larger parts load on first use, which keeps `import chainrule` quick.
+_PACKAGES = ["exercises", "nn", "testing", "viz"]
+_LATER = {
+    ".autograd.checking": ["GradientError", "gradcheck"],
+    ".autograd.explain": ["Explanation", "explain"],
+    ".autograd.functional": ["grad", "hessian", "hvp", "jacobian", "jvp", "value_and_grad", "vjp"],
+    ".compiler": ["CompileError", "compile"],
+}
+
 
 def __getattr__(name: str) -> Any:
-    """The larger parts load on first use, which keeps `import chainrule` quick."""
-    if name in ("nn", "viz", "exercises", "testing"):
+    if name in _PACKAGES:
         return import_module(f".{name}", __name__)
-    if name in ("gradcheck", "GradientError"):
-        return getattr(import_module(".autograd.checking", __name__), name)
-    if name in ("compile", "CompileError"):
-        return getattr(import_module(".compiler", __name__), name)
+    for module, names in _LATER.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(module, __name__), name))
     raise AttributeError(f"module 'chainrule' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -101,7 +101,8 @@ def test_a_file_that_does_not_fit_is_refused(path):
     assert_refused(path, "no optimizer", nn.Adam)
     nn.save(model, path, nn.SGD(model.parameters()))
     assert_refused(path, "missing 'Adam.betas'", nn.Adam)
-    save_file(model.state_dict() | {"optimizer/lr": np.array(0.1)}, path, {"random": "[]"})
+    saved = {f"optimizer/{key}": x for key, x in nn.SGD(model.parameters()).state_dict().items()}
+    save_file(model.state_dict() | saved, path, {"random": "[]"})
     assert_refused(path, "random state", nn.SGD)
     save_file(model.state_dict(), path, {"chainrule_format": "2"})
     assert_refused(path, "upgrade")
