@@ -70,11 +70,10 @@ def switch(**settings: Any) -> Iterator[None]:
             switched.pop()
 
 
-@contextmanager
-def no_grad() -> Iterator[None]:
+def no_grad(function: Any = None) -> Any:
     """Compute without recording a graph: `with cr.no_grad():`, or `@cr.no_grad()`."""
-    with switch(recording=False):
-        yield
+    mode = switch(recording=False)
+    return mode if function is None else mode(function)
 
 
 @contextmanager

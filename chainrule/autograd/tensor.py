@@ -255,6 +255,10 @@ class Tensor(Node, ArrayArithmetic):
             )
         return float(self.peek().item())
 
+    def copy(self) -> Any:
+        """A new node with the same data, through which gradients flow; see also `detach`."""
+        return elementwise.identity(self)
+
     def tolist(self) -> Any:
         """The data as nested lists of plain floats."""
         return self.peek().tolist()

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from ..autograd.node import Node
+from ..autograd.parameters import leaves
 from .errors import CompileError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def compile(
         )
     if (optimizer is None) == (params is None):
         raise TypeError("compile takes either optimizer=, or params= for the gradients alone")
-    parameters = _leaves(params) if optimizer is None else _optimised(optimizer)
+    parameters = leaves(params) if optimizer is None else _optimised(optimizer)
     if not parameters:
         raise ValueError("compile got no parameters; pass model.parameters()")
     if find_spec("numba") is None:
@@ -58,15 +58,6 @@ def compile(
     from .step import Step  # numba is slow to import.
 
     return Step(loss_fn, parameters, optimizer, transform)
-
-
-def _leaves(params: Any) -> list[Any]:
-    params = params.parameters() if hasattr(params, "parameters") else params
-    found = [params] if isinstance(params, Node) else list(params)
-    for item in found:
-        if not isinstance(item, Node) or item.op is not None:
-            raise TypeError(f"a parameter is a Value or a Tensor that is a leaf, got {item!r:.60}")
-    return list(dict.fromkeys(found))
 
 
 def _optimised(optimizer: Any) -> list[Any]:

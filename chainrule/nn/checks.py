@@ -1,13 +1,11 @@
 """Checks on the settings and the inputs that layers, losses and optimisers are given."""
 
 import math
-from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from ..autograd.node import Node
 from ..autograd.ops import arrays
 from ..autograd.ops.operands import as_operand, dtype_of
 from ..autograd.tensor import Tensor
@@ -58,25 +56,3 @@ def holds_values(x: Any) -> bool:
     if isinstance(x, list | tuple):
         return any(holds_values(item) for item in x if type(item) not in (float, int))
     return isinstance(x, Value)
-
-
-def leaves(parameters: Any) -> list[Any]:
-    """The parameters in a list, a module or a single node, once each."""
-    if hasattr(parameters, "parameters"):
-        parameters = parameters.parameters()
-    elif isinstance(parameters, Node):
-        parameters = [parameters]  # Going through a Tensor would give its rows.
-    elif not isinstance(parameters, Iterable):
-        raise TypeError(f"expected model.parameters(), got {parameters!r:.60}")
-    found = list(parameters)
-    if not found:
-        raise ValueError("got no parameters; pass model.parameters()")
-    for item in found:
-        if not isinstance(item, Node):
-            raise TypeError(f"a parameter is a Value or a Tensor, got {item!r:.60}")
-        if item.op is not None:
-            raise ValueError(
-                f"a parameter must be a leaf, but this one is the result of {item.op}; "
-                "do the arithmetic first, as in cr.Tensor(0.1 * array)"
-            )
-    return list(dict.fromkeys(found))

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..autograd.ops.elementwise import maximum, sqrt
 from ..autograd.ops.operands import dtype_of, shape_of
-from .checks import cast, leaves, within
+from ..autograd.parameters import leaves
+from .checks import cast, within
 
 __all__ = ["clip_grad_norm_"]
 

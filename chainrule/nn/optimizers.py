@@ -14,7 +14,8 @@ from ..autograd.node import Node
 from ..autograd.ops.elementwise import sqrt
 from ..autograd.ops.kinds import IEEE
 from ..autograd.ops.operands import FLOAT64, Array, dtype_of, shape_of
-from .checks import leaves, within
+from ..autograd.parameters import leaves
+from .checks import within
 from .module import clear_gradients
 from .states import fitted
 

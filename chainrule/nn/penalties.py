@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..autograd.functions import weighted_sum
+from ..autograd.parameters import leaves
 from ..autograd.value import Value
-from .checks import leaves, within
+from .checks import within
 
 __all__ = ["elastic_net", "l1_penalty", "l2_penalty"]
 

@@ -63,3 +63,11 @@ def test_a_users_op_is_stored_by_name():
     with pytest.raises(pickle.PicklingError, match="defined again"):
         pickle.dumps(y)
     assert copy.deepcopy(y).op is y.op
+
+
+def test_a_tensors_copy_passes_gradients_and_shares_no_writes():
+    x = Tensor([1, 2])
+    twin = x.copy()
+    twin.data[0] = 5
+    (twin * 3).sum().backward()
+    assert (x.tolist(), x.grad.tolist()) == ([1, 2], [3, 3])

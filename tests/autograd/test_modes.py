@@ -60,3 +60,8 @@ def test_masks_and_constants_are_no_anomaly():
     with cr.detect_anomaly():
         (cr.softmax(x + [0, -math.inf])[0] + v**2 + v.clip(max=0)).backward()  # noqa: RUF005
     assert v.grad == -3
+
+
+def test_no_grad_decorates_without_brackets_too():
+    double = cr.no_grad(lambda x: x * 2)
+    assert double(Value(1)).op is double(Tensor(1.0)).op is None

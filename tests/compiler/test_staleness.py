@@ -392,10 +392,11 @@ def test_bad_calls_of_compile(w):
         ((abs,), {}, "either"),
         ((abs, nn.SGD([w])), {"params": [w]}, "either"),
         ((abs, [w]), {}, "params="),
-        ((abs,), {"params": [w * 2]}, "leaf"),
     ]:
         with pytest.raises(TypeError, match=text):
             cr.compile(*arguments, **keywords)
+    with pytest.raises(ValueError, match="leaf"):
+        cr.compile(abs, params=[w * 2])
 
 
 def test_the_globals_of_a_script():
