@@ -34,7 +34,7 @@ def operator(op: Elementwise) -> Callable[[Any, Any], Any]:
         if type(right) is Value:
             b = right._data
             right._uses += 1
-        elif type(right) is float or type(right) is int:
+        elif isinstance(right, (float, int)):  # NumPy's float64 is a float too.
             b = right = float(right)
         else:
             return the_long_way(left, right)
@@ -67,7 +67,7 @@ def reflected(op: Elementwise) -> Callable[[Any, Any], Any]:
     method, the_long_way = operator(op), binary(op, reflected=True)
 
     def reflected_method(right: Any, left: Any) -> Any:
-        if type(left) is float or type(left) is int:
+        if isinstance(left, (float, int)):
             return method(float(left), right)
         return the_long_way(right, left)
 

@@ -91,8 +91,8 @@ class Module:
 
     # A parameter is a leaf. Arithmetic on one gives a node that would silently never be trained.
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
         if "__init__" in vars(cls) and not cls.__module__.startswith("chainrule."):
             cls.__init__ = _holding_only_leaves(cls.__init__)  # type: ignore[method-assign]
 

@@ -88,7 +88,12 @@ def _in_layers(layers: list[Layer]) -> list[Finding | None]:
         if finding and finding.kind == "symmetric":
             blocking.add(layer.number + 1)
         findings.append(finding)
-    findings.append(flow.vanishing_or_exploding(last, blocking) or flow.raw_inputs(layers[0]))
+    across = flow.vanishing_or_exploding(last, blocking)
+    # Equal weights can cancel a gradient outright. That belongs to the symmetry before them.
+    copied = [(f.layers[0] + 1,) for f in findings if f and f.kind == "symmetric"]
+    if across and across.kind == "vanishing" and across.layers in copied:
+        across = None
+    findings.append(across or flow.raw_inputs(layers[0]))
     if not learnt:
         findings += flow.same_sign([x for x in layers if not (x.before and x.number in blocking)])
     return findings

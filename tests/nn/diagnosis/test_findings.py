@@ -240,3 +240,14 @@ def test_parameters_behind_a_cut_are_disconnected_unless_frozen():
 def test_a_loss_with_no_graph_is_disconnected():
     with cr.no_grad():
         assert [finding.where for finding in findings(network(2, 4, 2))] == ["the loss"]
+
+
+def test_equal_weights_are_called_symmetric_and_nothing_else():
+    model = nn.Sequential(
+        nn.Linear(10, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 3)
+    )
+    for parameter in model.parameters():
+        parameter.data[...] = 0.1
+    x = np.random.default_rng(0).normal(size=(60, 10))
+    findings = nn.diagnose(nn.cross_entropy(model(x), np.arange(60) % 3)).findings
+    assert {finding.kind for finding in findings} == {"symmetric"}
