@@ -1,9 +1,14 @@
 """Switches that change how operations are recorded, for the current thread only."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+if TYPE_CHECKING:
+    from contextlib import _GeneratorContextManager
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Tracer:
@@ -70,6 +75,10 @@ def switch(**settings: Any) -> Iterator[None]:
             switched.pop()
 
 
+@overload
+def no_grad() -> "_GeneratorContextManager[None]": ...
+@overload
+def no_grad(function: Function) -> Function: ...
 def no_grad(function: Any = None) -> Any:
     """Compute without recording a graph: `with cr.no_grad():`, or `@cr.no_grad()`."""
     mode = switch(recording=False)
