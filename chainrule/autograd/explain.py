@@ -16,7 +16,7 @@ from .node import Node
 from .ops import Elementwise
 from .ops.arrays import settle
 from .ops.elementwise import chain
-from .ops.operands import real_number, shape_of
+from .ops.operands import read_only, real_number, shape_of
 from .tensor import Tensor, like
 
 MOST_PATHS = 1000
@@ -132,11 +132,11 @@ class Explanation:
     def value(self, node: Node) -> Any:
         """The data that the forward pass saw, whatever has been written to `.data` since."""
         made = node.history().output
-        return _read_only(made if node.op else self._leaf_values.get(node, made))
+        return read_only(made if node.op else self._leaf_values.get(node, made))
 
     def gradient(self, node: Node) -> Any:
         """∂output/∂node, or None for a node that takes no gradient."""
-        return _read_only(self._gradients.get(node))
+        return read_only(self._gradients.get(node))
 
     def expression(self, node: Node) -> str:
         """How the node was made, such as "w·x + b". It is empty for a leaf."""
@@ -278,9 +278,9 @@ class Explanation:
                 for local in node.op.locals(positions, seen, output)
             ]
         return [
-            Edge(node, operands[i], i, upstream, _read_only(local), downstream, self)
+            Edge(node, operands[i], i, upstream, read_only(local), downstream, self)
             for i, local, gradient in zip(positions, partials, sent, strict=True)
-            for downstream in [_read_only(like(seen[i], settle(gradient)))]
+            for downstream in [read_only(like(seen[i], settle(gradient)))]
         ]
 
     def _path(self, source: Node, edges: list[Edge]) -> Path:
@@ -299,14 +299,6 @@ class Explanation:
         return Path(
             nodes, edges, product, tables.path_text(map(self.name, nodes), factors, product)
         )
-
-
-def _read_only(value: Any) -> Any:
-    """An array that cannot be written to, since it may be the graph's own."""
-    if isinstance(value, np.ndarray):
-        value = value.view()
-        value.flags.writeable = False
-    return value
 
 
 def explain(out: Node, upstream: Any = None) -> Explanation:

@@ -48,6 +48,6 @@ def one_line(label: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in label)
 
 
-def sum_text(terms: Sequence[Any], digits: int = 4) -> str:
+def sum_text(terms: Sequence[Any]) -> str:
     """Numbers written as a sum: 2 − 7.99 + 6.77."""
-    return " + ".join(number(term, digits) for term in terms).replace("+ −", "− ")
+    return " + ".join(number(term) for term in terms).replace("+ −", "− ")

@@ -30,20 +30,20 @@ class Table(NamedTuple):
     left_out: int = 0
 
 
-def shown(value: object, digits: int = 4) -> str:
+def shown(value: object) -> str:
     """A value or gradient for a cell; nothing where there is none."""
-    return "" if value is None else summary(value, 3 if shape_of(value) else digits, most=4)
+    return "" if value is None else summary(value, 3 if shape_of(value) else 4, most=4)
 
 
-def gradient_sum(explanation: "Explanation", node: Node, digits: int = 4) -> str:
+def gradient_sum(explanation: "Explanation", node: Node) -> str:
     """A node's gradient, as the sum that it is where the node fans out: −7.99 + 6.77 = −1.22."""
-    total = shown(explanation.gradient(node), digits)
+    total = shown(explanation.gradient(node))
     terms = [edge.downstream for edge in explanation.edges_to(node)]
     if len(terms) < 2:
         return total
     if len(terms) > 6 or shape_of(terms[0]):
         return f"sum of {len(terms)} edges = {total}"
-    return f"{sum_text(terms, digits)} = {total}"
+    return f"{sum_text(terms)} = {total}"
 
 
 def path_text(names: Iterable[str], factors: Sequence[float], product: float) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import spread
 from .kinds import USER_OPS, Elementwise, Op, Rule
-from .operands import Operand, as_operand, shape_of
+from .operands import Operand, as_operand, read_only, shape_of
 
 
 def define_op(
@@ -59,12 +59,7 @@ def _guarded(function: Rule, role: str, arguments: str) -> Rule:
 
 
 def _protected(value: Any) -> Any:
-    if type(value) is float:
-        return np.float64(value)
-    if isinstance(value, np.ndarray):
-        value = value.view()
-        value.flags.writeable = False
-    return value
+    return np.float64(value) if type(value) is float else read_only(value)
 
 
 def _forward(function: Rule, name: str, elementwise: bool) -> Rule:

@@ -36,6 +36,14 @@ def shape_of(value: Any) -> Shape:
     return getattr(value, "shape", ())
 
 
+def read_only(value: Any) -> Any:
+    """An array as a view that cannot be written to, since it may be the graph's own."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
 def dtype_of(values: Sequence[Any]) -> np.dtype[Any]:
     """The type of a result: float32 if every array is, since plain numbers have no say."""
     found: np.dtype[Any] = FLOAT64
