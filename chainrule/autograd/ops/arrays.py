@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .kinds import Linear, Values
 from .operands import Array, Shape, dtype_of, shape_of
+from .roles import COPIES, MOVES
 
 Axis = int | tuple[int, ...] | None
 Key = tuple[Any, ...]
@@ -148,28 +149,30 @@ def _unconcatenate(position: int, g: Any, values: Values, axis: int, starts: Seq
 total: Linear = Linear("sum", np.add.reduce, _unsum)
 mean = Linear("mean", _mean, _unmean)
 broadcast_to: Linear = Linear(
-    "broadcast_to", np.broadcast_to, lambda g, x, y, shape: unbroadcast(g, shape_of(x)))
+    "broadcast_to", np.broadcast_to, lambda g, x, y, shape: unbroadcast(g, shape_of(x)), role=MOVES)
 cumsum: Linear = Linear(
     "cumsum", np.cumsum,
     lambda g, x, y, axis: flip(cumsum(flip(g, axis=axis), axis=axis), axis=axis))
 
 reshape: Linear = Linear(
-    "reshape", lambda x, shape: x.reshape(shape), lambda g, x, y, shape: shaped(g, shape_of(x)))
+    "reshape", lambda x, shape: x.reshape(shape), lambda g, x, y, shape: shaped(g, shape_of(x)),
+    role=MOVES)
 transpose: Linear = Linear(
     "transpose", lambda x, axes: x.transpose(axes),
-    lambda g, x, y, axes: transpose(g, axes=tuple(map(axes.index, range(len(axes))))))
-flip: Linear = Linear("flip", np.flip, lambda g, x, y, axis: flip(g, axis=axis))
-pad = Linear("pad", lambda x, widths: np.pad(x, widths or 0), _unpad)
+    lambda g, x, y, axes: transpose(g, axes=tuple(map(axes.index, range(len(axes))))), role=MOVES)
+flip: Linear = Linear("flip", np.flip, lambda g, x, y, axis: flip(g, axis=axis), role=MOVES)
+pad = Linear("pad", lambda x, widths: np.pad(x, widths or 0), _unpad, role=MOVES)
 astype: Linear = Linear(
     "astype", lambda x, dtype: x.astype(dtype),
-    lambda g, x, y, dtype: astype(g, dtype=dtype_of([x])))
+    lambda g, x, y, dtype: astype(g, dtype=dtype_of([x])), role=COPIES)
 
 index: Linear = Linear(
-    "index", lambda x, key: x[key], lambda g, x, y, key: Scattered(g, key, shape_of(x)))
+    "index", lambda x, key: x[key], lambda g, x, y, key: Scattered(g, key, shape_of(x)), role=MOVES)
 scatter = Linear(
     "scatter", _scatter, each=lambda i, g, values, keys, shape: index(g, key=keys[i]))
 stack = Linear(
     "stack", lambda *parts, axis=0: np.stack(parts, axis),
-    each=lambda i, g, values, axis=0: index(g, key=along(axis, i)))
+    each=lambda i, g, values, axis=0: index(g, key=along(axis, i)), role=MOVES)
 concatenate = Linear(
-    "concatenate", lambda *parts, axis, starts: np.concatenate(parts, axis), each=_unconcatenate)
+    "concatenate", lambda *parts, axis, starts: np.concatenate(parts, axis), each=_unconcatenate,
+    role=MOVES)

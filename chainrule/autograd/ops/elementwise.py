@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from . import roles
 from .kinds import Elementwise, Values
 from .operands import Operand, shape_of
+from .roles import COPIES, WEIGHS_PAIRS, Activation
 
 # fmt: off
 
@@ -31,7 +33,7 @@ def at_zero(x: Any, *_: Any) -> Any:
 
 # Arithmetic
 
-identity = Elementwise("identity", lambda x: x, one)
+identity = Elementwise("identity", lambda x: x, one, role=COPIES)
 negative = Elementwise("negative", np.negative, lambda x, y: -1.0, on_floats=operator.neg)
 add = Elementwise("add", np.add, one, one, on_floats=operator.add)
 subtract = Elementwise("subtract", np.subtract, one, lambda a, b, y: -1.0, on_floats=operator.sub)
@@ -40,7 +42,7 @@ multiply = Elementwise(
 divide: Elementwise = Elementwise(
     "divide", np.divide, lambda a, b, y: divide(1.0, b), lambda a, b, y: divide(-y, b),
     textbook=[lambda a, b, y: divide(1.0, b), lambda a, b, y: divide(-a, power(b, 2.0))],
-    on_floats=operator.truediv)
+    on_floats=operator.truediv, advice=roles.DIVISOR)
 
 
 def _power_by_base(a: Any, b: Any, y: Any) -> Any:
@@ -53,7 +55,7 @@ power: Elementwise = Elementwise(
     _power_by_base,
     lambda a, b, y: chain(y, log(a + (a == 0.0))),  # 0ˣ is flat, apart from its jump at x = 0.
     textbook=[_power_by_base, lambda a, b, y: y * log(a)],
-    on_floats=math.pow)
+    on_floats=math.pow, advice=roles.POWER)
 
 
 # The chain rule's own product, in which a zero factor wins even against inf or nan. It is a row
@@ -87,17 +89,20 @@ def chain(upstream: Any, local: Any) -> Any:
 
 # Exponentials and trigonometry
 
-exp = Elementwise("exp", np.exp, lambda x, y: y, on_floats=math.exp, doc="e to the power x.")
+exp = Elementwise(
+    "exp", np.exp, lambda x, y: y, on_floats=math.exp, advice=roles.EXP, doc="e to the power x.")
 expm1 = Elementwise(
     "expm1", np.expm1, lambda x, y: exp(x), on_floats=math.expm1,
     doc="exp(x) − 1, accurate near 0.")
 log: Elementwise = Elementwise(
-    "log", np.log, lambda x, y: divide(1.0, x), on_floats=math.log, doc="The natural logarithm.")
+    "log", np.log, lambda x, y: divide(1.0, x), on_floats=math.log, advice=roles.LOG,
+    doc="The natural logarithm.")
 log1p = Elementwise(
     "log1p", np.log1p, lambda x, y: divide(1.0, 1.0 + x), on_floats=math.log1p,
     doc="log(1 + x), accurate near 0.")
 sqrt = Elementwise(
-    "sqrt", np.sqrt, lambda x, y: divide(1.0, 2.0 * y), on_floats=math.sqrt, doc="The square root.")
+    "sqrt", np.sqrt, lambda x, y: divide(1.0, 2.0 * y), on_floats=math.sqrt, advice=roles.ROOT,
+    doc="The square root.")
 sin: Elementwise = Elementwise(
     "sin", np.sin, lambda x, y: cos(x), on_floats=math.sin, doc="The sine, in radians.")
 cos: Elementwise = Elementwise(
@@ -126,23 +131,24 @@ def _normal_pdf(x: Any) -> Any:
 
 tanh: Elementwise = Elementwise(
     "tanh", np.tanh, lambda x, y: sech_squared(x), textbook=[lambda x, y: 1.0 - y * y],
-    on_floats=math.tanh, doc="The hyperbolic tangent.")
+    on_floats=math.tanh, role=Activation(flat="at both ends"), doc="The hyperbolic tangent.")
 sech_squared: Elementwise = Elementwise(
     "sech_squared", _sech_squared, lambda x, y: -2.0 * y * tanh(x),
     on_floats=lambda x: (1.0 / math.cosh(x)) ** 2)
 sigmoid = Elementwise(
     "sigmoid", lambda x: 1.0 / (1.0 + np.exp(-x)), lambda x, y: 0.25 * sech_squared(0.5 * x),
     textbook=[lambda x, y: y * (1.0 - y)], on_floats=lambda x: 1.0 / (1.0 + math.exp(-x)),
-    doc="1 / (1 + exp(−x)).")
+    role=Activation(flat="at both ends", steepest=0.25, positive=True), doc="1 / (1 + exp(−x)).")
 softplus = Elementwise(
     "softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda x, y: sigmoid(x),
-    doc="log(1 + exp(x)), without overflow.")
+    role=Activation(flat="far below 0", positive=True), doc="log(1 + exp(x)), without overflow.")
 normal_cdf = Elementwise(
     "normal_cdf", _normal_cdf, lambda x, y: normal_pdf(x),
     on_floats=lambda x: 0.5 * math.erfc(-x / math.sqrt(2.0)))
 normal_pdf: Elementwise = Elementwise("normal_pdf", _normal_pdf, lambda x, y: chain(-x, y))
 gelu = Elementwise(
     "gelu", lambda x: chain(x, normal_cdf(x)), lambda x, y: normal_cdf(x) + chain(x, normal_pdf(x)),
+    role=Activation(flat="far below 0"),
     doc="x·Φ(x), where Φ is the standard normal distribution function.")
 
 
@@ -150,27 +156,28 @@ gelu = Elementwise(
 
 relu: Elementwise = Elementwise(
     "relu", lambda x: np.maximum(x, 0.0), lambda x, y: x > 0.0, kink=at_zero,
-    on_floats=lambda x: 0.0 if x <= 0.0 else x, doc="max(x, 0). Its slope at 0 is 0.")
+    on_floats=lambda x: 0.0 if x <= 0.0 else x, role=Activation(flat="below 0"),
+    doc="max(x, 0). Its slope at 0 is 0.")
 leaky_relu = Elementwise(
     "leaky_relu", lambda x, slope: where(x > 0.0, x, slope * x),
     lambda x, slope, y: where(x > 0.0, 1.0, slope), lambda x, slope, y: where(x > 0.0, 0.0, x),
-    kink=lambda x, slope: (x == 0) & (slope != 1))
+    kink=lambda x, slope: (x == 0) & (slope != 1), role=Activation(flat="below 0"))
 elu = Elementwise(
     "elu", lambda x, alpha: where(x > 0.0, x, alpha * expm1(x)),
     lambda x, alpha, y: where(x > 0.0, 1.0, alpha * exp(x)),
     lambda x, alpha, y: where(x > 0.0, 0.0, expm1(x)),
-    kink=lambda x, alpha: (x == 0) & (alpha != 1))
+    kink=lambda x, alpha: (x == 0) & (alpha != 1), role=Activation(flat="far below 0"))
 absolute = Elementwise(
     "abs", np.absolute, lambda x, y: sign(x), kink=at_zero, on_floats=abs,
     doc="|x|. Its slope at 0 is 0.")
 sign: Elementwise = Elementwise(
     "sign", np.sign, zero, kink=at_zero,
     on_floats=lambda x: 1.0 if x > 0.0 else -1.0 if x < 0.0 else abs(x),
-    doc="−1, 0 or 1. Its slope is 0 everywhere.")
+    role=Activation(flat="everywhere"), doc="−1, 0 or 1. Its slope is 0 everywhere.")
 step = Elementwise(
     "step", lambda x: np.heaviside(x, 1.0), zero, kink=at_zero,
     on_floats=lambda x: 1.0 if x >= 0.0 else 0.0 if x < 0.0 else x,
-    doc="1 where x ≥ 0, else 0. Its slope is 0 everywhere.")
+    role=Activation(flat="everywhere"), doc="1 where x ≥ 0, else 0. Its slope is 0 everywhere.")
 
 
 def _wins(a: Any, b: Any) -> Any:
@@ -225,4 +232,6 @@ def _weighted_sum_partials(values: Values, output: Any) -> Values:
     return (*values[count:-1], *values[:count], 1.0)
 
 
-weighted_sum = Elementwise("weighted_sum", _weighted_sum, each=_weighted_sum_partials)
+weighted_sum = Elementwise(
+    "weighted_sum", _weighted_sum, each=_weighted_sum_partials, role=WEIGHS_PAIRS
+)

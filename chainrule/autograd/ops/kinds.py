@@ -25,6 +25,7 @@ import numpy as np
 from numpy import ndarray
 
 from .operands import Operand, Options, as_operands, dtype_of, shape_of
+from .roles import Role
 
 Rule = Callable[..., Any]
 Values = Sequence[Any]
@@ -46,6 +47,7 @@ class Op:
     `textbook` holds the rules to print, where the ones that we compute are arranged for accuracy.
     `kink(*inputs, **options)` is true where the op has no derivative and a convention applies.
     `jacobian(input, output)` is the textbook formula of the local Jacobian, if it has one.
+    `role` is what the op does in a network, and `advice` what to do if it gives nan: see `roles`.
     """
 
     def __init__(
@@ -57,6 +59,8 @@ class Op:
         textbook: Sequence[Rule] = (),
         kink: Rule | None = None,
         jacobian: Rule | None = None,
+        role: Role | None = None,
+        advice: str | None = None,
         doc: str | None = None,
         table: dict[str, "Op"] = TABLE,
     ) -> None:
@@ -67,6 +71,8 @@ class Op:
         self.textbook = tuple(textbook)
         self.kink = kink
         self.jacobian = jacobian
+        self.role = role
+        self.advice = advice
         self.table = table
         self.__doc__ = doc
         table[name] = self

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays
+from . import arrays, roles
 from .arrays import Axis, shaped, unbroadcast
 from .elementwise import chain, divide, log, log1p, sigmoid, softplus
 from .kinds import Elementwise, Op, Values
 from .linalg import outer
 from .operands import Array, Operand, dtype_of, shape_of
 from .reductions import log_softmax, softmax
+from .roles import Weighs
 
 # A Linear layer, with one example per row: Y = X·Wᵀ + b.
 
@@ -63,7 +64,7 @@ def _ones(count: int, dtype: Any) -> Array:
     return np.ones(count, dtype)
 
 
-linear = Op("linear", _linear, _to_input, _to_weight, _to_bias)
+linear = Op("linear", _linear, _to_input, _to_weight, _to_bias, role=Weighs(weight=1, bias=2))
 
 
 # An embedding picks rows of a table. The row numbers are an operand, in floats like any other.
@@ -93,6 +94,7 @@ lookup: Op = Op(
     lambda table, indices: table[_row_numbers(indices, len(table))],
     lambda g, table, indices, y: add_rows(g, indices, count=len(table)),
     _flat,
+    role=Weighs(weight=0, weight_axis=1),
 )
 add_rows: Op = Op(
     "add_rows", _add_rows, lambda g, rows, indices, y, count: lookup(g, indices), _flat
@@ -132,6 +134,7 @@ binary_cross_entropy = Elementwise(
     lambda p, t: chain(t, -log(p)) - chain(1.0 - t, log1p(-p)),
     lambda p, t, y: chain(1.0 - t, divide(1.0, 1.0 - p)) - chain(t, divide(1.0, p)),
     lambda p, t, y: log1p(-p) - log(p),
+    advice=roles.PROBABILITY,
 )
 binary_cross_entropy_with_logits = Elementwise(
     "binary_cross_entropy_with_logits",

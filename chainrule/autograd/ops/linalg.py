@@ -11,6 +11,7 @@ from .arrays import shaped, unbroadcast
 from .elementwise import chain, where
 from .kinds import Linear, Multilinear, Op, Values
 from .operands import Array, dtype_of, shape_of
+from .roles import MOVES, Product, matmul_letters
 
 
 def swapped(matrices: Any) -> Any:
@@ -104,13 +105,14 @@ def _uncofactor(g: Any, a: Any, y: Any) -> Any:
 # fmt: off
 
 matmul = Multilinear(
-    "matmul", np.matmul, _matmul_left, _matmul_right,
+    "matmul", np.matmul, _matmul_left, _matmul_right, role=Product(matmul_letters),
     doc="The matrix product `a @ b`, for vectors, matrices and batches of matrices.")
 outer: Multilinear = Multilinear(
     "outer", np.multiply.outer, lambda g, a, b, y: g @ b, lambda g, a, b, y: a @ g)
-einsum: Multilinear = Multilinear("einsum", _einsum, each=_uneinsum)
+einsum: Multilinear = Multilinear(
+    "einsum", _einsum, each=_uneinsum, role=Product(lambda *_, terms, result: (terms, result)))
 diag = Linear(
-    "diag", np.diag, lambda g, x, y: arrays.index(g, key=(np.arange(x.shape[0]),) * 2))
+    "diag", np.diag, lambda g, x, y: arrays.index(g, key=(np.arange(x.shape[0]),) * 2), role=MOVES)
 
 solve: Op = Op(
     "solve", np.linalg.solve, _solve_matrix,

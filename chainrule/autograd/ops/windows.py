@@ -20,6 +20,7 @@ from .elementwise import chain
 from .kinds import Linear, Multilinear, Op
 from .operands import Array, Shape
 from .reductions import largest
+from .roles import MOVES, Weighs
 
 Pair = tuple[int, int]
 
@@ -73,7 +74,7 @@ def _fold(windows: Array, shape: Shape, stride: Pair, padding: Pair) -> Any:
 
 
 unfold: Linear = Linear(
-    "unfold", _unfold, lambda g, x, y, size, **slide: fold(g, shape=x.shape, **slide)
+    "unfold", _unfold, lambda g, x, y, size, **slide: fold(g, shape=x.shape, **slide), role=MOVES
 )
 fold: Linear = Linear(
     "fold", _fold, lambda g, x, y, shape, **slide: unfold(g, size=x.shape[1:3], **slide)
@@ -122,7 +123,8 @@ conv2d: Op = Op(
     "conv2d", _conv2d,
     lambda g, x, w, b, y, **slide: conv2d_transpose(g, w, shape=x.shape, **slide),
     lambda g, x, w, b, y, **slide: correlate(g, x, size=w.shape[2:], **slide),
-    lambda g, x, w, b, y, **slide: arrays.unbroadcast(g.sum((0, 2, 3)), b.shape))
+    lambda g, x, w, b, y, **slide: arrays.unbroadcast(g.sum((0, 2, 3)), b.shape),
+    role=Weighs(weight=1, bias=2, axis=-3))
 conv2d_transpose: Multilinear = Multilinear(
     "conv2d_transpose", _images,
     lambda g, a, w, y, shape, **slide: conv2d(g, w, 0.0, **slide),
