@@ -2,15 +2,22 @@
 
 import os
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .modes import state
 from .notation import summary
+from .ops.arrays import settle
 
 LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
+
+ZERO_TIMES_INFINITY = (
+    "An infinite slope that meets a zero gives nan. Simplify the formula, as in x for √x·√x; "
+    "or keep away from the point, as in √(x + 1e-12); or leave the point out with cr.where."
+)
 
 
 class AnomalyError(FloatingPointError):
@@ -41,12 +48,19 @@ def check_forward(name: str, values: Sequence[Any], result: Any, line: str) -> N
         raise AnomalyError(f"{name}({', '.join(map(summary, values))}) gave {found} at {line}")
 
 
-def check_backward(
-    name: str, values: Sequence[Any], upstream: Any, downstream: Any, line: str | None
-) -> None:
-    if found := first_non_finite(downstream, [upstream]):
-        origin = f"at {line}" if line else "before detect_anomaly was switched on"
-        raise AnomalyError(
-            f"the gradient of {name}({', '.join(map(summary, values))}) is {found}; "
-            f"that node was made {origin}"
-        )
+def check_backward(gradients: dict[Any, Any], pull: Callable[[Any, Any], Any]) -> None:
+    """Go over a finished backward pass, and stop at the first edge that is not finite."""
+    if state.lines is None:
+        return
+    for node in sorted(gradients, key=lambda node: node._age):
+        for source, downstream in pull(node, gradients[node]):
+            if found := first_non_finite(settle(downstream), [gradients[node]]):
+                line = state.lines.get(node._age)
+                origin = f"at {line}" if line else "before detect_anomaly was switched on"
+                if found == "nan" and np.isfinite(node.history().output).all():
+                    found = "nan, from 0 × ∞"
+                raise AnomalyError(
+                    f"the gradient of {node.op}({', '.join(map(summary, node.history().seen))}) "
+                    f"is {found}, on the edge to {source.label or source.op or 'a leaf'}; "
+                    f"that node was made {origin}\n{node.op.advice or ''} {ZERO_TIMES_INFINITY}"
+                )

@@ -129,6 +129,11 @@ class ArrayArithmetic(Arithmetic):
 
     def transpose(self, *axes: Any) -> Any:
         """The axes reversed, or in the order given."""
+        if len(axes) == 2 and (self.ndim != 2 or axes[0] % 2 == 0):
+            raise ValueError(
+                f"transpose takes the new order of all the axes, so transpose{axes} does not swap "
+                f"two of them, as PyTorch's does. Write .swapaxes{axes}, or .T for a matrix"
+            )
         return array_functions.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def __getitem__(self, key: Any) -> Any:

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .modes import state, switched
-from .ops import arrays, elementwise, linalg, reductions
-from .ops.arrays import Axis, axes_of, count_along
+from .ops import arrays, elementwise, linalg, reductions, statistics
+from .ops.arrays import Axis, axes_of
 from .ops.operands import FLOAT32, FLOAT64, Operand, Shape, as_operand, shape_of
 
 
@@ -72,15 +72,12 @@ def min(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
 
 def var(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
     """The variance, dividing by n − ddof."""
-    x, shape = _with_shape(x)
-    centred = x - mean(x, axis, keepdims=True)
-    degrees = builtins.max(count_along(shape, axis) - ddof, 0)
-    return elementwise.divide(sum(centred * centred, axis, keepdims), degrees)
+    return statistics.variance(x, axis=axis, keepdims=keepdims, ddof=ddof)
 
 
 def std(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
     """The standard deviation. Where it is 0, so is its gradient."""
-    return elementwise.sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
+    return statistics.standard_deviation(x, axis=axis, keepdims=keepdims, ddof=ddof)
 
 
 def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
@@ -88,7 +85,7 @@ def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> 
     x, shape = _with_shape(x)
     count = len(axes_of(axis, len(shape)))
     if ord is None or (ord, count) in [(2, 1), ("fro", 2)]:
-        return reductions.norm(x, axis=axis, keepdims=keepdims)
+        return statistics.norm(x, axis=axis, keepdims=keepdims)
     if count != 1 or isinstance(ord, str) or ord == 0:
         raise ValueError(
             f"norm with ord={ord!r} over {count} axes is not supported; "
@@ -99,7 +96,12 @@ def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> 
         return (max if ord > 0 else min)(size, axis, keepdims)
     if ord == 1:
         return sum(size, axis, keepdims)
-    return elementwise.power(sum(elementwise.power(size, ord), axis, keepdims), 1 / ord)
+    # Powers of the sizes as shares of the largest cannot overflow. Any scale gives the same norm.
+    scale = (max if ord > 0 else min)(size, axis, keepdims=True)
+    scale = scale.detach() if hasattr(scale, "detach") else scale
+    scale = elementwise.where((scale > 0) * (scale < math.inf), scale, 1.0)
+    total = sum(elementwise.power(size / scale, ord), axis, keepdims)
+    return arrays.shaped(scale, shape_of(total)) * elementwise.power(total, 1 / ord)
 
 
 def cumsum(x: Any, axis: int | None = None) -> Any:

@@ -1,6 +1,7 @@
 """`explain`: a backward pass that keeps its working. Every table and picture is drawn from it."""
 
 import itertools
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from . import formulas, origins, tables
-from .backward import gradients
+from .backward import backward_pass
 from .graph import ancestors, depths
 from .names import name_constants, name_nodes
 from .node import Node
-from .ops import Elementwise
-from .ops.arrays import settle
-from .ops.elementwise import chain
-from .ops.operands import read_only, real_number, shape_of
-from .tensor import Tensor, like
+from .ops import Elementwise, Linear
+from .ops.arrays import like, settle
+from .ops.operands import has_nan, read_only, real_number, shape_of
+from .tensor import Tensor
 
 MOST_PATHS = 1000
 LARGEST_JACOBIAN = 1_000_000
 
 KINK = "kink"
 ZERO_FACTOR = "zero factor"
+UNDEFINED = "0 × ∞"
 
 
 @dataclass(eq=False)
@@ -37,8 +38,13 @@ class Edge:
     upstream: Any
     #: ∂output/∂input for an elementwise op. For any other it is None: see `jacobian`.
     local: Any
-    downstream: Any
+    _sent: Any = field(repr=False)
     explanation: "Explanation" = field(repr=False)
+
+    @property
+    def downstream(self) -> Any:
+        """What is sent to `input`. For `x[i]` it is written out only now, as it is mostly zeros."""
+        return read_only(like(self.output.history().seen[self.position], settle(self._sent)))
 
     @property
     def formula(self) -> str:
@@ -46,16 +52,23 @@ class Edge:
         return self.explanation._formulas(self.output)[self.position]
 
     @property
+    @np.errstate(all="ignore")
     def convention(self) -> str | None:
-        """ "kink" or "zero factor" where the op has no derivative, and a convention decided."""
+        """Where the product alone gives no slope: "kink", "zero factor", or "0 × ∞" for a nan."""
         op: Any = self.output.op
-        _, seen, _, options = self.output.history()
+        _, seen, output, options = self.output.history()
+        careful = self.explanation._pass.careful
+        if careful and not isinstance(op, Linear):
+            lost = np.isnan(self.downstream)
+            if lost.any() and not any(map(has_nan, (self.upstream, output))):
+                return UNDEFINED
+            if careful.at_tip(self.output, self.position):
+                return KINK
         if op.kink and np.any(op.kink(*seen, **options)):
             return KINK
-        if self.local is not None:
-            with np.errstate(all="ignore"):
-                lost = np.isnan(self.upstream * self.local)
-            if np.any(lost & ((self.upstream == 0) | (self.local == 0))):
+        if careful and not isinstance(op, Linear):
+            plain = op.pull([self.position], self.upstream, seen, output, options)[0]
+            if np.any(np.isnan(settle(plain)) & ~lost):
                 return ZERO_FACTOR
         return None
 
@@ -117,7 +130,8 @@ class Explanation:
         self.inputs: dict[Node, tuple[Node, ...]] = {}
         #: Every node, in the order of the forward pass.
         self.nodes = ancestors([output], inputs_of=lambda n: self.inputs.setdefault(n, n.inputs))
-        self._gradients = gradients(output, seed)
+        self._pass = backward_pass({output: seed} if output.requires_grad else {})
+        self._gradients = self._pass.gradients
         self._edges: dict[Node, list[Edge]] = {}
         self._written: dict[Node, dict[int, str]] = {}
 
@@ -261,26 +275,21 @@ class Explanation:
 
     @np.errstate(all="ignore")
     def _find_edges(self, node: Node) -> list[Edge]:
-        if node.op is None:
+        if node.op is None or node not in self._gradients:
             return []
-        operands, seen, output, options = node.history()
-        positions = [
-            position
-            for position, operand in enumerate(operands)
-            if isinstance(operand, Node) and operand in self._gradients
-        ]
-        upstream = self.gradient(node)
-        sent = node.op.pull(positions, upstream, seen, output, options)
+        operands, seen, output, _ = node.history()
+        positions, upstream = node.tracked_inputs(), self.gradient(node)
         partials: Any = [None] * len(positions)
-        if isinstance(node.op, Elementwise):
+        if isinstance(node.op, Elementwise) and positions:
+            exact = self._pass.careful and self._pass.careful.local_gradients(node)
             partials = [
                 np.asarray(local, output.dtype) if shape_of(local) else float(local)
-                for local in node.op.locals(positions, seen, output)
+                for local in exact or node.op.locals(positions, seen, output)
             ]
+        sent = self._pass.pull(node, upstream)
         return [
-            Edge(node, operands[i], i, upstream, read_only(local), downstream, self)
-            for i, local, gradient in zip(positions, partials, sent, strict=True)
-            for downstream in [read_only(like(seen[i], settle(gradient)))]
+            Edge(node, operands[i], i, upstream, read_only(local), gradient, self)
+            for i, local, (_, gradient) in zip(positions, partials, sent, strict=True)
         ]
 
     def _path(self, source: Node, edges: list[Edge]) -> Path:
@@ -292,9 +301,9 @@ class Explanation:
         factors = [
             edge.local if type(edge.local) is float else edge.jacobian().item() for edge in edges
         ]
-        product = 1.0
-        for factor in reversed(factors):
-            product = chain(product, factor)
+        product = math.prod(reversed(factors))
+        if math.isnan(product) and not has_nan(self.gradient(source)):
+            product = 0.0  # A zero factor won.
         nodes = [source, *(edge.output for edge in edges)]
         return Path(
             nodes, edges, product, tables.path_text(map(self.name, nodes), factors, product)

@@ -1,7 +1,8 @@
 """Derivatives as functions, in the style of JAX. They leave `.grad` alone, and nest freely.
 
-Numbers and arrays in give numbers and arrays out; nodes in give nodes out. Inside another
-derivative the results are nodes too, since the enclosing one has yet to differentiate them.
+A result is a node if it depends on a trainable node, even one that `f` only closes over, so that
+it can be part of a loss. It is a node too if an argument is one, and inside another derivative.
+Anything else is plain numbers, and so is everything under `no_grad`.
 Arguments may be nested in tuples, lists and dicts. A list of plain numbers is one array.
 """
 
@@ -13,13 +14,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import trees
+from .effects import data_of
 from .graph import ancestors
 from .modes import state, switch
 from .node import Node, clock
 from .ops import arrays, elementwise
+from .ops.arrays import like
 from .ops.operands import as_operand, dtype_of, shape_of
 from .sweeps import bypass, filled_like, pull_back, push_forward, variable
-from .tensor import Tensor, like
+from .tensor import Tensor
 from .value import Value
 
 Function = Callable[..., Any]
@@ -107,10 +110,13 @@ class Run:
                 raise TypeError(
                     f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
                 )
-        self.record = state.differentiating or any(map(_holds_nodes, (*args, *keywords.values())))
+        #: Whether every result is a node.
+        self.gives_nodes = state.differentiating or any(
+            map(_holds_nodes, (*args, *keywords.values()))
+        )
         self.start = next(clock)
-        arguments = list(args)
-        with switch(recording=True, differentiating=True):
+        arguments, variables = list(args), list(state.variables)
+        with switch(recording=True, differentiating=True, variables=variables):
             made: dict[int, Any] = {}
             for position in positions:
                 if (index := position % len(args)) not in made:
@@ -120,11 +126,34 @@ class Run:
             chosen = [made[position % len(args)] for position in positions]
             #: The variables, nested as the arguments were.
             self.inputs = chosen[0] if single else tuple(chosen)
+            self.variables: list[Node] = trees.leaves(self.inputs)
+            variables += self.variables
             self.result = results_of(f, arguments, keywords)
-        self.variables: list[Node] = trees.leaves(self.inputs)
         self.outputs = trees.leaves(self.result)
-        if self.record and not state.differentiating:
+        self.closes_over = not self.gives_nodes and self._trainable(self.outputs)
+        if self.gives_nodes and not state.differentiating:
             self._require_arguments_used()
+
+    @property
+    def record(self) -> bool:
+        """Whether the sweeps add to the graph."""
+        return state.recording and (self.gives_nodes or self.closes_over)
+
+    def _trainable(self, results: Sequence[Any]) -> bool:
+        """Whether any result depends on a trainable leaf from outside `f`."""
+        stack = [item for item in results if isinstance(item, Node)]
+        found = set(stack)
+        while stack:
+            node = stack.pop()
+            if node.op is None:
+                if node._age > self.start and node.requires_grad:
+                    return True
+                continue
+            for source in node.history().operands:
+                if isinstance(source, Node) and source not in found:
+                    found.add(source)
+                    stack.append(source)
+        return False
 
     def _require_arguments_used(self) -> None:
         """Catch `grad(lambda w: loss(model))(model.weight)`, which would give zeros."""
@@ -139,7 +168,7 @@ class Run:
 
     def deliver(self, item: Any) -> Any:
         """A result as the caller expects it: a node, or a float or array of their own."""
-        if self.record:
+        if self.record and (self.gives_nodes or self._trainable([item])):
             if isinstance(item, Node):
                 # The gradient of w·x is w; but the caller's own node is not ours to give away.
                 return item if item._age < self.start else elementwise.identity(item)
@@ -157,6 +186,9 @@ class Run:
         """Hand over `results`, tidied for drawing. No more sweeps may follow."""
         if self.record:
             bypass(self.variables, trees.leaves(results))
+            for node in self.variables:
+                if node.op is None:  # It stood for plain numbers, which nobody trains.
+                    node.requires_grad = False
         return results
 
     def pull(self, upstreams: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
@@ -172,7 +204,9 @@ class Run:
         shapes, expected = list(map(shape_of, given)), list(map(shape_of, targets))
         if shapes != expected:
             raise ValueError(f"expected {role} of shapes {expected}, got {shapes}")
-        self.record = self.record or _holds_nodes(given)
+        self.gives_nodes = self.gives_nodes or _holds_nodes(given)
+        if not state.recording:
+            given = list(map(data_of, given))
         return [
             item if isinstance(item, Node) else like(filled_like(target, 0.0), item)
             for item, target in zip(given, targets, strict=True)
@@ -214,10 +248,10 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
 def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
     """`f(*primals)`, and a function from an upstream gradient to one gradient per primal."""
     run = Run(f, primals, {}, range(len(primals)))
-    record = run.record
+    gives_nodes = run.gives_nodes
 
     def pull(upstream: Any) -> Any:
-        run.record = record or state.differentiating
+        run.gives_nodes = gives_nodes or state.differentiating
         gradients = run.pull(run.matched(upstream, run.result, "upstream gradients"), run.outputs)
         return trees.refill(run.inputs, map(run.deliver, gradients))
 

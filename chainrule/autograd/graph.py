@@ -27,6 +27,12 @@ def ancestors(
     return sorted(found, key=attrgetter("_age"), reverse=True)
 
 
+def made_since(variables: Iterable["Node"], outputs: Iterable["Node"]) -> list["Node"]:
+    """The graph of `outputs` in forward order, going back no further than the oldest variable."""
+    oldest = max((node._age for node in variables), default=0)
+    return ancestors(outputs, inputs_of=lambda node: node.inputs if node._age < oldest else ())
+
+
 def depths(
     nodes: Sequence["Node"], inputs_of: Callable[["Node"], Iterable["Node"]] = attrgetter("inputs")
 ) -> dict["Node", int]:

@@ -1,12 +1,11 @@
 """Switches that change how operations are recorded, for the current thread only."""
 
+import inspect
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar, overload
-
-if TYPE_CHECKING:
-    from contextlib import _GeneratorContextManager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import wraps
+from typing import Any, TypeVar, cast, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,6 +32,9 @@ class Tracer:
     def assigned(self, buffer: Any, value: Any) -> None:
         """A buffer took a new value; see `effects.assign`."""
 
+    def differentiated(self, derivatives: Sequence[Any]) -> None:
+        """`grad` or another transform found these by plain products, so a nan may be wrong."""
+
     def pick(self, x: Any, key: tuple[Any, ...]) -> Any:
         """`x[key]`, if the key holds something that only this tracer understands; else None."""
 
@@ -47,6 +49,10 @@ class State(threading.local):
     lines: dict[int, str] | None = None
     #: True inside a function that `grad`, `jvp` or one of their kin is differentiating.
     differentiating = False
+    #: The variables of those functions.
+    variables: Sequence[Any] = ()
+    #: True inside a module's `forward`, if gradients are not being recorded.
+    in_module = False
     tracer: Tracer | None = None
     #: During a trial run of a function: collects the steps that take its effects back.
     undo: ExitStack | None = None
@@ -75,21 +81,63 @@ def switch(**settings: Any) -> Iterator[None]:
             switched.pop()
 
 
+class Mode:
+    """A switch for users: it works in a `with` statement, and as a decorator."""
+
+    def __init__(self, enter: Callable[[], AbstractContextManager[None]]) -> None:
+        self.enter = enter
+        self.entered: list[AbstractContextManager[None]] = []
+
+    def __enter__(self) -> None:
+        self.entered.append(self.enter())
+        self.entered[-1].__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        self.entered.pop().__exit__(None, None, None)
+
+    def __call__(self, function: Function) -> Function:
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(
+                "this decorator cannot follow an async function; use a `with` block between awaits"
+            )
+
+        def call(*args: Any, **keywords: Any) -> Any:
+            with self.enter():
+                return function(*args, **keywords)
+
+        def generate(*args: Any, **keywords: Any) -> Generator[Any, Any, Any]:
+            """The mode is on while the generator runs, and off while it waits at a `yield`."""
+            generator = function(*args, **keywords)
+            resume, message = generator.send, None
+            while True:
+                try:
+                    with self.enter():
+                        item = resume(message)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, message = generator.send, (yield item)
+                except BaseException as error:
+                    resume, message = generator.throw, error
+
+        wrapper = generate if inspect.isgeneratorfunction(function) else call
+        return cast(Function, wraps(function)(wrapper))
+
+
 @overload
-def no_grad() -> "_GeneratorContextManager[None]": ...
+def no_grad() -> Mode: ...
 @overload
 def no_grad(function: Function) -> Function: ...
 def no_grad(function: Any = None) -> Any:
     """Compute without recording a graph: `with cr.no_grad():`, or `@cr.no_grad()`."""
-    mode = switch(recording=False)
+    mode = Mode(lambda: switch(recording=False))
     return mode if function is None else mode(function)
 
 
-@contextmanager
-def detect_anomaly() -> Iterator[None]:
+def detect_anomaly() -> Mode:
     """Raise `AnomalyError` at the first op that makes a nan or an infinity.
 
     It watches both passes, and names the op and your line. Also a decorator.
     """
-    with switch(lines={} if state.lines is None else state.lines):
-        yield
+    lines: dict[int, str] = {}
+    return Mode(lambda: switch(lines=lines if state.lines is None else state.lines))

@@ -6,21 +6,52 @@ reference cycles, and is freed the moment that its output is dropped.
 
 import itertools
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
-
-import numpy as np
 
 from . import anomaly, copying
 from .arithmetic import Arithmetic
-from .backward import Edges
-from .modes import no_grad, state, switched
+from .modes import state, switch, switched
 from .ops import Op
+from .ops.arrays import like
 from .ops.elementwise import identity
 from .ops.operands import Options, as_operand, real_number
 
 #: Counts down, so that an older node has the greater age.
 clock = itertools.count(0, -1)
+
+#: Pairs of an input and the downstream gradient that it is sent.
+Edges = Iterable[tuple["Node", Any]]
+
+#: Several threads may add to one leaf's gradient.
+GRADIENT_LOCK = threading.Lock()
+
+
+def checked_label(label: str) -> str:
+    if not isinstance(label, str):
+        raise TypeError(
+            f"a label is text, got {label!r:.40}. A node takes its data and then a label: for an "
+            "array of some shape or type write cr.Tensor(np.zeros((3, 4), dtype)), and for a new "
+            "operation use cr.define_op"
+        )
+    return str(label)
+
+
+def in_place(sign: str) -> Callable[[Any, Any], Any]:
+    """`a += b` makes a new node. Under `no_grad` it would leave a parameter as it was: refuse."""
+
+    def method(self: "Node", other: Any) -> Any:
+        if switched and not state.recording and self.op is None and self.requires_grad:
+            blank = self.size == 1 and not (self.label or self._data or self.peek_grad())
+            if not (sign == "+" and isinstance(other, Node) and (blank or state.in_module)):
+                raise TypeError(
+                    f"`p {sign}= x` makes a new node, and leaves the parameter p as it was. Write "
+                    f"`p.data {sign}= x` to change the parameter, or `p = p {sign} x` for a result"
+                )
+        return NotImplemented
+
+    return method
 
 
 class History(NamedTuple):
@@ -48,6 +79,7 @@ class Node(Arithmetic):
     # `origins`). It is unset until it is needed: memory and time go up with every slot in use.
     _notes: Any
     _right: Any
+    size: int
 
     @property
     def label(self) -> str:
@@ -58,7 +90,8 @@ class Node(Arithmetic):
     @label.setter
     def label(self, label: str) -> None:
         notes = getattr(self, "_notes", "")
-        self._notes = str(label) if isinstance(notes, str) else (str(label), *notes[1:])
+        label = checked_label(label)
+        self._notes = label if isinstance(notes, str) else (label, *notes[1:])
 
     @property
     def inputs(self) -> tuple["Node", ...]:
@@ -80,20 +113,12 @@ class Node(Arithmetic):
     def _freeze(self, frozen: bool) -> None:
         self._frozen = frozen  # type: ignore[misc]
 
-    def __isub__(self, other: Any) -> Any:
-        """`a -= b` makes a new node, so PyTorch's way to update a parameter would do nothing."""
-        if switched and not state.recording and self.op is None and np.any(self.peek_grad()):
-            raise TypeError(
-                "`p -= step` makes a new node, and leaves the parameter as it was; "
-                "write `p.data -= step`"
-            )
-        return NotImplemented
-
-    __imul__ = __itruediv__ = __isub__
+    __iadd__, __isub__, __imul__ = in_place("+"), in_place("-"), in_place("*")
+    __itruediv__, __ipow__, __imatmul__ = in_place("/"), in_place("**"), in_place("@")
 
     def detach(self) -> Self:
         """The same data with no history, as a constant: no gradient flows through it."""
-        with no_grad():
+        with switch(recording=False):
             result: Self = identity(self)
         result.label = self.label
         return result
@@ -103,9 +128,39 @@ class Node(Arithmetic):
     def history(self) -> History:
         raise NotImplementedError
 
+    def tracked_inputs(self) -> list[int]:
+        """The positions of the operands that this node sends a gradient to."""
+        return [
+            position
+            for position, operand in enumerate(self.history().operands)
+            if isinstance(operand, Node)
+            and (operand.op is not None or (not operand._frozen and self._age < operand._thawed))
+        ]
+
     def pull(self, upstream: Any) -> Edges:
         """One step of backpropagation on plain numbers: each input, and what it is sent."""
-        raise NotImplementedError
+        if self.op is None:
+            return ()
+        operands, seen, output, options = self.history()
+        positions = self.tracked_inputs()
+        sent = self.op.pull(positions, upstream, seen, output, options)
+        return [(operands[i], like(seen[i], gradient)) for i, gradient in zip(positions, sent)]  # noqa: B905
+
+    def as_nodes(self) -> tuple[list[Any], "Node"]:
+        """The inputs and the output, as nodes that still hold the numbers which the op saw."""
+
+        def as_seen(operand: Any, seen: Any) -> Any:
+            if not isinstance(operand, Node):
+                return seen
+            if operand._data is seen or state.tracer:
+                return operand
+            if not operand.requires_grad:
+                return seen
+            operand._uses += 1
+            return operand._make(seen, identity, History((operand,), (seen,), seen, {}))
+
+        operands, seen, output, _ = self.history()
+        return list(map(as_seen, operands, seen)), as_seen(self, output)
 
     def peek(self) -> Any:
         """The data, to be read at once and never written to."""
@@ -156,7 +211,7 @@ class Node(Arithmetic):
             raise TypeError(
                 f"{what} would cut this {type(self).__name__} out of its graph. Use a chainrule "
                 "function or method, such as cr.exp(x) or x.exp(), cr.stack([a, b]) to join nodes, "
-                "or x.data for the plain number."
+                "or x.data for the plain number. cr.grad gives plain numbers under cr.no_grad()."
             )
         return self.peek() if harmless else self.data  # type: ignore[attr-defined]
 
@@ -186,5 +241,10 @@ class Node(Arithmetic):
         return format(self.item(), specification) if specification else repr(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if any(self is variable for variable in state.variables):
+            raise TypeError(
+                "a copy of this node would be cut out of the graph that is being differentiated. "
+                "Use the node itself, since no op changes it; or x.detach() to cut it on purpose"
+            )
         self.peek()  # A copy takes the data with it, which a tracer must hear of.
         return copying.reduce(self)

@@ -1,7 +1,9 @@
 """How `np.exp(t)` and `np.sum(t)` come to record, and how anything else comes to raise."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -81,6 +83,25 @@ def array_function(self: Any, function: Function, types: Any, args: Any, keyword
             return ours(*args, **keywords)
         name += " with these arguments" + "".join(f", {keyword}=" for keyword in keywords)
     return _unrecorded(function, name, function in HARMLESS, args, keywords)
+
+
+def make_pandas_defer() -> None:
+    """pandas hands `frame * node` to the node, as `__pandas_priority__` asks, but not `@`."""
+    if hasattr(pandas := sys.modules.get("pandas"), "DataFrame"):
+        _defer_products(pandas)
+
+
+@cache
+def _defer_products(pandas: Any) -> None:
+    def deferring(dot: Function) -> Function:
+        @wraps(dot)
+        def method(self: Any, other: Any) -> Any:
+            return linalg.matmul(self, other) if isinstance(other, Operand) else dot(self, other)
+
+        return method
+
+    for kind in (pandas.DataFrame, pandas.Series):
+        kind.dot = deferring(kind.dot)  # Its `@` calls `dot`.
 
 
 def _accepts(function: Function, args: Any, keywords: Any) -> bool:

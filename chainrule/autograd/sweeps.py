@@ -5,17 +5,21 @@ they go, so the derivative is more graph, and can be differentiated again.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .backward import Edges, sweep
-from .graph import ancestors
+from . import anomaly
+from .backward import backward_pass
+from .graph import made_since
 from .modes import state, switch
-from .node import History, Node
+from .node import Edges, Node
 from .ops import Op, arrays, elementwise
+from .ops.arrays import like
 from .ops.operands import Options, dtype_of
-from .tensor import Tensor, like
+from .singular.careful import Careful, holds_nan
+from .tensor import Tensor
 from .value import Value
 
 
@@ -37,7 +41,6 @@ def bypass(variables: Sequence[Node], results: Sequence[Any]) -> None:
     sources = {node: node.inputs[0] for node in variables if node.op is not None}
     if not sources or state.tracer:
         return
-    oldest = max(node._age for node in sources)
 
     def replaced(item: Any) -> Any:
         if not isinstance(item, Node) or item not in sources:
@@ -45,15 +48,9 @@ def bypass(variables: Sequence[Node], results: Sequence[Any]) -> None:
         sources[item]._uses += 1
         return sources[item]
 
-    for node in _since(oldest, results):
+    for node in made_since(sources, (item for item in results if isinstance(item, Node))):
         if any(source in sources for source in node.inputs):
             node.rewire(list(map(replaced, node.history().operands)))  # type: ignore[attr-defined]
-
-
-def _since(age: int, outputs: Sequence[Any]) -> list[Node]:
-    """The graph of `outputs` in forward order, going back no further than nodes of this age."""
-    nodes = [output for output in outputs if isinstance(output, Node)]
-    return ancestors(nodes, inputs_of=lambda node: node.inputs if node._age < age else ())
 
 
 def filled_like(value: Any, number: float) -> Any:
@@ -63,23 +60,6 @@ def filled_like(value: Any, number: float) -> Any:
     array = np.empty(value.shape, dtype_of([value]))
     array.fill(number)
     return array
-
-
-def _as_nodes(node: Node) -> tuple[list[Any], Node]:
-    """A node's inputs and output as nodes that still hold the numbers which its op saw."""
-
-    def as_seen(operand: Any, seen: Any) -> Any:
-        if not isinstance(operand, Node):
-            return seen
-        if operand._data is seen or state.tracer:
-            return operand
-        if not operand.requires_grad:
-            return seen
-        operand._uses += 1
-        return operand._make(seen, elementwise.identity, History((operand,), (seen,), seen, {}))
-
-    operands, seen, output, _ = node.history()
-    return list(map(as_seen, operands, seen)), as_seen(node, output)
 
 
 def _conform(value: Any, derivative: Any) -> Any:
@@ -95,73 +75,87 @@ def _conform(value: Any, derivative: Any) -> Any:
 
 
 def pull_back(
-    seeds: Iterable[tuple[Any, Any]], variables: Sequence[Node], record: bool = False
+    seeds: Iterable[tuple[Any, Any]],
+    variables: Sequence[Node],
+    record: bool = False,
+    may_be_careful: bool = True,
 ) -> list[Any]:
     """Reverse mode: Σ seed × ∂output/∂variable over (output, seed) pairs, for each variable."""
-    oldest = max((node._age for node in variables), default=0)
-    found: dict[Node, Any] = dict.fromkeys(variables)
+    oldest, wanted = max((node._age for node in variables), default=0), set(variables)
+    on_nodes = record or state.tracer is not None
 
-    first_edges = [(output, seed) for output, seed in seeds if isinstance(output, Node)]
-    root = None
-
-    def visit(node: Node, upstream: Any) -> Edges:
-        if node is root:
-            return first_edges
-        if node in found:
-            found[node] = upstream
-            return ()
-        if node.op is None:
+    def pull(node: Node, upstream: Any) -> Edges:
+        if node.op is None or node in wanted:
             return ()
         operands, values, output, options = node.history()
-        indices, sources = [], []
-        for index, operand in enumerate(operands):
+        positions, sources = [], []
+        for position, operand in enumerate(operands):
             if isinstance(operand, Node) and (
-                operand in found or (operand.op and operand._age < oldest)
+                operand in wanted or (operand.op and operand._age < oldest)
             ):
-                indices.append(index)
+                positions.append(position)
                 sources.append(operand)
         upstream = _conform(output, upstream)
-        if record or state.tracer:
-            values, output = _as_nodes(node)
-        return zip(sources, node.op.pull(indices, upstream, values, output, options))  # noqa: B905
+        if on_nodes:
+            values, output = node.as_nodes()
+        return zip(sources, node.op.pull(positions, upstream, values, output, options))  # noqa: B905
 
-    if len(first_edges) == 1:
-        sweep(*first_edges[0], visit)
-    else:  # One more consumer of every output hands out the seeds, so one sweep serves them all.
-        for output, _ in first_edges:
-            output._uses += 1
-        root = Value(0.0)
-        sweep(root, None, visit)
-    return [
-        filled_like(node, 0.0) if found[node] is None else _conform(node._data, found[node])
-        for node in variables
-    ]
+    totals: dict[Node, Any] = {}
+    for output, seed in seeds:
+        if isinstance(output, Node):
+            totals[output] = totals[output] + seed if output in totals else seed
+    found, pulled, _ = backward_pass(totals, pull, variables if may_be_careful else [], record)
+    if not on_nodes:
+        anomaly.check_backward(found, pulled)
+    return _for_tracer(
+        [_conform(v._data, found[v]) if v in found else filled_like(v, 0.0) for v in variables]
+    )
 
 
 @np.errstate(all="ignore")
 def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = False) -> list[Any]:
     """Forward mode: carry the variables' tangents, in `seeds`, through each node to the outputs."""
-    oldest = max((node._age for node in seeds), default=0)
-    tangents = dict(seeds)
-    for node in _since(oldest, outputs):
-        if node.op is None or node in seeds:
-            continue
-        operands, seen, output, options = node.history()
-        incoming = {
-            index: tangents[operand]
-            for index, operand in enumerate(operands)
-            if isinstance(operand, Node) and operand in tangents
-        }
-        if incoming:
-            values, result = _as_nodes(node) if record or state.tracer else (seen, output)
-            tangent = push(node.op, incoming, values, result, options, record)
-            tangents[node] = _conform(output, tangent)
-    return [
-        tangents[output]
-        if isinstance(output, Node) and output in tangents
-        else filled_like(output, 0.0)
-        for output in outputs
-    ]
+    ends = [output for output in outputs if isinstance(output, Node)]
+    nodes = made_since(seeds, ends)
+
+    def sweep(careful: Careful | None) -> dict[Node, Any]:
+        tangents = dict(seeds)
+        for node in nodes:
+            if node.op is None or node in seeds:
+                continue
+            operands, seen, output, options = node.history()
+            incoming = {
+                index: tangents[operand]
+                for index, operand in enumerate(operands)
+                if isinstance(operand, Node) and operand in tangents
+            }
+            if incoming and careful:
+                plainly = partial(push, node.op, options=options, record=record)
+                tangents[node] = _conform(output, careful.push(node, incoming, plainly))
+            elif incoming:
+                values, result = node.as_nodes() if record or state.tracer else (seen, output)
+                tangent = push(node.op, incoming, values, result, options, record)
+                tangents[node] = _conform(output, tangent)
+        return tangents
+
+    tangents = sweep(None)
+    if not state.tracer and holds_nan(tangents[end] for end in ends if end in tangents):
+        tangents = sweep(Careful(seeds, ends, list(seeds), record, forward=True))
+    return _for_tracer(
+        [
+            tangents[output]
+            if isinstance(output, Node) and output in tangents
+            else filled_like(output, 0.0)
+            for output in outputs
+        ]
+    )
+
+
+def _for_tracer(derivatives: list[Any]) -> list[Any]:
+    """A tracer sees only the plain sweep, so it must know which numbers may not be nan."""
+    if state.tracer:
+        state.tracer.differentiated(derivatives)
+    return derivatives
 
 
 def push(
@@ -180,4 +174,5 @@ def push(
         upstream = variable(filled_like(output, 0.0))
         pulled = op.pull(list(tangents), upstream, values, output, options)
         seeds = list(zip(map(arrays.settle, pulled), tangents.values(), strict=True))
-    return pull_back(seeds, [upstream], record)[0]
+    # Here the op's inputs count as constants. Only a piecewise op has zeros that deserve this.
+    return pull_back(seeds, [upstream], record, may_be_careful=op.piecewise)[0]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from .anomaly import ZERO_TIMES_INFINITY
 from .node import Node
 from .notation import number, sum_text, summary
 from .ops.operands import shape_of
@@ -17,7 +18,8 @@ MOST_ROWS = 60
 
 CONVENTIONS = {
     "kink": "the op has no derivative at this point, so its slope is a convention",
-    "zero factor": "zero times inf or nan is taken to be zero",
+    "zero factor": "this zero would still be zero after a nudge, so it wins against inf or nan",
+    "0 × ∞": ZERO_TIMES_INFINITY[0].lower() + ZERO_TIMES_INFINITY[1:-1],
 }
 
 
@@ -38,12 +40,12 @@ def shown(value: object) -> str:
 def gradient_sum(explanation: "Explanation", node: Node) -> str:
     """A node's gradient, as the sum that it is where the node fans out: −7.99 + 6.77 = −1.22."""
     total = shown(explanation.gradient(node))
-    terms = [edge.downstream for edge in explanation.edges_to(node)]
-    if len(terms) < 2:
+    edges = explanation.edges_to(node)
+    if len(edges) < 2:
         return total
-    if len(terms) > 6 or shape_of(terms[0]):
-        return f"sum of {len(terms)} edges = {total}"
-    return f"{sum_text(terms)} = {total}"
+    if len(edges) > 6 or shape_of(node):
+        return f"sum of {len(edges)} edges = {total}"
+    return f"{sum_text([edge.downstream for edge in edges])} = {total}"
 
 
 def path_text(names: Iterable[str], factors: Sequence[float], product: float) -> str:

@@ -12,9 +12,11 @@ import numpy as np
 from numpy import ndarray
 
 from .arithmetic import ArrayArithmetic
-from .backward import NOT_COMPACT, Edges, backward
+from .backward import backward
+from .fast.float_sweep import NOT_COMPACT
 from .modes import state, switched
-from .node import History, Node, clock
+from .node import GRADIENT_LOCK, History, Node, checked_label, clock
+from .numpy_protocols import make_pandas_defer
 from .ops import Linear, Op, arrays, elementwise
 from .ops.operands import Array, Options, Shape, as_operand, dtype_of, holds_operands, real_array
 
@@ -75,7 +77,8 @@ class Tensor(Node, ArrayArithmetic):
         else:
             self._start(float_copy(data), None, None)
         self._frozen = not requires_grad
-        self._notes = str(label)
+        self._notes = checked_label(label)
+        make_pandas_defer()
 
     def _start(self, data: Array, op: Op | None, history: History | None) -> None:
         self._data = data
@@ -137,8 +140,6 @@ class Tensor(Node, ArrayArithmetic):
             self._thawed = next(clock)
         self._frozen = frozen
 
-    __iadd__ = Node.__isub__
-
     def history(self) -> History:
         return self._history or History((), (), self._data, {})
 
@@ -168,24 +169,6 @@ class Tensor(Node, ArrayArithmetic):
                 f"upstream must have the result's shape {self.shape}, got {seed.shape}"
             )
         return seed
-
-    def pull(self, upstream: Any) -> Edges:
-        op: Any = self.op
-        operands, seen, output, options = self._history  # type: ignore[misc]
-        indices = []
-        for index, operand in enumerate(operands):
-            if isinstance(operand, Node) and (
-                operand.op is not None or (not operand._frozen and self._age < operand._thawed)
-            ):
-                indices.append(index)
-        edges = []
-        for index, gradient in zip(indices, op.pull(indices, upstream, seen, output, options)):  # noqa: B905
-            if type(gradient) is not ndarray or gradient.dtype is not getattr(
-                seen[index], "dtype", None
-            ):
-                gradient = like(seen[index], gradient)
-            edges.append((operands[index], gradient))
-        return edges
 
     @property
     def shape(self) -> Shape:
@@ -228,9 +211,10 @@ class Tensor(Node, ArrayArithmetic):
     @property
     def grad(self) -> Array | None:
         """∂output/∂self, or None. A leaf adds up every pass; an inner node holds the latest."""
-        if self._grad is not None and not self._grad_exposed:
-            self._grad, self._grad_exposed = np.array(self._grad), True
-        return self._grad
+        with GRADIENT_LOCK:
+            if self._grad is not None and not self._grad_exposed:
+                self._grad, self._grad_exposed = np.array(self._grad), True
+            return self._grad
 
     @grad.setter
     def grad(self, gradient: Any) -> None:
@@ -286,10 +270,3 @@ class Tensor(Node, ArrayArithmetic):
         extras += f", op={self.op}" if self.op else ""
         extras += "" if self.requires_grad else ", requires_grad=False"
         return f"Tensor({np.array2string(self._data, separator=', ', prefix='Tensor(')}{extras})"
-
-
-def like(value: Any, gradient: Any) -> Any:
-    """`gradient` in the type of `value`: a float for a float, and float32 for float32."""
-    if type(value) is float:
-        return float(arrays.settle(gradient))
-    return gradient if type(gradient) is arrays.Scattered else np.asarray(gradient, value.dtype)

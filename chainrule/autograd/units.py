@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import mul
 from typing import Any
 
-from .backward import NOT_COMPACT
+from .fast.float_sweep import NOT_COMPACT
 from .modes import switched
 from .node import clock
 from .ops import Elementwise

@@ -5,17 +5,15 @@ numbers that it saw. The derivatives are not here: `backward` looks them up in t
 """
 
 from collections.abc import Callable, Sequence
-from itertools import repeat
-from math import isfinite
-from operator import mul
 from typing import Any, Self
 
 from numpy import ndarray
 
 from .arithmetic import binary
-from .backward import NOT_COMPACT, Edges, backward
+from .backward import backward
+from .fast.float_sweep import NOT_COMPACT
 from .modes import state, switched
-from .node import History, Node, clock
+from .node import History, Node, checked_label, clock
 from .ops import Elementwise, Op, elementwise
 from .ops.operands import Options, as_operands, real_number
 from .tensor import Tensor
@@ -101,7 +99,7 @@ class Value(Node):
     def __init__(self, data: float, label: str = "", *, requires_grad: bool = True) -> None:
         self._data = data if type(data) is float else self._number(data)
         self.grad = 0.0
-        self._notes = str(label)
+        self._notes = label if type(label) is str else checked_label(label)
         self._frozen = not requires_grad  # type: ignore[misc]
         self.op = None
         self._right = NOT_COMPACT
@@ -197,16 +195,6 @@ class Value(Node):
     def backward(self, upstream: float = 1.0) -> None:
         """Find ∂self/∂node for every node that led here, and put it in that node's `.grad`."""
         backward(self, real_number(upstream))
-
-    def pull(self, upstream: Any) -> Edges:
-        op: Any = self.op
-        if self._right is NOT_COMPACT:
-            operands, seen, output = self._left, self._left_seen, self._right_seen
-        else:
-            operands, seen, output, _ = self.history()
-        partials = op.each(seen, output) if op.each else op.locals(range(len(seen)), seen, output)
-        times = mul if upstream and isfinite(upstream) else elementwise.chain
-        return zip(operands, map(times, repeat(upstream), partials))  # noqa: B905
 
     @property
     def data(self) -> float:

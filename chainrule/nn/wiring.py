@@ -20,9 +20,9 @@ from ..autograd.modes import switch
 from ..autograd.node import Node
 from ..autograd.notation import subscript
 from ..autograd.ops import Elementwise
-from ..autograd.ops.arrays import settle
+from ..autograd.ops.arrays import like, settle
 from ..autograd.ops.operands import Array, as_operand, shape_of
-from ..autograd.tensor import Tensor, like
+from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from .evaluation import evaluating, made_of_values
 from .logic.checks import finite

@@ -114,7 +114,7 @@ def test_it_shows_the_values_that_the_graph_saw():
 
 def test_conventions_are_marked():
     x = Value(0)
-    assert [edge.convention for edge in cr.explain(x.sqrt() ** 2).edges] == [None, "zero factor"]
+    assert [edge.convention for edge in cr.explain(0 * x.sqrt()).edges] == [None, "zero factor"]
     assert "kink" in str(cr.explain(x.relu())) and "kink" not in str(cr.explain((x + 1).relu()))
 
 

@@ -93,7 +93,7 @@ def test_a_jacobian_is_shaped_as_output_then_input(mode):
 
 
 def test_forward_mode_is_a_forward_sweep(monkeypatch):
-    monkeypatch.setattr("chainrule.autograd.sweeps.sweep", None)
+    monkeypatch.setattr("chainrule.autograd.backward.sweep", None)
     assert cr.jvp(rosenbrock, (X,), (X,))[1] == pytest.approx(optimize.rosen_der(X) @ X)
 
 

@@ -91,7 +91,7 @@ def test_the_softmax_family_on_scalars_and_empty_arrays(name, shape):
         (lambda x: cr.var(x, axis=1)[1], [[np.nan, 1], [1, 2]], [[0, 0], [-0.5, 0.5]]),
         (lambda x: cr.norm(x) ** 2, [0, 0], [0, 0]),
         (cr.norm, [0, 0], [0, 0]),
-        (cr.norm, [1e-200, 0], [0, 0]),
+        (cr.norm, [1e-200, 0], [1, 0]),
         (lambda x: cr.norm(x, 3), [0, 0], [0, 0]),
         (cr.std, [1, 1], [0, 0]),
         (lambda x: (x * [[1, 2, 3]]).sum(), [2], [6]),

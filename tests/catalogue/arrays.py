@@ -74,6 +74,7 @@ CASES = [
         for options in AXES
     ),
     like_numpy("var", "var", MATRIX, axis=1, ddof=1),
+    like_numpy("std", "std", MATRIX, axis=1, ddof=1),
     *(like_numpy("norm", "norm", BLOCK, source=np.linalg, **options) for options in AXES),
     *(
         like_numpy("p-norm", "norm", MATRIX, source=np.linalg, ord=order, axis=1)
@@ -132,4 +133,10 @@ CASES = [
     like_numpy("det", "det", Input(3, 3), source=np.linalg),
     like_numpy("det", "det", Input(2, 2, 2), source=np.linalg),
     Case("cofactor", TABLE["cofactor"], cofactor_reference, invertible(3, 3)),
+    Case(
+        "cofactor_change",
+        TABLE["cofactor_change"],
+        lambda a, change: cofactor_reference(a + 1e-20j * change).imag / 1e-20,
+        *(invertible(3, 3), Input(3, 3)),
+    ),
 ]

@@ -31,6 +31,7 @@ UNARY = {
     "softplus": (lambda x: np.logaddexp(0, x), ANY),
     "normal_cdf": (stats.norm.cdf, ANY),
     "normal_pdf": (stats.norm.pdf, ANY),
+    "gelu_slope": (lambda x: stats.norm.cdf(x) + x * stats.norm.pdf(x), ANY),
     "gelu": (lambda x: x * stats.norm.cdf(x), ANY),
     "relu": (lambda x: x * (x > 0), ANY),
     "abs": (np.abs, ANY),

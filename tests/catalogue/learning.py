@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_softmax
 
-from chainrule.autograd.ops import learning
+from chainrule.autograd.ops import learning, statistics
 
 from .records import Case, Input
 
@@ -98,7 +98,7 @@ CASES += [
     ),
     Case(
         "normalise",
-        lambda x: learning.normalise(x, axis=(0, 2), eps=0.1),
+        lambda x: statistics.normalise(x, axis=(0, 2), eps=0.1),
         lambda x: normalised(x, (0, 2)),
         Input(2, 2, 2),
     ),

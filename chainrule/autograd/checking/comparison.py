@@ -131,8 +131,9 @@ class Comparison:
     @cached_property
     def rounding(self) -> float:
         """The rules round too: a derivative may be the small difference of large gradients."""
-        sizes = abs(flatten([edge.downstream for edge in self.edges]))
-        return 64 * self.epsilon * float(sizes.max(where=np.isfinite(sizes), initial=0.0))
+        sizes = (np.abs(edge.downstream) for edge in self.edges)
+        largest = (np.max(size, where=np.isfinite(size), initial=0.0) for size in sizes)
+        return 64 * self.epsilon * float(max(largest, default=0.0))
 
     def outcomes(self, most: int) -> Iterator[Outcome]:
         """All of the elements at once, and then one by one: every one, or `most` of them."""

@@ -148,7 +148,8 @@ class Check:
         found = {(KINK, str(op)): where for op, where in self.audit.kinks.items()}
         for edge in self.whole.edges:
             node = edge.output
-            if edge.position in self.audit.nodes.get(node, ()) and (kind := edge.convention):
+            kind = edge.convention if edge.position in self.audit.nodes.get(node, ()) else None
+            if kind in (KINK, ZERO_FACTOR):
                 found.setdefault((kind, str(node.op)), call_text(node.op, node.history().seen))
         return [
             Convention(kind, op, where)

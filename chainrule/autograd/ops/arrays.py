@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .kinds import Linear, Values
-from .operands import Array, Shape, dtype_of, shape_of
+from .operands import Array, Shape, all_finite, dtype_of, shape_of
 from .roles import COPIES, MOVES
 
 Axis = int | tuple[int, ...] | None
@@ -78,7 +78,11 @@ def _unsum(g: Any, x: Any, y: Any, axis: Axis, keepdims: bool) -> Any:
 
 
 def _mean(x: Any, axis: Axis, keepdims: bool) -> Any:
-    return total.forward(x, axis=axis, keepdims=keepdims) / count_along(x.shape, axis)
+    count = count_along(x.shape, axis)
+    result = total.forward(x, axis=axis, keepdims=keepdims) / count
+    if not all_finite(result):  # The sum may have overflowed where the mean does not.
+        result = total.forward(x / count, axis=axis, keepdims=keepdims) if count else result
+    return result
 
 
 def _unmean(g: Any, x: Any, y: Any, axis: Axis, keepdims: bool) -> Any:
@@ -138,6 +142,15 @@ def settle(gradient: Any) -> Any:
     write: Any = scatter.forward if plain else scatter
     result = write(*gradient.pieces, keys=tuple(gradient.keys), shape=gradient.shape)
     return result if gradient.dense is None else result + gradient.dense
+
+
+def like(value: Any, gradient: Any) -> Any:
+    """`gradient` in the type of `value`: a float for a float, and float32 for float32."""
+    if type(gradient) is type(value) and (type(value) is float or gradient.dtype is value.dtype):
+        return gradient
+    if type(value) is float:
+        return float(settle(gradient))
+    return gradient if type(gradient) is Scattered else np.asarray(gradient, value.dtype)
 
 
 def _unconcatenate(position: int, g: Any, values: Values, axis: int, starts: Sequence[int]) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import roles
 from .kinds import Elementwise, Values
-from .operands import Operand, shape_of
+from .operands import Operand, has_nan, shape_of
 from .roles import COPIES, WEIGHS_PAIRS, Activation
 
 # fmt: off
@@ -46,45 +46,41 @@ divide: Elementwise = Elementwise(
 
 
 def _power_by_base(a: Any, b: Any, y: Any) -> Any:
-    """b·a^(b − 1), in which `chain` makes the slope of x⁰ zero at x = 0."""
-    return chain(a if type(b) is float and b == 2.0 else power(a, b - 1.0), b)
+    """b·a^(b − 1). The slope of x⁰ is 0 even at x = 0."""
+    if type(b) is float and 0.0 < abs(b) < math.inf:
+        return chain(a if b == 2.0 else power(a, b - 1.0), b)
+    return masked_product(power(a, b - 1.0), b)
 
 
 power: Elementwise = Elementwise(
     "power", np.power,
     _power_by_base,
-    lambda a, b, y: chain(y, log(a + (a == 0.0))),  # 0ˣ is flat, apart from its jump at x = 0.
+    lambda a, b, y: masked_product(y, log(a + (a == 0.0))),  # 0ˣ is flat, but for its jump at 0.
     textbook=[_power_by_base, lambda a, b, y: y * log(a)],
     on_floats=math.pow, advice=roles.POWER)
 
 
-# The chain rule's own product, in which a zero factor wins even against inf or nan. It is a row
-# like any other, so a factor that is zero here still passes its slope on to higher orders.
-
-def _chain_arrays(a: Any, b: Any) -> Any:
-    product = np.multiply(a, b)
-    flat = product.ravel("K")
-    if math.isnan(flat.dot(flat)):  # One quick pass, which finds any nan.
-        return np.where((a == 0) | (b == 0), 0, product)
-    return product
-
-
-chain_product = Elementwise(
-    "chain", _chain_arrays, *multiply.rules, on_floats=lambda a, b: a * b if a and b else 0.0)
-
-
 def chain(upstream: Any, local: Any) -> Any:
-    """upstream × local."""
-    if type(local) is float and local and math.isfinite(local):
+    """upstream × local, with no work for a factor of 1."""
+    if type(local) is float:
         return upstream if local == 1.0 else upstream * local
-    if type(upstream) is np.ndarray and type(local) is np.ndarray:
-        return _chain_arrays(upstream, local)
     if isinstance(local, Operand) and not isinstance(upstream, Operand):
         # A recorded gradient starts from one constant, mostly 1, which needs no node of its own.
         first = np.asarray(upstream).flat[:1]
         if first.size and shape_of(upstream) in ((), shape_of(local)) and (upstream == first).all():
             return chain(local, float(first[0]))
-    return chain_product(upstream, local)
+    return upstream * local
+
+
+# A product in which a zero wins even against inf or nan, for formulas such as 0·log 0 = 0.
+
+def _masked_product(a: Any, b: Any) -> Any:
+    product = np.multiply(a, b)
+    return np.where((a == 0) | (b == 0), 0, product) if has_nan(product) else product
+
+
+masked_product = Elementwise(
+    "chain", _masked_product, *multiply.rules, on_floats=lambda a, b: a * b if a and b else 0.0)
 
 
 # Exponentials and trigonometry
@@ -145,9 +141,13 @@ softplus = Elementwise(
 normal_cdf = Elementwise(
     "normal_cdf", _normal_cdf, lambda x, y: normal_pdf(x),
     on_floats=lambda x: 0.5 * math.erfc(-x / math.sqrt(2.0)))
-normal_pdf: Elementwise = Elementwise("normal_pdf", _normal_pdf, lambda x, y: chain(-x, y))
+normal_pdf: Elementwise = Elementwise("normal_pdf", _normal_pdf, lambda x, y: masked_product(-x, y))
+gelu_slope = Elementwise(
+    "gelu_slope", lambda x: normal_cdf(x) + masked_product(x, normal_pdf(x)),
+    lambda x, y: masked_product(2.0 - x * x, normal_pdf(x)))
 gelu = Elementwise(
-    "gelu", lambda x: chain(x, normal_cdf(x)), lambda x, y: normal_cdf(x) + chain(x, normal_pdf(x)),
+    "gelu", lambda x: masked_product(x, normal_cdf(x)), lambda x, y: gelu_slope(x),
+    textbook=[lambda x, y: gelu_slope.forward(x)],
     role=Activation(flat="far below 0"),
     doc="x·Φ(x), where Φ is the standard normal distribution function.")
 
@@ -155,13 +155,13 @@ gelu = Elementwise(
 # Piecewise functions. `kink` says where the slope is a convention.
 
 relu: Elementwise = Elementwise(
-    "relu", lambda x: np.maximum(x, 0.0), lambda x, y: x > 0.0, kink=at_zero,
+    "relu", lambda x: np.maximum(x, 0.0), lambda x, y: x > 0.0, kink=at_zero, piecewise=True,
     on_floats=lambda x: 0.0 if x <= 0.0 else x, role=Activation(flat="below 0"),
     doc="max(x, 0). Its slope at 0 is 0.")
 leaky_relu = Elementwise(
     "leaky_relu", lambda x, slope: where(x > 0.0, x, slope * x),
     lambda x, slope, y: where(x > 0.0, 1.0, slope), lambda x, slope, y: where(x > 0.0, 0.0, x),
-    kink=lambda x, slope: (x == 0) & (slope != 1), role=Activation(flat="below 0"))
+    kink=lambda x, slope: (x == 0) & (slope != 1), piecewise=True, role=Activation(flat="below 0"))
 elu = Elementwise(
     "elu", lambda x, alpha: where(x > 0.0, x, alpha * expm1(x)),
     lambda x, alpha, y: where(x > 0.0, 1.0, alpha * exp(x)),
@@ -171,11 +171,11 @@ absolute = Elementwise(
     "abs", np.absolute, lambda x, y: sign(x), kink=at_zero, on_floats=abs,
     doc="|x|. Its slope at 0 is 0.")
 sign: Elementwise = Elementwise(
-    "sign", np.sign, zero, kink=at_zero,
+    "sign", np.sign, zero, kink=at_zero, piecewise=True,
     on_floats=lambda x: 1.0 if x > 0.0 else -1.0 if x < 0.0 else abs(x),
     role=Activation(flat="everywhere"), doc="−1, 0 or 1. Its slope is 0 everywhere.")
 step = Elementwise(
-    "step", lambda x: np.heaviside(x, 1.0), zero, kink=at_zero,
+    "step", lambda x: np.heaviside(x, 1.0), zero, kink=at_zero, piecewise=True,
     on_floats=lambda x: 1.0 if x >= 0.0 else 0.0 if x < 0.0 else x,
     role=Activation(flat="everywhere"), doc="1 where x ≥ 0, else 0. Its slope is 0 everywhere.")
 
@@ -186,35 +186,39 @@ def _wins(a: Any, b: Any) -> Any:
 
 maximum = Elementwise(
     "maximum", np.maximum, lambda a, b, y: _wins(a, b), lambda a, b, y: _wins(b, a),
-    kink=operator.eq, on_floats=lambda a, b: a if a > b or math.isnan(a) else b,
+    kink=operator.eq, piecewise=True, on_floats=lambda a, b: a if a > b or math.isnan(a) else b,
     doc="The larger of a and b. A tie splits the gradient evenly.")
 minimum = Elementwise(
     "minimum", np.minimum, lambda a, b, y: _wins(b, a), lambda a, b, y: _wins(a, b),
-    kink=operator.eq, on_floats=lambda a, b: a if a < b or math.isnan(a) else b,
+    kink=operator.eq, piecewise=True, on_floats=lambda a, b: a if a < b or math.isnan(a) else b,
     doc="The smaller of a and b. A tie splits the gradient evenly.")
 clip = Elementwise(
     "clip", lambda x, low, high: minimum(maximum(x, low), high),
     lambda x, low, high, y: (x >= low) * (x <= high),
     lambda x, low, high, y: (x < low) * (low <= high),
     lambda x, low, high, y: maximum(x, low) > high,
-    kink=lambda x, low, high: (x == low) | (x == high))
+    kink=lambda x, low, high: (x == low) | (x == high), piecewise=True)
 where: Elementwise = Elementwise(
     "where", np.where, zero,
     lambda condition, a, b, y: not_equal(condition, 0.0),
     lambda condition, a, b, y: equal(condition, 0.0),
-    on_floats=lambda condition, a, b: a if condition else b,
+    piecewise=True, on_floats=lambda condition, a, b: a if condition else b,
     doc="`where(condition, a, b)` is a where the condition holds, else b. "
         "The unused branch gets a zero gradient.")
 
 
 # Comparisons give 1 or 0, and are flat on both sides.
 
-less = Elementwise("less", np.less, zero, zero, on_floats=operator.lt)
-less_equal = Elementwise("less_equal", np.less_equal, zero, zero, on_floats=operator.le)
-greater = Elementwise("greater", np.greater, zero, zero, on_floats=operator.gt)
-greater_equal = Elementwise("greater_equal", np.greater_equal, zero, zero, on_floats=operator.ge)
-equal: Elementwise = Elementwise("equal", np.equal, zero, zero, on_floats=operator.eq)
-not_equal: Elementwise = Elementwise("not_equal", np.not_equal, zero, zero, on_floats=operator.ne)
+def _comparison(forward: np.ufunc, on_floats: Any) -> Elementwise:
+    return Elementwise(forward.__name__, forward, zero, zero, piecewise=True, on_floats=on_floats)
+
+
+less = _comparison(np.less, operator.lt)
+less_equal = _comparison(np.less_equal, operator.le)
+greater = _comparison(np.greater, operator.gt)
+greater_equal = _comparison(np.greater_equal, operator.ge)
+equal = _comparison(np.equal, operator.eq)
+not_equal = _comparison(np.not_equal, operator.ne)
 
 # fmt: on
 

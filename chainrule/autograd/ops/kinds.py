@@ -8,6 +8,7 @@ and both modes of differentiation follow from it:
     Reduction     one slope per element   upstream × slope       Σ tangent × slope
     Linear        its transpose           the transpose          the op, on the tangents
     Multilinear   a transpose per input   the transposes         substitute each tangent, add
+    Affine        a vjp per input         the vjps               the same, plus the bias's tangent
     Op            a vjp per input         the vjps               the vjps, transposed
 
 A rule uses only operators and other ops. So the same rule gives a gradient when it is handed
@@ -46,6 +47,8 @@ class Op:
     An op with any number of inputs has the single rule `each(index, upstream, inputs, **options)`.
     `textbook` holds the rules to print, where the ones that we compute are arranged for accuracy.
     `kink(*inputs, **options)` is true where the op has no derivative and a convention applies.
+    `piecewise` says that wherever a slope is 0, the op is flat or at a kink.
+    `ignores(*inputs, **options)` is true where an element of the first input has no weight.
     `jacobian(input, output)` is the textbook formula of the local Jacobian, if it has one.
     `role` is what the op does in a network, and `advice` what to do if it gives nan: see `roles`.
     """
@@ -58,6 +61,8 @@ class Op:
         each: Rule | None = None,
         textbook: Sequence[Rule] = (),
         kink: Rule | None = None,
+        piecewise: bool = False,
+        ignores: Rule | None = None,
         jacobian: Rule | None = None,
         role: Role | None = None,
         advice: str | None = None,
@@ -70,6 +75,8 @@ class Op:
         self.each = each
         self.textbook = tuple(textbook)
         self.kink = kink
+        self.piecewise = piecewise
+        self.ignores = ignores
         self.jacobian = jacobian
         self.role = role
         self.advice = advice
@@ -188,6 +195,18 @@ class Multilinear(Op):
         return reduce(add, terms)
 
 
+class Affine(Op):
+    """A product of its first two inputs, plus the third, which is a bias."""
+
+    def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
+        x, weight, _ = values
+        pairs = [(tangents[0], weight)] if 0 in tangents else []
+        pairs += [(x, tangents[1])] if 1 in tangents else []
+        first, *others = pairs or [[np.zeros(v.shape, dtype_of([v])) for v in (x, weight)]]
+        total = self(*first, tangents.get(2, 0.0), **options)
+        return total + self(*others[0], 0.0, **options) if others else total
+
+
 class Elementwise(Op):
     """Acts on each element alone. Its rules are partial derivatives: `rule(*inputs, output)`.
 
@@ -221,6 +240,8 @@ class Elementwise(Op):
     def pull(
         self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
     ) -> Values:
+        if type(upstream) is float and type(output) is float:
+            return [upstream * local for local in self.locals(indices, values, output)]
         partials = self.each(values, output) if self.each else None
         pulled = []
         for index in indices:
@@ -239,23 +260,25 @@ class Elementwise(Op):
 
 
 class Reduction(Op):
-    """Boils axes down to one number. Its rule is each element's slope: `rule(x, y, axis)`.
+    """Boils axes down to one number. Its rule is each element's slope: `rule(x, y, **options)`.
 
     The rule gets `y` with the reduced axes kept at length 1, so that it broadcasts against `x`.
+    It gets every option but `keepdims`.
     """
 
     def pull(
         self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
     ) -> Values:
         kept = arrays.keep_axes(upstream, shape_of(values[0]), options["axis"])
-        return [elementwise.chain(kept, self.slope(values[0], output, options["axis"]))]
+        return [elementwise.chain(kept, self.slope(values[0], output, options))]
 
     def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
-        slope = self.slope(values[0], output, options["axis"])
-        return arrays.total(elementwise.chain(tangents[0], slope), **options)
+        terms = elementwise.chain(tangents[0], self.slope(values[0], output, options))
+        return arrays.total(terms, axis=options["axis"], keepdims=options["keepdims"])
 
-    def slope(self, x: Any, y: Any, axis: Any) -> Any:
-        return self.rules[0](x, arrays.keep_axes(y, shape_of(x), axis), axis)
+    def slope(self, x: Any, y: Any, options: Options) -> Any:
+        others = {name: value for name, value in options.items() if name != "keepdims"}
+        return self.rules[0](x, arrays.keep_axes(y, shape_of(x), options["axis"]), **others)
 
 
 # The kinds build the rows, and in turn use a few of them; so the rows are imported last.

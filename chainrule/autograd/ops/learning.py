@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from . import arrays, roles
-from .arrays import Axis, shaped, unbroadcast
-from .elementwise import chain, divide, log, log1p, sigmoid, softplus
-from .kinds import Elementwise, Op, Values
+from .arrays import shaped, unbroadcast
+from .elementwise import chain, divide, log, log1p, masked_product, sigmoid, softplus
+from .kinds import Affine, Elementwise, Op, Values
 from .linalg import outer
 from .operands import Array, Operand, dtype_of, shape_of
 from .reductions import log_softmax, softmax
@@ -64,7 +64,7 @@ def _ones(count: int, dtype: Any) -> Array:
     return np.ones(count, dtype)
 
 
-linear = Op("linear", _linear, _to_input, _to_weight, _to_bias, role=Weighs(weight=1, bias=2))
+linear = Affine("linear", _linear, _to_input, _to_weight, _to_bias, role=Weighs(weight=1, bias=2))
 
 
 # An embedding picks rows of a table. The row numbers are an operand, in floats like any other.
@@ -101,44 +101,24 @@ add_rows: Op = Op(
 )
 
 
-# The heart of batch norm and layer norm: (x − mean)/√(variance + eps) along `axis`.
+# Binary cross-entropy against a target t. A term with no weight vanishes, even if its logarithm
+# is infinite.
 
 
-def _average(x: Any, axis: Axis) -> Any:
-    total = x.sum(axis, keepdims=True)
-    return total / float(x.size // max(total.size, 1))
+def _quotient(weight: Any, p: Any) -> Any:
+    return masked_product(weight, divide(1.0, p))
 
-
-def _spread(centred: Any, axis: Axis, eps: float) -> Any:
-    return np.sqrt(_average(centred * centred, axis) + eps)
-
-
-def _normalise(x: Any, axis: Axis, eps: float) -> Any:
-    centred = x - _average(x, axis)
-    return centred / _spread(centred, axis, eps)
-
-
-def _unnormalise(g: Any, x: Any, y: Any, axis: Axis, eps: float) -> Any:
-    kept = g - _average(g, axis) - y * _average(g * y, axis)
-    return kept / _spread(x - _average(x, axis), axis, eps)
-
-
-normalise = Op("normalise", _normalise, _unnormalise)
-
-
-# Binary cross-entropy against a target t. `chain` lets a term with no weight vanish, even if its
-# logarithm is infinite.
 
 binary_cross_entropy = Elementwise(
     "binary_cross_entropy",
-    lambda p, t: chain(t, -log(p)) - chain(1.0 - t, log1p(-p)),
-    lambda p, t, y: chain(1.0 - t, divide(1.0, 1.0 - p)) - chain(t, divide(1.0, p)),
+    lambda p, t: masked_product(t, -log(p)) - masked_product(1.0 - t, log1p(-p)),
+    lambda p, t, y: _quotient(1.0 - t, 1.0 - p) - _quotient(t, p),
     lambda p, t, y: log1p(-p) - log(p),
     advice=roles.PROBABILITY,
 )
 binary_cross_entropy_with_logits = Elementwise(
     "binary_cross_entropy_with_logits",
-    lambda z, t: chain(t, softplus(-z)) + chain(1.0 - t, softplus(z)),
+    lambda z, t: masked_product(t, softplus(-z)) + masked_product(1.0 - t, softplus(z)),
     lambda z, t, y: (1.0 - t) * sigmoid(z) - t * sigmoid(-z),
     lambda z, t, y: -z,
     textbook=[lambda z, t, y: sigmoid(z) - t, lambda z, t, y: -z],
@@ -162,7 +142,7 @@ def _by_column(z: Any, t: Any) -> tuple[Any, Any]:
 
 def _cross_entropy(z: Any, t: Any, axis: int, mean: bool) -> Any:
     z, t = _by_column(z, t)
-    terms = chain(t, log_softmax.forward(z, axis))
+    terms = masked_product(t, log_softmax.forward(z, axis))
     return 0.0 - (terms.sum() / _examples(z, axis) if mean else terms.sum(axis))
 
 
@@ -202,6 +182,7 @@ cross_entropy = Op(
     _to_logits,
     _to_targets,
     textbook=[_to_logits_as_taught, _to_targets],
+    ignores=lambda z, t, axis, mean: (softmax(z, axis=axis) == 0) & (t == 0),
 )
 
 

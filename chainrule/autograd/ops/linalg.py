@@ -86,20 +86,45 @@ def _solve_matrix(g: Any, a: Any, b: Any, y: Any) -> Any:
     return unbroadcast(-(_outer(pulled, y) if b.ndim == 1 else pulled @ swapped(y)), a.shape)
 
 
-def _cofactor(a: Array) -> Any:
-    """det(A)·A⁻ᵀ by way of the singular values, so that it holds for singular matrices too."""
+def _singular_values(a: Array) -> tuple[Array, Array, Array, Array]:
+    """A as U·diag(s)·V, and det(U·V), which is ±1; or nan if A is not finite."""
     finite = np.isfinite(a).all(axis=(-2, -1), keepdims=True)
     left, singular, right = np.linalg.svd(np.where(finite, a, 0))
-    others = np.where(np.eye(a.shape[-1], dtype=bool), 1, singular[..., None, :]).prod(axis=-1)
-    orientation = np.sign(np.linalg.det(left @ right))[..., None, None]
-    return np.where(finite, orientation * (left * others[..., None, :]) @ right, np.nan)
+    sign = np.sign(np.linalg.det(left @ right))[..., None, None]
+    return left, singular, right, np.where(finite, sign, np.nan)
 
 
-def _uncofactor(g: Any, a: Any, y: Any) -> Any:
+def _without_each(singular: Array) -> Array:
+    """Row i holds the singular values, with 1 in place of the i-th."""
+    return np.where(np.eye(singular.shape[-1], dtype=bool), 1, singular[..., None, :])
+
+
+def _cofactor(a: Array) -> Any:
+    """det(A)·A⁻ᵀ by way of the singular values, so that it holds for singular matrices too."""
+    left, singular, right, sign = _singular_values(a)
+    return sign * (left * _without_each(singular).prod(axis=-1)[..., None, :]) @ right
+
+
+def _cofactor_change(a: Array, change: Array) -> Any:
+    """The change of cofactor(A) when A changes a little. It is simple where A is diagonal."""
+    left, singular, right, sign = _singular_values(a)
+    turned, rows = swapped(left) @ change @ swapped(right), _without_each(singular)
+    # Entry (i, j) is the product of all singular values but the i-th and the j-th.
+    others = np.ones_like(rows)
+    others[..., 1:] *= np.cumprod(rows[..., :-1], axis=-1)
+    others[..., :-1] *= np.cumprod(rows[..., :0:-1], axis=-1)[..., ::-1]
+    eye = np.eye(a.shape[-1], dtype=a.dtype)
+    others *= 1 - eye
+    diagonal = others @ np.diagonal(turned, axis1=-2, axis2=-1)[..., None]
+    return sign * left @ (eye * diagonal - others * swapped(turned)) @ right
+
+
+def _uncofactor_change(g: Any, a: Any, change: Any, y: Any) -> Any:
     """A determinant is linear in each row: put in each row of `g` in turn, and add up."""
     replaced = np.eye(a.shape[-1], dtype=dtype_of([a]))[:, :, None]
     variants = where(replaced, g[..., None, :, :], a[..., None, :, :])
-    return arrays.total(where(replaced, 0.0, cofactor(variants)), axis=-3, keepdims=False)
+    changes = cofactor_change(variants, where(replaced, 0.0, change[..., None, :, :]))
+    return arrays.total(where(replaced, 0.0, changes), axis=-3, keepdims=False)
 
 
 # fmt: off
@@ -124,4 +149,7 @@ det = Op(
     "det", np.linalg.det,
     lambda g, a, y: chain(arrays.keep_axes(g, a.shape, (-2, -1)), cofactor(a)),
     doc="The determinant. Its gradient is right for singular matrices too.")
-cofactor: Op = Op("cofactor", _cofactor, _uncofactor)
+cofactor: Op = Op("cofactor", _cofactor, lambda g, a, y: cofactor_change(a, g))
+cofactor_change: Op = Op(
+    "cofactor_change", _cofactor_change,
+    _uncofactor_change, lambda g, a, change, y: cofactor_change(a, g))

@@ -1,5 +1,6 @@
 """What an op accepts: floats, float arrays, and objects that apply ops in their own way."""
 
+import math
 from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -56,6 +57,17 @@ def dtype_of(values: Sequence[Any]) -> np.dtype[Any]:
         elif dtype.kind == "f":
             return FLOAT64
     return found
+
+
+def has_nan(value: Any) -> bool:
+    if type(value) is not np.ndarray:
+        return bool(value != value)
+    flat = value.ravel("K")
+    return math.isnan(flat.dot(flat))  # One quick pass, which makes no new array.
+
+
+def all_finite(value: Any) -> bool:
+    return math.isfinite(value) if value.ndim == 0 else bool(np.isfinite(value).all())
 
 
 def real_number(value: Any) -> float:

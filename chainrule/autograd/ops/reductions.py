@@ -7,7 +7,7 @@ import numpy as np
 
 from . import arrays
 from .arrays import Axis, axes_of, count_along
-from .elementwise import absolute, chain, divide, equal, exp, sqrt, where
+from .elementwise import absolute, chain, equal, exp, where
 from .kinds import Op, Reduction
 from .linalg import diag, outer
 from .operands import Operand, dtype_of, shape_of
@@ -78,6 +78,10 @@ def _softmax(x: Any, axis: Axis) -> Any:
     return weights / weights.sum(axis, keepdims=True)
 
 
+def _masked(x: Any, axis: Axis) -> Any:
+    return _softmax(x, axis) == 0
+
+
 def _log_softmax(x: Any, axis: Axis) -> Any:
     shifted = x - _largest(x, axis)
     return shifted - _log_of_sum(shifted, axis)
@@ -104,21 +108,17 @@ def _unlog_softmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
 
 # fmt: off
 
-largest: Reduction = Reduction("max", np.maximum.reduce, _share_of_ties, kink=_tied(np.max))
-smallest = Reduction("min", np.minimum.reduce, _share_of_ties, kink=_tied(np.min))
+largest: Reduction = Reduction(
+    "max", np.maximum.reduce, _share_of_ties, kink=_tied(np.max), piecewise=True)
+smallest = Reduction("min", np.minimum.reduce, _share_of_ties, kink=_tied(np.min), piecewise=True)
 prod = Reduction(
     "prod", np.multiply.reduce, _product_of_others, textbook=[lambda x, y, axis: y / x])
-norm = Reduction(
-    "norm", lambda x, axis, keepdims: sqrt(arrays.total(x * x, axis=axis, keepdims=keepdims)),
-    lambda x, y, axis: divide(x, where(equal(y, 0.0), math.inf, y)),
-    textbook=[lambda x, y, axis: x / y],
-    kink=lambda x, axis, keepdims: ~np.any(x, axis))
 logsumexp = Reduction("logsumexp", _logsumexp, lambda x, y, axis: softmax(x, axis=axis))
 
 softmax: Op = Op(
     "softmax", _softmax, lambda g, x, y, axis: balanced(_unsoftmax(g, x, y, axis), y, axis),
-    textbook=[_unsoftmax], jacobian=lambda x, y: diag(y) - outer(y, y))
+    textbook=[_unsoftmax], jacobian=lambda x, y: diag(y) - outer(y, y), ignores=_masked)
 log_softmax = Op(
     "log_softmax", _log_softmax,
     lambda g, x, y, axis: balanced(_unlog_softmax(g, x, y, axis), exp(y), axis),
-    textbook=[_unlog_softmax])
+    textbook=[_unlog_softmax], ignores=_masked)

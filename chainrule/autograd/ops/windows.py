@@ -16,8 +16,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from . import arrays
-from .elementwise import chain
-from .kinds import Linear, Multilinear, Op
+from .elementwise import masked_product
+from .kinds import Affine, Linear, Multilinear, Op
 from .operands import Array, Shape
 from .reductions import largest
 from .roles import MOVES, Weighs
@@ -119,7 +119,7 @@ def _filters(g: Any, x: Any, size: Shape, **slide: Pair) -> Any:
 
 # fmt: off
 
-conv2d: Op = Op(
+conv2d: Affine = Affine(
     "conv2d", _conv2d,
     lambda g, x, w, b, y, **slide: conv2d_transpose(g, w, shape=x.shape, **slide),
     lambda g, x, w, b, y, **slide: correlate(g, x, size=w.shape[2:], **slide),
@@ -167,7 +167,9 @@ def _tied(x: Any, size: Pair, stride: Pair) -> Any:
 
 
 def _unpool(g: Any, shares: Any, x: Any, size: Pair, stride: Pair) -> Any:
-    return fold(chain(repeat(g, size=size), shares), shape=x.shape, stride=stride, padding=(0, 0))
+    repeated = repeat(g, size=size)
+    windows = repeated if shares is None else masked_product(repeated, shares)
+    return fold(windows, shape=x.shape, stride=stride, padding=(0, 0))
 
 
 # fmt: off
@@ -176,7 +178,8 @@ repeat = Linear("repeat", _repeat, lambda g, x, y, size: _reduced(arrays.total, 
 winners = Op("winners", _winners, lambda g, x, y, **window: np.zeros(x.shape, g.dtype))
 max_pool2d = Op(
     "max_pool2d", lambda x, **window: _reduced(largest, _windows(x, **window)),
-    lambda g, x, y, **window: _unpool(g, winners(x, **window), x, **window), kink=_tied)
+    lambda g, x, y, **window: _unpool(g, winners(x, **window), x, **window),
+    kink=_tied, piecewise=True)
 avg_pool2d = Linear(
     "avg_pool2d", lambda x, **window: _reduced(arrays.mean, _windows(x, **window)),
-    lambda g, x, y, size, stride: _unpool(g / math.prod(size), 1.0, x, size, stride))
+    lambda g, x, y, size, stride: _unpool(g / math.prod(size), None, x, size, stride))

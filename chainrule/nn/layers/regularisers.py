@@ -8,7 +8,7 @@ import numpy as np
 
 from ...autograd import effects
 from ...autograd.modes import no_grad
-from ...autograd.ops import arrays, elementwise, learning
+from ...autograd.ops import arrays, elementwise, statistics
 from ...autograd.ops.operands import FLOAT64, Shape
 from ...autograd.tensor import Tensor
 from ..checks import cast, holds_values, whole, within
@@ -106,7 +106,7 @@ class BatchNorm(Norm):
                 f"{x.shape}; call model.eval() to predict, or drop a last batch of one example"
             )
         self._track(x, axis)
-        return self._rescaled(learning.normalise(x, axis=axis, eps=self.eps), shape)
+        return self._rescaled(statistics.normalise(x, axis=axis, eps=self.eps), shape)
 
     @no_grad()
     @np.errstate(all="ignore")
@@ -157,7 +157,7 @@ class LayerNorm(Norm):
         if x.shape[-len(shape) :] != shape:
             raise ValueError(f"{self!r} takes a shape that ends in {shape}, got {x.shape}")
         axis = tuple(range(x.ndim - len(shape), x.ndim))
-        return self._rescaled(learning.normalise(x, axis=axis, eps=self.eps), shape)
+        return self._rescaled(statistics.normalise(x, axis=axis, eps=self.eps), shape)
 
     def _settings(self) -> str:
         return str(list(self.normalized_shape))

@@ -96,7 +96,7 @@ def test_awkward_but_smooth_functions_pass(f, x):
         (lambda x: cr.relu(x) - cr.relu(-x), 0.0, "kink", "relu"),
         (lambda x: x if x > 0 else -x, 0.0, "kink", None),
         (cr.define_op("size", np.abs, lambda x, y: np.sign(x)), 0.0, "kink", "size"),
-        (lambda x: cr.sqrt(x) ** 2, 0.0, "zero factor", "sqrt"),
+        (lambda x: 0 * cr.sqrt(x) + x, 0.0, "zero factor", "sqrt"),
         (lambda x: cr.where(x > 0, cr.sqrt(x), 2 * x), [-9, 4], "zero factor", "sqrt"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Shortcuts for speed. They give the same results as the plain engine, and hold no derivative."""
