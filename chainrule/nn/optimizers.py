@@ -15,6 +15,7 @@ from ..autograd.ops.elementwise import sqrt
 from ..autograd.ops.kinds import IEEE
 from ..autograd.ops.operands import FLOAT64, Array, dtype_of, shape_of
 from ..autograd.parameters import leaves
+from .allocator import keep_freed_memory
 from .checks import within
 from .module import clear_gradients
 from .states import fitted
@@ -22,14 +23,6 @@ from .states import fitted
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
 State = dict[str, Any]
-
-
-def _keep_freed_memory() -> None:
-    """Each step frees its arrays, and glibc would hand that memory back, only to fault it in again
-    at the next step: up to half of a step's time. It keeps twice as much as the largest block that
-    it has seen freed, so show it one. The block is never touched, and costs nothing elsewhere.
-    """
-    np.empty(30 * 2**20, np.uint8)
 
 
 class Optimizer:
@@ -43,7 +36,7 @@ class Optimizer:
         self.params = leaves(params)
         self.lr = within("lr", lr)
         if any(map(shape_of, self.params)):
-            _keep_freed_memory()
+            keep_freed_memory()
         #: What it remembers of each parameter, in the order of `params`.
         self.state = [self.initial_state(_zeros_like(p)) for p in self.params]
 
