@@ -12,24 +12,15 @@ from ..autograd.ops.operands import Array, as_operand
 from ..autograd.value import Value
 from .checks import whole
 from .module import Module
+from .training_mode import temporary_modes
 
 __all__ = ["accuracy", "evaluating", "predict"]
 
 
 @contextmanager
-def _modes_restored(model: Module) -> Iterator[None]:
-    modes = [(module, module.training) for module in model.modules()]
-    try:
-        yield
-    finally:
-        for module, mode in modes:
-            module.training = mode
-
-
-@contextmanager
 def evaluating(model: Module) -> Iterator[None]:
-    """`with nn.evaluating(model):` is eval mode, after which each layer has its old mode back."""
-    with _modes_restored(model):
+    """`with nn.evaluating(model):` is eval mode for that block, and for this thread only."""
+    with temporary_modes(model.modules()):
         model.eval()
         yield
 
@@ -37,7 +28,7 @@ def evaluating(model: Module) -> Iterator[None]:
 @contextmanager
 def in_training(model: Module) -> Iterator[None]:
     """Training mode. A layer that was put in eval mode on its own, to freeze it, stays so."""
-    with _modes_restored(model):
+    with temporary_modes(model.modules()):
         if not model.training:
             model.train()
         yield

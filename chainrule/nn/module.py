@@ -13,6 +13,7 @@ from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from .states import fitted
+from .training_mode import HasMode
 
 
 class Buffer(Tensor):
@@ -62,7 +63,7 @@ def _holding_only_leaves(initialise: Callable[..., None]) -> Callable[..., None]
     return checked
 
 
-class Module:
+class Module(HasMode):
     """Subclass it, keep parameters and other modules as attributes, and write `forward`.
 
     Attributes are searched through lists, tuples and dicts. Every leaf node found is a parameter,
@@ -76,9 +77,6 @@ class Module:
     >>> Scale().state_dict()
     {'factor': array([1., 2.])}
     """
-
-    #: False after `eval()`. Dropout and batch norm look at it.
-    training = True
 
     def forward(self, *args: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")

@@ -1,0 +1,54 @@
+"""Training mode and eval mode.
+
+`train()` and `eval()` set a module's mode for every thread. `predict`, `fit` and `evaluating` set
+a temporary mode that only their own thread sees, so several threads can share one model.
+"""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class _Temporary(threading.local):
+    def __init__(self) -> None:
+        #: The temporary mode of each module that has one, by the module's id.
+        self.modes: dict[int, bool] = {}
+
+
+_temporary = _Temporary()
+
+
+class _WatchedByCompiler:
+    """A compiled step reads each slot of an object again before it runs, and so sees the mode."""
+
+    __slots__ = ("training",)
+
+
+class HasMode(_WatchedByCompiler):
+    """The `training` attribute of a module."""
+
+    @property
+    def training(self) -> bool:
+        """False after `eval()`. Dropout and batch norm look at it."""
+        return _temporary.modes.get(id(self), vars(self).get("training", True))
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        if id(self) in _temporary.modes:
+            _temporary.modes[id(self)] = mode
+        else:
+            vars(self)["training"] = mode
+
+    def __getstate__(self) -> object:
+        return vars(self)  # A copy does not take the temporary mode.
+
+
+@contextmanager
+def temporary_modes(modules: Iterable[HasMode]) -> Iterator[None]:
+    """Changes to the modes of `modules` apply to this thread only, and end with the block."""
+    modules, before = list(modules), _temporary.modes  # The list keeps their ids from being reused.
+    _temporary.modes = before | {id(module): module.training for module in modules}
+    try:
+        yield
+    finally:
+        _temporary.modes = before
