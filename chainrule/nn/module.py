@@ -1,8 +1,10 @@
 """`Module`: the one base class of every network, whether it is made of Values or of Tensors."""
 
+import collections
 import functools
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+import reprlib
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..autograd.node import Node, clock
 from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
+from .roles import Role, role_after_assignment, running
 from .states import fitted
 from .training_mode import HasMode
 
@@ -67,7 +70,7 @@ class Module(HasMode):
     """Subclass it, keep parameters and other modules as attributes, and write `forward`.
 
     Attributes are searched through lists, tuples and dicts. Every leaf node found is a parameter,
-    unless it is a `Buffer`.
+    unless it is a `Buffer`, or an activation that `forward` has kept.
 
     >>> class Scale(nn.Module):
     ...     def __init__(self):
@@ -78,12 +81,24 @@ class Module(HasMode):
     {'factor': array([1., 2.])}
     """
 
+    #: The role of each attribute that holds nodes. None until the first call.
+    _roles: dict[str, Role] | None = None
+
     def forward(self, *args: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
+        if self._roles is None:
+            self._note_parameters()
         start = next(clock)
-        result = self.forward(*args, **keywords)
+        if running.start is None:
+            running.start = start
+            try:
+                result = self.forward(*args, **keywords)
+            finally:
+                running.start = None
+        else:
+            result = self.forward(*args, **keywords)
         origins.mark(result, self, start)
         return result
 
@@ -98,40 +113,42 @@ class Module(HasMode):
         old = vars(self).get(name)
         if name in ("weight", "bias") and isinstance(old, Node) and value is not None:
             is_leaf = isinstance(value, Node) and value.op is None
-            if not is_leaf or not (value.requires_grad or modes.state.recording):
+            if not is_leaf or not (value is old or value.requires_grad or modes.state.recording):
                 raise TypeError(_NOT_A_LEAF.format(f"{type(self).__name__}.{name}"))
+        if isinstance(value, SEARCHED) and (self._roles is not None or running.start is not None):
+            self._set_role(name, role_after_assignment(self._note_parameters().get(name), value))
         super().__setattr__(name, value)
+
+    def _note_parameters(self) -> dict[str, Role]:
+        """Before the first call, every node that the module holds is a parameter or a buffer."""
+        if self._roles is not None:
+            return self._roles
+        roles = {
+            name: Role.PARAMETER
+            for name, held in _contents(self)
+            if any(isinstance(item, Node) for _, item in _walk(held, enter_modules=False))
+        }
+        # If two threads make the first call together, the one that came first has the true list.
+        return vars(self).setdefault("_roles", roles)  # type: ignore[no-any-return]
+
+    def _set_role(self, name: str, role: Role | None) -> None:
+        roles = self._note_parameters()
+        if role is not None and role is not roles.get(name):
+            vars(self)["_roles"] = roles | {name: role}  # A shallow copy shares the old dict.
+
+    def _keeps_activation(self, name: str, leaf: Node) -> bool:
+        """Whether `leaf`, which is in the attribute `name`, is an activation."""
+        if self._roles is None or isinstance(leaf, Buffer):
+            return False
+        if name not in self._roles and leaf.requires_grad:  # It was appended to an empty list.
+            self._set_role(name, Role.LAZY_PARAMETER)
+        return self._roles.get(name, Role.ACTIVATION) is Role.ACTIVATION
 
     # What it holds
 
     def _members(self, aliases: bool = False) -> Iterator[tuple[str, Any]]:
-        """Every module and leaf node held here at any depth, with its dotted path.
-
-        One that is held in several places comes once, or with `aliases` once for each path.
-        """
-        visited: set[int] = set()
-        stack: list[tuple[str, Any, tuple[int, ...]]] = [("", self, ())]
-        while stack:
-            path, item, holders = stack.pop()
-            if id(item) in (holders if aliases else visited):
-                continue
-            visited.add(id(item))
-            if isinstance(item, Node):
-                if item.op is None:
-                    yield path, item
-                continue
-            if isinstance(item, Module):
-                yield path, item
-            held = vars(item) if isinstance(item, Module) else item
-            prefix, holders = f"{path}." if path else "", (*holders, id(item))
-            stack += reversed(
-                [
-                    (f"{prefix}{key}", x, holders)
-                    for key, x in (held.items() if isinstance(held, dict) else enumerate(held))
-                    if isinstance(x, SEARCHED)
-                    or (type(x) is np.ndarray and x.dtype == object and x.ndim)
-                ]
-            )
+        """Every module, parameter and buffer held here at any depth, with its dotted path."""
+        return _walk(self, aliases)
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
         """This module, named "", and every module inside it."""
@@ -240,6 +257,9 @@ class Module(HasMode):
         nodes = self._state()
         if not isinstance(state, Mapping):
             raise TypeError(f"expected a dict of arrays, got {state!r:.60}; for a file use nn.load")
+        # A file from format version 1 may hold the activations that this model keeps.
+        kept = {path for path, _ in _walk(self, aliases=True, activations=True)} - nodes.keys()
+        state = {name: array for name, array in state.items() if name not in kept}
         # A shared parameter may have been saved under only some of its names.
         saved = {node for name, node in nodes.items() if name in state}
         nodes = {name: node for name, node in nodes.items() if name in state or node not in saved}
@@ -258,15 +278,93 @@ class Module(HasMode):
         """What `repr` shows between the brackets."""
         return ""
 
+    def _parts(self) -> list[tuple[str, Any]]:
+        """What `repr` lists: the modules and nodes held here, and not those further inside."""
+        implied = LAYER_STATE if self._settings() else ()
+        return [
+            (path, item)
+            for name, held in _contents(self)
+            for path, item in _walk(held, aliases=True, enter_modules=False, path=name)
+            if isinstance(item, Module)
+            or not (name in implied or self._keeps_activation(name, item))
+        ]
+
+    @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        children: dict[str, Module] = {}
-        for path, module in self.named_modules()[1:]:
-            if not any(path.startswith(f"{parent}.") for parent in children):
-                children[path] = module
-        lines = "".join(f"\n({path}): {module!r}" for path, module in children.items())
-        inside = lines.replace("\n", "\n  ") + "\n" if lines else self._settings()
-        return f"{type(self).__name__}({inside})"
+        parts, settings = self._parts(), self._settings()
+        # Values share one line per attribute, since there can be thousands of them.
+        values = collections.Counter(
+            path.partition(".")[0] for path, item in parts if isinstance(item, Value)
+        )
+        lines = [f"({path}): {_described(x)}" for path, x in parts if not isinstance(x, Value)]
+        lines += [f"({name}): {n:,} Value{'s' * (n != 1)}" for name, n in values.items()]
+        if not lines:
+            return f"{type(self).__name__}({settings})"
+        inside = textwrap.indent("\n".join(filter(None, [settings, *lines])), "  ")
+        return f"{type(self).__name__}(\n{inside}\n)"
 
 
 #: Where parameters are looked for. Not in sets, whose order would change the names.
-SEARCHED = (Node, Module, dict, list, tuple, deque)
+SEARCHED = (Node, Module, dict, list, tuple, collections.deque)
+#: A built-in layer's settings already tell the shapes of these, so `repr` leaves them out.
+LAYER_STATE = ("weight", "bias", "running_mean", "running_var", "num_batches_tracked")
+
+
+def _described(item: Any) -> str:
+    if isinstance(item, Tensor):
+        return f"{'Buffer' if isinstance(item, Buffer) else 'Tensor'} of shape {item.shape}"
+    return repr(item) if isinstance(item, Module) else getattr(item, "__name__", None) or repr(item)
+
+
+def _contents(holder: Any) -> list[tuple[Any, Any]]:
+    """The attributes of a module, or the items of a container, that could hold parameters."""
+    # Work on a copy, since a call in another thread may be storing an activation.
+    if isinstance(holder, Module):
+        attributes = vars(holder).copy()
+        attributes.pop("_roles", None)
+        items: Iterable[tuple[Any, Any]] = attributes.items()
+    else:
+        items = holder.copy().items() if isinstance(holder, dict) else enumerate(tuple(holder))
+    return [
+        (key, x)
+        for key, x in items
+        if isinstance(x, SEARCHED) or (type(x) is np.ndarray and x.dtype == object and x.ndim)
+    ]
+
+
+def _walk(
+    root: Any,
+    aliases: bool = False,
+    *,
+    activations: bool = False,
+    enter_modules: bool = True,
+    path: str = "",
+) -> Iterator[tuple[str, Any]]:
+    """The modules and leaf nodes in `root`, with their dotted paths.
+
+    One that is held in several places comes once, or with `aliases` once for each path.
+    """
+    visited: set[int] = set()
+    # An entry ends with the module and the attribute that it is in, if that may hold activations.
+    stack: list[tuple[str, Any, tuple[int, ...], Any]] = [(path, root, (), None)]
+    while stack:
+        path, item, holders, place = stack.pop()
+        if id(item) in (holders if aliases else visited):
+            continue
+        if isinstance(item, Node):
+            if item.op is None and not (place and place[0]._keeps_activation(place[1], item)):
+                visited.add(id(item))
+                yield path, item
+            continue
+        visited.add(id(item))
+        roles = None
+        if isinstance(item, Module):
+            yield path, item
+            if not enter_modules:
+                continue
+            roles, place = None if activations else item._roles, None
+        prefix, holders = f"{path}." if path else "", (*holders, id(item))
+        for key, x in reversed(_contents(item)):
+            if roles is not None:
+                place = None if roles.get(key) is Role.PARAMETER else (item, key)
+            stack.append((f"{prefix}{key}", x, holders, place))

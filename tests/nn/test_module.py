@@ -208,3 +208,42 @@ def test_conversion_keeps_what_is_frozen_and_refuses_what_it_cannot_keep():
 def test_a_scalar_network_refuses_a_batch_that_happens_to_be_square(batch):
     with pytest.raises(ValueError, match="one example"):
         nn.MLP(2, [3, 1])(batch)
+
+
+def test_print_lists_every_use_of_a_layer_and_every_function():
+    relu = nn.ReLU()
+    model = nn.Sequential(nn.Linear(2, 3), relu, nn.Sequential(relu, nn.BatchNorm1d(3)), cr.tanh)
+    assert repr(model).splitlines() == [
+        "Sequential(",
+        "  (0): Linear(2, 3)",
+        "  (1): ReLU()",
+        "  (2): Sequential(",
+        "    (0): ReLU()",
+        "    (1): BatchNorm1d(3)",
+        "  )",
+        "  (3): tanh",
+        ")",
+    ]
+
+
+def test_print_lists_bare_parameters():
+    model = nn.Linear(2, 3)
+    model.scales, model.mask = [cr.Tensor(np.ones(3))], nn.Buffer(np.ones((3, 2)))
+    model.first = model.second = nn.ReLU()
+    model.w = [cr.Value(0.0) for _ in range(1000)]
+    assert repr(model).splitlines() == [
+        "Linear(",
+        "  2, 3",
+        "  (scales.0): Tensor of shape (3,)",
+        "  (mask): Buffer of shape (3, 2)",
+        "  (first): ReLU()",
+        "  (second): ReLU()",
+        "  (w): 1,000 Values",
+        ")",
+    ]
+
+
+def test_print_of_a_layer_that_holds_its_parent():
+    model = nn.Sequential(nn.ReLU())
+    model[0].parent = model
+    assert "(parent): ..." in repr(model)

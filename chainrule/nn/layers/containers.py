@@ -51,6 +51,10 @@ class Sequential(Module):
     def depth(self) -> int:
         return sum(layer.depth for layer in self if isinstance(layer, Module))
 
+    def _parts(self) -> list[tuple[str, Any]]:
+        others = [(path, item) for path, item in super()._parts() if path not in self._names]
+        return [*zip(self._names, self, strict=True), *others]
+
     def __len__(self) -> int:
         return len(self._names)
 
