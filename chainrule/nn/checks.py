@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..autograd.modes import state
+from ..autograd.node import Node
 from ..autograd.ops import arrays
 from ..autograd.ops.operands import as_operand, dtype_of
 from ..autograd.tensor import Tensor
@@ -33,6 +35,20 @@ def within(
             return number
     interval = f"{ends[0]}{low:g}, {high:g}{ends[1]}"
     raise ValueError(f"{name} must be a number in {interval}; got {value!r:.60}")
+
+
+def in_derivative() -> bool:
+    """Whether `grad`, `jacobian` or the like is following this code."""
+    return state.differentiating and state.recording
+
+
+def refuse_lost_gradient(x: Any, what: str) -> None:
+    """Call this before taking the numbers out of `x`, if a derivative would end there."""
+    if in_derivative() and isinstance(x, Node) and x.requires_grad:
+        raise TypeError(
+            f"no gradient can pass through {what}, so this derivative would be wrong. "
+            "If these numbers are meant to be constant, use .detach() or cr.no_grad()"
+        )
 
 
 def cast(x: Any, dtype: Any = None) -> Any:

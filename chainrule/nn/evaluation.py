@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..autograd.array_functions import concatenate
 from ..autograd.effects import data_of
-from ..autograd.modes import no_grad
-from ..autograd.ops.operands import Array, as_operand
+from ..autograd.modes import no_grad, switch
+from ..autograd.node import Node
+from ..autograd.ops.operands import Array, as_operand, shape_of
 from ..autograd.value import Value
-from .checks import whole
+from .checks import in_derivative, whole
 from .module import Module
 from .training_mode import temporary_modes
 
@@ -54,15 +56,24 @@ def numbers(x: Any) -> Array:
         return np.asarray(data_of(as_operand(x)))
 
 
-def predict(model: Module, x: Any, batch_size: int = 256) -> Array:
-    """The model's outputs for the examples in `x`, as an array: in eval mode, with no graph."""
-    x, size, forward = numbers(x), whole("batch_size", batch_size), on_batches(model)
-    if not x.ndim or not len(x):
+def predict(model: Module, x: Any, batch_size: int = 256) -> Any:
+    """The model's outputs for the examples in `x`, as an array: in eval mode, with no graph.
+
+    Inside a function that `cr.grad` or the like is differentiating, it keeps the graph.
+    """
+    size, forward = whole("batch_size", batch_size), on_batches(model)
+    tracked = in_derivative()
+    convert = as_operand if tracked else numbers
+    x = convert(x)
+    if not shape_of(x) or not len(x):
         raise ValueError(
-            f"predict takes one or more examples, one in each row; got shape {x.shape}"
+            f"predict takes one or more examples, one in each row; got shape {shape_of(x)}"
         )
-    with evaluating(model), no_grad():
-        return np.concatenate([numbers(forward(x[i : i + size])) for i in range(0, len(x), size)])
+    with evaluating(model), switch(recording=tracked):
+        parts = [convert(forward(x[i : i + size])) for i in range(0, len(x), size)]
+    if any(isinstance(part, Node) and part.requires_grad for part in parts):
+        return concatenate(parts)
+    return np.concatenate([numbers(part) for part in parts])
 
 
 def accuracy(outputs: Any, targets: Any, threshold: float | None = None) -> float:

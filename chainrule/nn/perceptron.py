@@ -154,8 +154,9 @@ class Perceptron(Neuron):
 
     def predict(self, points: Any) -> Array:
         """The output for each row of `points`, as plain numbers."""
+        points = finite(points, "the points")
         with no_grad():
-            return np.atleast_1d(self(finite(points, "the points")).data)
+            return np.atleast_1d(self(points).data)
 
     def fit(
         self, points: Any, labels: Any, epochs: int = 100, lr: float = 1.0

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..autograd import modes
 from ..autograd.effects import data_of
+from ..autograd.node import Node
 from ..autograd.ops.operands import Array, Shape, real_array
+from .checks import in_derivative
 
 MOST_NAMES = 6
 
@@ -15,6 +18,18 @@ def _listed(names: Iterable[Any]) -> str:
     names = list(names)
     more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
     return ", ".join(f"{name!r:.80}" for name in names[:MOST_NAMES]) + more
+
+
+def _refuse_tracked(name: str, item: Any) -> None:
+    """Loading copies numbers. That is fine for another model's parameter, but not for a result."""
+    if not (isinstance(item, Node) and item.requires_grad and modes.state.recording):
+        return
+    if item.op is not None or in_derivative():
+        raise TypeError(
+            f"loading copies the numbers of {name!r}, so no gradient would reach what they came "
+            "from. To differentiate, compute with the weights directly, as in x @ w.T + b; "
+            "to copy them, load under cr.no_grad()"
+        )
 
 
 def fitted(state: Mapping[str, Any], wanted: Mapping[str, tuple[Shape, Any]]) -> dict[str, Array]:
@@ -27,6 +42,7 @@ def fitted(state: Mapping[str, Any], wanted: Mapping[str, tuple[Shape, Any]]) ->
         raise ValueError(f"the keys do not match: {faults}. Build it as it was when it was saved")
     arrays = {}
     for name, (shape, dtype) in wanted.items():
+        _refuse_tracked(name, state[name])
         try:
             array = real_array(data_of(state[name]))
         except (TypeError, ValueError) as error:

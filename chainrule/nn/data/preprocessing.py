@@ -74,8 +74,8 @@ class Centre:
 
     def inverse(self, transformed: Any) -> Any:
         """Back to the original coordinates, less anything that was dropped."""
-        data = as_floats(transformed)
-        return (self._backward(data) + self.mean).astype(data.dtype)
+        data: Any = transformed if isinstance(transformed, Node) else as_floats(transformed)
+        return (self._backward(data) + self.mean).astype(dtype_of([data]))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(fitted on examples of shape {self.shape})"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array, real_array
-from ..checks import whole
+from ..checks import refuse_lost_gradient, whole
 
 #: Each weight is a Value of its own, so this many already take a while to make.
 MOST_WEIGHTS = 2_000_000
@@ -33,6 +33,7 @@ def positions(values: Any, count: int, name: str) -> set[int]:
 
 
 def finite(values: Any, name: str) -> Array:
+    refuse_lost_gradient(values, name)
     array = real_array(values.peek() if isinstance(values, Node) else values).astype(float)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, got {array[~np.isfinite(array)].flat[0]}")

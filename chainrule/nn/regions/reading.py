@@ -22,6 +22,7 @@ from ...autograd.ops import (
 from ...autograd.ops.elementwise import maximum, minimum, relu
 from ...autograd.ops.operands import Array, Options, as_operand
 from ...autograd.tensor import Tensor
+from ..checks import refuse_lost_gradient
 from ..evaluation import evaluating
 from ..module import Module
 from .forms import LAYERS, Form, Units, through
@@ -46,7 +47,7 @@ REWRITES: dict[Op, Callable[..., Any]] = {
     elementwise.clip: _clip,
     windows.max_pool2d: windows.max_pool2d.forward,
 }
-CONTESTS: dict[Op, Op] = {reductions.largest: maximum, reductions.smallest: minimum}
+EXTREMES: dict[Op, Op] = {reductions.largest: maximum, reductions.smallest: minimum}
 
 
 def _is_affine(op: Op, varying: set[int], count: int) -> bool:
@@ -63,7 +64,7 @@ def _is_affine(op: Op, varying: set[int], count: int) -> bool:
 
 
 def _is_gate(op: Op, operands: Sequence[Any]) -> bool:
-    """Whether the op is affine within each region, because steps settle which case it is in."""
+    """Whether the op is affine within each region, because steps decide which case it is in."""
     moving = {i for i, x in enumerate(operands) if isinstance(x, Form) and not x.flat}
     return not moving or _is_affine(op, moving, len(operands))
 
@@ -84,6 +85,8 @@ class Reader(Tracer):
     def __init__(self, x: Tensor, form: Form) -> None:
         self.forms: dict[Node, Form] = {x: form}
         self.units: list[Units] = []
+        #: A trainable node that the network uses, if there is one.
+        self.weight: Node | None = None
 
     def read(self, node: Node) -> None:
         if node in self.forms:
@@ -100,12 +103,15 @@ class Reader(Tracer):
 
     def saw(self, op: Any, operands: Any, options: Options, result: Any) -> None:
         varying = {i for i, x in enumerate(operands) if isinstance(x, Node) and x in self.forms}
+        for x in operands:
+            if isinstance(x, Node) and x.requires_grad and x not in self.forms:
+                self.weight = x
         if not varying:
             return
         if op in REWRITES:
             form = self.forms[REWRITES[op](*operands, **options)]
-        elif op in CONTESTS:
-            winner = self.contest(CONTESTS[op], operands[0], options["axis"])
+        elif op in EXTREMES:
+            winner = self.extreme(EXTREMES[op], operands[0], options["axis"])
             form = self.forms[winner.reshape(result.shape)]
         elif op in COMPARISONS and not (type(operands[1]) is float and operands[1] == 0):
             form = self.forms[op(operands[0] - operands[1], 0.0)]
@@ -123,17 +129,17 @@ class Reader(Tracer):
             return operand
         return self.forms[operand] if operand in self.forms else operand.peek()
 
-    def contest(self, better: Op, x: Any, axis: arrays.Axis) -> Any:
+    def extreme(self, better: Op, x: Any, axis: arrays.Axis) -> Any:
         """The largest or the smallest along some axes, by comparing one element at a time."""
         axes = arrays.axes_of(axis, x.ndim)
         kept = [i for i in range(x.ndim) if i not in axes]
-        rivals = x.transpose(*axes, *kept).reshape(arrays.count_along(x.shape, axis), -1)
-        # An infinite border never wins, and nor does a copy of a real rival in its place.
-        absent = self.forms[rivals].offset == (-math.inf if better is maximum else math.inf)
+        candidates = x.transpose(*axes, *kept).reshape(arrays.count_along(x.shape, axis), -1)
+        # An infinite border never wins, and nor does a copy of a real candidate in its place.
+        absent = self.forms[candidates].offset == (-math.inf if better is maximum else math.inf)
         if absent.any():
             rows, columns = np.indices(absent.shape)
-            rivals = rivals[np.where(absent, absent.argmin(axis=0), rows), columns]
-        return reduce(better, rivals)
+            candidates = candidates[np.where(absent, absent.argmin(axis=0), rows), columns]
+        return reduce(better, candidates)
 
     def new_units(self, op: Any, operands: list[Any], varying: set[int], shape: Any) -> Form:
         switches = op in BENDS + JUMPS and varying == {0}
@@ -178,6 +184,7 @@ def read(model: Any, origin: Array, directions: Array, batch: bool | None = None
             f"{'drops' if batch else 'adds'} the batch axis."
         )
         raise
+    refuse_lost_gradient(reader.weight, "the linear regions of a network")
     if not isinstance(output, Form):
         output = Form(np.asarray(output, float))
     return Network(coordinates, reader.units, output)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ..checks import whole
+from ..checks import in_derivative, whole
 from ..data import batches
 from ..evaluation import in_training
 from ..layers.regularisers import BatchNorm
@@ -15,6 +15,7 @@ from ..randomness import Rng
 from ..schedules import Schedule
 from .history import Examiner, History, Loss, checked
 from .trainer import Diverged, Trainer
+from .untrained import check_data, check_optimizer
 
 
 def fit(
@@ -61,7 +62,10 @@ def fit(
 
     optimizer = optimizer or (schedule.optimizer if schedule else Adam(model.parameters()))
     _check_settings(optimizer, schedule, schedule_every, patience, validation)
-    x, y = checked((x, y), "training")
+    check_optimizer(model, optimizer)
+    examples = checked((x, y), "training")
+    check_data(x, y, model, optimizer)
+    x, y = examples
     epoch_of_batches = _batches(model, x, y, batch_size, rng)
     watched = _every("statistics", statistics, epochs)
     photographed = _every("snapshots", snapshots, epochs)
@@ -118,6 +122,8 @@ def fit(
 def _check_settings(
     optimizer: Any, schedule: Any, schedule_every: str, patience: Any, validation: Any
 ) -> None:
+    if in_derivative():
+        raise TypeError("no gradient can pass through fit; train before you take the derivative")
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"expected an optimiser such as nn.SGD(model.parameters(), 0.1), got {optimizer!r:.60}"

@@ -1,11 +1,13 @@
 """One step of training, and the means to take it back."""
 
 import math
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from ... import compiler
+from ...autograd.modes import switch
 from ..checks import within
 from ..clipping import clip_grad_norm_, clipped
 from ..diagnosis import layer_statistics
@@ -14,6 +16,7 @@ from ..module import Module
 from ..optimizers import Optimizer
 from .checkpoint import Checkpoint
 from .history import History, Loss
+from .untrained import check_layers
 
 
 class Diverged(Exception):
@@ -31,17 +34,6 @@ class Trainer:
     def __init__(
         self, model: Module, loss: Loss, optimizer: Optimizer, max_norm: float | None, compile: bool
     ) -> None:
-        held, own = set(optimizer.params), set(model.parameters())
-        left_out = [n for n, p in model.named_parameters() if p.requires_grad and p not in held]
-        # Training only some layers is fine. Holding others in their place is a slip.
-        if held - own and (left_out or not held & own):
-            lacks = (
-                f"lacks {left_out[0]!r}" if held & own else "holds none of this model's parameters"
-            )
-            raise ValueError(
-                f"the optimiser {lacks}; after building a model or a layer again, "
-                "build its optimiser again too"
-            )
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.max_norm = None if max_norm is None else within("max_norm", max_norm, ends="(]")
         self.forward, self.history = on_batches(model), History()
@@ -59,14 +51,27 @@ class Trainer:
         self.optimizer.step()
         return float(loss.item())
 
+    def _loss_on(self, x: Any, y: Any) -> Any:
+        loss = self.loss(self.forward(x), y)
+        if not self.history.step_loss:
+            try:
+                check_layers(loss, self.model, self.optimizer)
+            except ValueError:
+                self.latest.restore()  # The forward pass has moved the running statistics.
+                raise
+        return loss
+
     def step(self, x: Any, y: Any) -> float:
-        if self.compiled:
-            return self._keep(self.compiled(x, y))
-        return self._keep(self.descend(self.loss(self.forward(x), y)))
+        if not self.compiled:
+            return self._keep(self.descend(self._loss_on(x, y)))
+        if not self.history.step_loss:  # A compiled step leaves no graph to check.
+            with ExitStack() as undo, switch(undo=undo):
+                self._loss_on(x, y)
+        return self._keep(self.compiled(x, y))
 
     def watched_step(self, x: Any, y: Any, epoch: int) -> float:
         """A step that also records each layer's statistics, and how far each parameter moves."""
-        loss = self.loss(self.forward(x), y)
+        loss = self._loss_on(x, y)
         self.history.statistics[epoch] = layer_statistics(loss, self.model)
         before = [(name, p, p.peek()) for name, p in self.model.named_parameters()]
         value = self._keep(self.descend(loss))
