@@ -5,8 +5,8 @@ They count calls, so step one after each epoch or after each batch, as you prefe
 
 import math
 from collections.abc import Mapping
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -17,20 +17,60 @@ from .states import fitted
 
 __all__ = ["CosineAnnealingLR", "Schedule", "StepLR", "Warmup"]
 
-#: The lowered rate of each optimiser that is warming up, which must not be taken for its full one.
-_warming: WeakKeyDictionary[Optimizer, float | None] = WeakKeyDictionary()
+
+class _Setting(NamedTuple):
+    """What a schedule last did to its optimiser."""
+
+    schedule: "ref[Schedule]"  # Weak, since a schedule holds its optimiser.
+    kind: str  # A name, since running a notebook cell again makes a new class.
+    base_lr: float
+    lr: float
+    warming_up: bool
+
+
+_latest: WeakKeyDictionary[Optimizer, _Setting] = WeakKeyDictionary()
+
+
+def _starting_rate(optimizer: Optimizer, kind: str) -> float:
+    """The rate that a new schedule starts from, given what an earlier one has done to it."""
+    earlier = _latest.get(optimizer)
+    if earlier is None or earlier.lr != optimizer.lr:
+        return optimizer.lr
+    if earlier.kind == kind:
+        return earlier.base_lr
+    if earlier.warming_up or earlier.lr == 0 < earlier.base_lr:
+        raise ValueError(
+            f"a {earlier.kind} has lowered this optimiser's rate to {optimizer.lr:.3g}. First set "
+            "optimizer.lr to the full rate; for a warm-up, use one schedule with warmup="
+        )
+    return optimizer.lr
+
+
+def check_rate(optimizer: Optimizer, schedule: "Schedule | None") -> None:
+    """Refuse to start training at a rate that a schedule has brought to 0 and will keep there."""
+    if schedule is None:
+        earlier = _latest.get(optimizer)
+        stuck = earlier is not None and earlier.lr == 0 < earlier.base_lr
+    else:
+        schedule._check_not_replaced()
+        ended = schedule.count > 0 or schedule.base_lr == 0
+        stuck = optimizer.lr == 0 and ended and schedule._rate_at(schedule.count + 1) == 0
+    if stuck and optimizer.lr == 0:
+        raise ValueError(
+            "the schedule has left the learning rate at 0, so nothing would be trained; "
+            "set optimizer.lr, and make a new schedule if you want one"
+        )
 
 
 class Schedule:
-    """The base class: write `rate`. For the first `warmup` steps the rate climbs in a line."""
+    """The base class: write `rate`. For the first `warmup` steps the rate climbs in a line.
+
+    A new schedule replaces any earlier one on its optimiser. One of the same kind starts again
+    from the full rate, and one of another kind goes on from the present rate.
+    """
 
     def __init__(self, optimizer: Optimizer, warmup: int = 0) -> None:
-        if _warming.get(optimizer) == optimizer.lr:
-            raise ValueError(
-                f"another schedule has lowered this optimiser's rate to {optimizer.lr:.3g} for a "
-                "warm-up. Use one schedule with warmup=, or first set optimizer.lr to the full rate"
-            )
-        self.optimizer, self.base_lr = optimizer, optimizer.lr
+        self.optimizer, self.base_lr = optimizer, _starting_rate(optimizer, type(self).__name__)
         self.warmup = whole("warmup", warmup, least=0)
         self._go_to(0)
 
@@ -39,13 +79,31 @@ class Schedule:
         raise NotImplementedError(f"{type(self).__name__} needs a rate method")
 
     def step(self) -> None:
+        self._check_not_replaced()
         self._go_to(self.count + 1)
+
+    def _check_not_replaced(self) -> None:
+        latest = _latest.get(self.optimizer)
+        if latest is not None and latest.schedule() is not self:
+            raise ValueError(
+                f"this {type(self).__name__} was replaced by a newer {latest.kind} on the same "
+                "optimiser. Use one schedule at a time: give it warmup=, or subclass nn.Schedule "
+                "and combine the formulas in its rate method"
+            )
+
+    def _rate_at(self, count: int) -> float:
+        climbed = min((count + 1) / (self.warmup + 1), 1.0)
+        return climbed * self.rate(max(count - self.warmup, 0))
 
     def _go_to(self, count: int) -> None:
         self.count = count
-        climbed = min((count + 1) / (self.warmup + 1), 1.0)
-        self.optimizer.lr = climbed * self.rate(max(count - self.warmup, 0))
-        _warming[self.optimizer] = self.optimizer.lr if climbed < 1 else None
+        self._set_rate(self._rate_at(count))
+
+    def _set_rate(self, lr: float) -> None:
+        self.optimizer.lr, warming_up = lr, self.count < self.warmup
+        _latest[self.optimizer] = _Setting(
+            ref(self), type(self).__name__, self.base_lr, lr, warming_up
+        )
 
     def state_dict(self) -> dict[str, Array]:
         return {"count": np.array(self.count), "base_lr": np.array(float(self.base_lr))}

@@ -1,4 +1,4 @@
-"""A moment of training to go back to."""
+"""A state of training that can be restored."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 
 from ..optimizers import Optimizer
+from ..schedules import Schedule
 
 
 class Checkpoint:
-    """The numbers in `nodes` and in the optimiser, as they are now.
+    """The numbers in `nodes`, the optimiser and the schedule, as they are now.
 
     It copies nothing: a step gives each parameter a new array, and leaves the old one as it was.
     """
 
-    def __init__(self, nodes: Sequence[Any], optimizer: Optimizer) -> None:
-        self.nodes, self.optimizer = nodes, optimizer
+    def __init__(
+        self, nodes: Sequence[Any], optimizer: Optimizer, schedule: Schedule | None
+    ) -> None:
+        self.nodes, self.optimizer, self.schedule = nodes, optimizer, schedule
         self.data = [node.peek() for node in nodes]
-        self.state = list(optimizer.state)
+        self.state, self.lr = list(optimizer.state), optimizer.lr
+        self.count = schedule.count if schedule else 0
 
-    def spoiled_since(self, earlier: "Checkpoint") -> bool:
+    def diverged_since(self, earlier: "Checkpoint") -> bool:
         """Whether a number has turned nan or infinite. A mask may hold −inf from the start."""
         pairs = zip(self.data, earlier.data, strict=True)
         return not all(new is old or np.isfinite(new).all() for new, old in pairs)
@@ -30,3 +34,6 @@ class Checkpoint:
                 node.data = data
         self.optimizer.state = list(self.state)
         self.optimizer.zero_grad()
+        if self.schedule:
+            self.schedule.count = self.count
+            self.schedule._set_rate(self.lr)

@@ -91,7 +91,7 @@ def _are_classes(y: Array, outputs: Shape) -> bool:
     return bool(picks and y.min() >= 0 and y.max() < outputs[1])
 
 
-class Examiner:
+class Evaluator:
     """Scores a model after each epoch, in eval mode and with no graph."""
 
     def __init__(self, model: Module, loss: Loss, training: Examples, validation: Any) -> None:

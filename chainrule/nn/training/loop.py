@@ -12,8 +12,8 @@ from ..losses import cross_entropy
 from ..module import Module
 from ..optimizers import Adam, Optimizer
 from ..randomness import Rng
-from ..schedules import Schedule
-from .history import Examiner, History, Loss, checked
+from ..schedules import Schedule, check_rate
+from .history import Evaluator, History, Loss, checked
 from .trainer import Diverged, Trainer
 from .untrained import check_data, check_optimizer
 
@@ -43,7 +43,7 @@ def fit(
 
     - `batch_size=None` takes all of the examples in each step.
     - `validation=(x, y)` is scored after each epoch. With `patience`, training stops after that
-      many epochs with no lower validation loss, and the best weights are put back.
+      many epochs with no lower validation loss. However it ends, the best weights are put back.
     - `schedule` is stepped after every "epoch" or "step". `max_norm` clips the gradient.
     - `augment(x, y)` returns a changed batch.
     - `statistics` and `snapshots` record every epoch for True, or every n-th for a number.
@@ -63,15 +63,18 @@ def fit(
     optimizer = optimizer or (schedule.optimizer if schedule else Adam(model.parameters()))
     _check_settings(optimizer, schedule, schedule_every, patience, validation)
     check_optimizer(model, optimizer)
+    check_rate(optimizer, schedule)
     examples = checked((x, y), "training")
     check_data(x, y, model, optimizer)
     x, y = examples
     epoch_of_batches = _batches(model, x, y, batch_size, rng)
-    watched = _every("statistics", statistics, epochs)
-    photographed = _every("snapshots", snapshots, epochs)
-    trainer = Trainer(model, loss, optimizer, max_norm, compile)
-    examiner = Examiner(model, loss, (x, y), validation)
-    history, best = trainer.history, None
+    statistics_epochs = _every("statistics", statistics, epochs)
+    snapshot_epochs = _every("snapshots", snapshots, epochs)
+    trainer = Trainer(model, loss, optimizer, schedule, max_norm, compile)
+    evaluator = Evaluator(model, loss, (x, y), validation)
+    history = trainer.history
+    #: By epoch, the state after it. Only the best and the latest are kept.
+    checkpoints = {0: trainer.latest} if patience else {}
     if snapshots:
         history.snapshots[0] = model.state_dict()
 
@@ -80,42 +83,50 @@ def fit(
         total = seen = 0.0
         for batch in epoch_of_batches:
             inputs, targets = augment(*batch) if augment else batch
-            if not seen and epoch in watched:
+            if not seen and epoch in statistics_epochs:
                 value = trainer.watched_step(inputs, targets, epoch)
             else:
                 value = trainer.step(inputs, targets)
             total, seen = total + value * len(inputs), seen + len(inputs)
-            if schedule and schedule_every == "step":
-                schedule.step()
+            if schedule_every == "step":
+                trainer.step_schedule()
             bar.update()
         trainer.check_weights()
-        if schedule and schedule_every == "epoch":
-            schedule.step()
+        if schedule_every == "epoch":
+            trainer.step_schedule()
         return total / seen
 
     bar = tqdm(total=epochs * len(epoch_of_batches), unit="step", disable=not progress)
     with in_training(model), bar:
         try:
             for epoch in range(1, epochs + 1):
-                history.add_epoch(loss=train(epoch), **examiner.scores())
-                if epoch in photographed:
+                mean_loss = train(epoch)
+                if patience:
+                    best = history.best_epoch or 0
+                    checkpoints = {best: checkpoints[best], epoch: trainer.latest}
+                history.add_epoch(loss=mean_loss, **evaluator.scores())
+                if epoch in snapshot_epochs:
                     history.snapshots[epoch] = model.state_dict()
                 bar.set_postfix(history.latest(), refresh=False)
-                if patience and history.best_epoch == epoch:
-                    best = trainer.latest
-                elif patience and epoch - (history.best_epoch or 0) >= patience and epoch < epochs:
+                if patience and epoch - (history.best_epoch or 0) >= patience and epoch < epochs:
                     history.stopped = f"no lower validation loss for {patience} epoch(s)"
                     break
-            if best:
-                best.restore()
         except Diverged as cause:
             history.stopped = f"{cause}, in epoch {epoch}"
-            advice = "The last finite weights are in place. Try a lower learning rate, or max_norm="
-            warnings.warn(f"fit stopped: {history.stopped}. {advice}", stacklevel=2)
+            if patience:  # Before any epoch has been scored, the start is the best that is known.
+                checkpoints[history.best_epoch or 0].restore()
+            warnings.warn(
+                f"fit stopped: {history.stopped}. The {'best' if patience else 'last finite'} "
+                "weights are in place. Try a lower learning rate, or max_norm=",
+                stacklevel=2,
+            )
         except KeyboardInterrupt:
             trainer.interrupt()
             history.stopped = f"interrupted after step {len(history.step_loss)}"
             warnings.warn(f"fit was {history.stopped}", stacklevel=2)
+        finally:
+            if patience and history.best_epoch:
+                checkpoints[history.best_epoch].restore()
     return history
 
 
@@ -139,8 +150,8 @@ def _check_settings(
 def _batches(model: Module, x: Any, y: Any, batch_size: int | None, rng: Rng) -> Any:
     size = len(x) if batch_size is None else whole("batch_size", batch_size)
     # Batch norm cannot train on one example. Shuffling leaves out a different one each epoch.
-    lone = len(x) > size and len(x) % size == 1
-    drop_last = lone and any(isinstance(layer, BatchNorm) for layer in model.modules())
+    one_left = len(x) > size and len(x) % size == 1
+    drop_last = one_left and any(isinstance(layer, BatchNorm) for layer in model.modules())
     return batches(x, y, size=size, drop_last=drop_last, rng=rng)
 
 

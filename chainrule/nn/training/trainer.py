@@ -1,4 +1,4 @@
-"""One step of training, and the means to take it back."""
+"""One step of training, and how to undo it."""
 
 import math
 from contextlib import ExitStack
@@ -14,6 +14,7 @@ from ..diagnosis import layer_statistics
 from ..evaluation import on_batches
 from ..module import Module
 from ..optimizers import Optimizer
+from ..schedules import Schedule
 from .checkpoint import Checkpoint
 from .history import History, Loss
 from .untrained import check_layers
@@ -29,18 +30,27 @@ def _compiled(forward: Any, loss: Loss, optimizer: Optimizer, max_norm: float | 
 
 
 class Trainer:
-    """Takes steps, notes them in `history`, and keeps the last weights that were sound."""
+    """Takes steps, records them in `history`, and keeps the last weights that were finite."""
 
     def __init__(
-        self, model: Module, loss: Loss, optimizer: Optimizer, max_norm: float | None, compile: bool
+        self,
+        model: Module,
+        loss: Loss,
+        optimizer: Optimizer,
+        schedule: Schedule | None,
+        max_norm: float | None,
+        compile: bool,
     ) -> None:
-        self.model, self.loss, self.optimizer = model, loss, optimizer
+        self.model, self.loss, self.optimizer, self.schedule = model, loss, optimizer, schedule
         self.max_norm = None if max_norm is None else within("max_norm", max_norm, ends="(]")
         self.forward, self.history = on_batches(model), History()
         self.compiled = _compiled(self.forward, loss, optimizer, self.max_norm) if compile else None
         self.nodes = list(dict.fromkeys([*model._state().values(), *optimizer.params]))
         #: After the latest step; before it; and when last found to be finite.
-        self.latest = self.previous = self.sound = Checkpoint(self.nodes, optimizer)
+        self.latest = self.previous = self.finite = self._checkpoint()
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.nodes, self.optimizer, self.schedule)
 
     def descend(self, loss: Any) -> float:
         """One step of gradient descent."""
@@ -63,18 +73,18 @@ class Trainer:
 
     def step(self, x: Any, y: Any) -> float:
         if not self.compiled:
-            return self._keep(self.descend(self._loss_on(x, y)))
+            return self._record(self.descend(self._loss_on(x, y)))
         if not self.history.step_loss:  # A compiled step leaves no graph to check.
             with ExitStack() as undo, switch(undo=undo):
                 self._loss_on(x, y)
-        return self._keep(self.compiled(x, y))
+        return self._record(self.compiled(x, y))
 
     def watched_step(self, x: Any, y: Any, epoch: int) -> float:
         """A step that also records each layer's statistics, and how far each parameter moves."""
         loss = self._loss_on(x, y)
         self.history.statistics[epoch] = layer_statistics(loss, self.model)
         before = [(name, p, p.peek()) for name, p in self.model.named_parameters()]
-        value = self._keep(self.descend(loss))
+        value = self._record(self.descend(loss))
         with np.errstate(all="ignore"):
             self.history.update_ratios[epoch] = {
                 name: float(np.linalg.norm(p.peek() - old) / np.linalg.norm(old))
@@ -83,27 +93,33 @@ class Trainer:
             }
         return value
 
-    def _keep(self, loss: float) -> float:
+    def _record(self, loss: float) -> float:
         if not math.isfinite(loss):
-            self._give_up(f"the loss became {loss} at step {len(self.history.step_loss) + 1}")
-        self.previous, self.latest = self.latest, Checkpoint(self.nodes, self.optimizer)
+            self._stop_diverged(f"the loss became {loss} at step {len(self.history.step_loss) + 1}")
+        self.previous, self.latest = self.latest, self._checkpoint()
         self.history.step_loss.append(loss)
         self.history.learning_rate.append(self.optimizer.lr)
         return loss
 
+    def step_schedule(self) -> None:
+        """Step the schedule, as a part of the latest step."""
+        if self.schedule:
+            self.schedule.step()
+            self.latest.count, self.latest.lr = self.schedule.count, self.optimizer.lr
+
     def check_weights(self) -> None:
-        """Weights can be spoiled while the loss is still finite, as by the very last step."""
-        if self.latest.spoiled_since(self.sound):
-            self._give_up(f"a weight became nan or inf by step {len(self.history.step_loss)}")
-        self.sound = self.latest
+        """A weight can be nan or inf while the loss is finite, as after the very last step."""
+        if self.latest.diverged_since(self.finite):
+            self._stop_diverged(f"a weight became nan or inf by step {len(self.history.step_loss)}")
+        self.finite = self.latest
 
     def interrupt(self) -> None:
-        """Take back a step that was cut short."""
+        """Undo a step that was interrupted."""
         self._go_back(self.latest, self.previous)
 
     def _go_back(self, *checkpoints: Checkpoint) -> None:
-        next((c for c in checkpoints if not c.spoiled_since(self.sound)), self.sound).restore()
+        next((c for c in checkpoints if not c.diverged_since(self.finite)), self.finite).restore()
 
-    def _give_up(self, what: str) -> None:
+    def _stop_diverged(self, what: str) -> None:
         self._go_back(self.previous)
         raise Diverged(what)

@@ -255,3 +255,47 @@ def test_compiled_equals_eager(model, scalar):
         runs.append(fit(twin, epochs=3, statistics=3, compile=compile, **settings))
     assert_allclose(runs[0].step_loss, runs[1].step_loss)
     assert_allclose(runs[0].validation_loss, runs[1].validation_loss)
+
+
+@pytest.mark.filterwarnings("ignore:fit")
+@pytest.mark.parametrize("every", ["epoch", "step"])
+@pytest.mark.parametrize("ending", ["nan", "ctrl-c", "patience"])
+def test_patience_puts_back_the_best_epoch_however_training_ends(model, ending, every):
+    def disturb(x, y):
+        late = next(steps) == 10
+        if late and ending == "ctrl-c":
+            raise KeyboardInterrupt
+        return x * (np.nan if late and ending == "nan" else 1), y
+
+    steps, optimizer = itertools.count(1), nn.Adam(model, 0.05)
+    schedule = nn.StepLR(optimizer, 1, 0.9)
+    wrong = VALIDATION[0], 1 - VALIDATION[1]
+    settings = {"schedule": schedule, "schedule_every": every, "augment": disturb}
+    history = fit(model, validation=wrong, patience=6, snapshots=True, epochs=99, **settings)
+    best = history.best_epoch
+    assert best < len(history.loss) == (best + 6 if ending == "patience" else 4)
+    assert same_state(model.state_dict(), history.snapshots[best])
+    assert optimizer.state[0]["step"] == 2 * best
+    assert schedule.count == (best if every == "epoch" else 2 * best)
+    assert optimizer.lr == history.learning_rate[2 * best]
+
+
+def test_patience_and_a_nan_in_the_first_epoch():
+    model = nn.Linear(2, 1, rng=0)
+    before, data = model.state_dict(), (X, Y[:, None])
+    with pytest.warns(UserWarning, match="in epoch 1. The best"):
+        fit(model, *data, nn.mse, nn.SGD(model, 1e30), batch_size=2, validation=data, patience=2)
+    assert same_state(model.state_dict(), before)
+
+
+def test_the_schedule_goes_back_with_the_last_finite_weights(model):
+    steps, schedule = itertools.count(1), nn.StepLR(nn.Adam(model), 1, 0.5)
+    with pytest.warns(UserWarning, match="nan at step 4"):
+        fit(
+            model,
+            schedule=schedule,
+            schedule_every="step",
+            augment=lambda x, y: (x * (np.nan if next(steps) == 4 else 1), y),
+        )
+    assert schedule.count == schedule.optimizer.state[0]["step"] == 2
+    assert schedule.optimizer.lr == 0.001 / 4
