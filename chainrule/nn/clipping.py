@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.ops.elementwise import maximum, sqrt
-from ..autograd.ops.operands import dtype_of, shape_of
+from ..autograd.ops.elementwise import maximum, sqrt, where
+from ..autograd.ops.operands import FLOAT64, dtype_of, shape_of
 from ..autograd.parameters import leaves
 from .checks import cast, within
 
 __all__ = ["clip_grad_norm_"]
+
+#: Gradients above this are first divided by it. It is a power of 2, so that rounds nothing.
+HUGE = 2.0**60
 
 
 def clip_grad_norm_(parameters: Any, max_norm: float) -> float:
@@ -25,24 +28,45 @@ def clip_grad_norm_(parameters: Any, max_norm: float) -> float:
         return 0.0
     with np.errstate(all="ignore"):
         gradients = [p.peek_grad() for p in moving]
-        norm = float(total_norm(gradients))
-        if norm > max_norm:
-            for parameter, gradient in zip(moving, clipped(gradients, max_norm, norm), strict=True):
+        size, unit = map(float, _norm_in_units(gradients))
+        if size * unit > max_norm:
+            shorter = _shortened(gradients, max_norm, size, unit)
+            for parameter, gradient in zip(moving, shorter, strict=True):
                 parameter.rebind_grad(gradient)
-    return norm
+    return size * unit
 
 
-def total_norm(gradients: Sequence[Any]) -> Any:
-    """The length of all of the gradients as one vector: floats, arrays or nodes."""
-    # Squares are taken relative to the largest, since it is huge gradients that need clipping.
-    largest = reduce(maximum, (abs(g).max() if shape_of(g) else abs(g) for g in gradients), 1e-30)
-    squares = ((g / largest) ** 2 for g in gradients)
-    return largest * sqrt(sum(square.sum() if shape_of(square) else square for square in squares))
-
-
-def clipped(gradients: Sequence[Any], max_norm: float, norm: Any = None) -> list[Any]:
+def clipped(gradients: Sequence[Any], max_norm: float) -> list[Any]:
     """The gradients scaled down to `max_norm`, if they are longer. It can be compiled."""
-    factor = max_norm / maximum(total_norm(gradients) if norm is None else norm, max_norm)
-    return [
-        cast(g * factor, dtype_of([g])) if hasattr(g, "dtype") else g * factor for g in gradients
-    ]
+    return _shortened(gradients, max_norm, *_norm_in_units(gradients))
+
+
+def total_norm(arrays: Sequence[Any]) -> float:
+    """The length of all of the floats and arrays as one vector."""
+    size, unit = _norm_in_units(arrays)
+    return float(size) * float(unit)
+
+
+def _norm_in_units(gradients: Sequence[Any]) -> tuple[Any, Any]:
+    """The norm as size × unit, because it can overflow where the clipped gradients do not."""
+    if len({dtype_of([g]) for g in gradients}) > 1:
+        gradients = [cast(g, FLOAT64) if hasattr(g, "dtype") else g for g in gradients]
+    largest = reduce(maximum, (abs(g).max() if shape_of(g) else abs(g) for g in gradients))
+    # Divide by the largest before squaring, so that the squares neither overflow nor vanish.
+    divisor = where(largest, largest, 1.0)
+    squares = ((g / divisor) ** 2 for g in gradients)
+    root = sqrt(sum(square.sum() if shape_of(square) else square for square in squares))
+    unit = where(largest > HUGE, HUGE, 1.0)
+    return largest / unit * root, unit
+
+
+def _shortened(gradients: Sequence[Any], max_norm: float, size: Any, unit: Any) -> list[Any]:
+    factor = max_norm / maximum(size, max_norm / unit)
+    if type(unit) is not float or unit != 1:
+        gradients = [_times(g, 1.0 / unit) for g in gradients]
+    return [_times(g, factor) for g in gradients]
+
+
+def _times(gradient: Any, factor: Any) -> Any:
+    product = gradient * factor
+    return cast(product, dtype_of([gradient])) if hasattr(gradient, "dtype") else product

@@ -4,16 +4,16 @@ Each is one pure function, `update`, from a parameter, its gradient and its stat
 parameter and state. It uses only operators and ops, so it serves floats, arrays and the compiler.
 """
 
+import math
 from collections.abc import Iterable, Mapping
+from contextvars import Context
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..autograd.node import Node
 from ..autograd.ops.elementwise import sqrt
-from ..autograd.ops.kinds import IEEE
-from ..autograd.ops.operands import FLOAT64, Array, dtype_of, shape_of
+from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of, shape_of
 from ..autograd.parameters import leaves
 from .allocator import keep_freed_memory
 from .checks import within
@@ -23,6 +23,10 @@ from .states import fitted
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
 State = dict[str, Any]
+
+#: Running in a copy of this context is a faster `np.errstate`.
+_RAISING_ON_OVERFLOW = Context()
+_RAISING_ON_OVERFLOW.run(np.seterr, all="ignore", over="raise")
 
 
 class Optimizer:
@@ -50,18 +54,37 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter once, by its `.grad`."""
-        IEEE.copy().run(self._step)
+        _RAISING_ON_OVERFLOW.copy().run(self._step)
 
     def _step(self) -> None:
         lr, states = float(self.lr), self.state
         for position, parameter in enumerate(self.params):
             gradient = parameter.peek_grad()
             if gradient is not None and parameter.requires_grad:
-                old = parameter._data
-                new, states[position] = self.update(old, gradient, states[position], lr)
+                old, state = parameter._data, states[position]
+                try:
+                    new, states[position] = self.update(old, gradient, state, lr)
+                except FloatingPointError:
+                    new, states[position] = self._update_after_overflow(old, gradient, state, lr)
                 if type(old) is not float and new.dtype is not old.dtype:
-                    new = new.astype(old.dtype)  # The state may date from before `astype`.
+                    with np.errstate(over="ignore"):
+                        new = new.astype(old.dtype)  # The state may be float64.
                 parameter.rebind(new)
+
+    @np.errstate(all="ignore")
+    def _update_after_overflow(
+        self, parameter: Any, gradient: Any, state: State, lr: float
+    ) -> tuple[Any, State]:
+        """Update again in float64, where the square of any float32 gradient fits."""
+
+        def widened(x: Any) -> Any:
+            return x.astype(FLOAT64) if getattr(x, "dtype", None) == FLOAT32 else x
+
+        state = {key: widened(x) for key, x in state.items()}
+        new, state = self.update(widened(parameter), widened(gradient), state, lr)
+        if "square" in state and type(new) is not float:
+            new = np.where(np.isinf(state["square"]), np.nan, new)  # See `_root`.
+        return new, state
 
     def zero_grad(self) -> None:
         clear_gradients(self.params)
@@ -98,14 +121,18 @@ class Optimizer:
                     "make the optimiser as it was, and change the setting after loading"
                 )
 
-        def restored(name: str, parameter: Node) -> Any:
-            plain = type(entries[name]) is float
-            return float(arrays[name]) if plain else arrays[name].astype(dtype_of([parameter]))
-
-        return within("lr", float(arrays["lr"])), [
-            {key: restored(f"{i}.{key}", self.params[i]) for key in state}
-            for i, state in enumerate(self.state)
-        ]
+        states = []
+        for i, (parameter, state) in enumerate(zip(self.params, self.state, strict=True)):
+            loaded, dtype = {key: arrays[f"{i}.{key}"] for key in state}, dtype_of([parameter])
+            if any((abs(x) > np.finfo(dtype).max).any() for x in loaded.values()):
+                dtype = FLOAT64  # As it was after an overflow.
+            states.append(
+                {
+                    key: float(x) if type(state[key]) is float else x.astype(dtype)
+                    for key, x in loaded.items()
+                }
+            )
+        return within("lr", float(arrays["lr"])), states
 
     def __repr__(self) -> str:
         settings = (f"{k}={v!r}" for k, v in vars(self).items() if k not in ("params", "state"))
@@ -117,12 +144,21 @@ def _zeros_like(parameter: Any) -> Any:
     return 0.0 if type(data) is float else np.zeros_like(data)
 
 
-def _decayed(gradient: Any, parameter: Any, weight_decay: float) -> Any:
+def _with_decay(gradient: Any, parameter: Any, weight_decay: float) -> Any:
     """The gradient, with that of the penalty ½·weight_decay·parameter² added."""
     return gradient + weight_decay * parameter if weight_decay else gradient
 
 
-def _moved(parameter: Any, direction: Any, rate: Any) -> Any:
+def _root(square: Any) -> Any:
+    """√square, or nan if it overflowed: dividing by inf would stop the parameter unnoticed."""
+    if type(square) is float:
+        return math.sqrt(square) if square < math.inf else math.nan
+    root = sqrt(square)
+    # For arrays, `step` catches the overflow. In a compiled step, inf − inf gives the nan.
+    return root if type(root) is np.ndarray else root - root + root
+
+
+def _descended(parameter: Any, direction: Any, rate: Any) -> Any:
     """parameter − rate·direction, in the order that lets NumPy reuse its temporary array."""
     return direction * -rate + parameter
 
@@ -159,12 +195,12 @@ class SGD(Optimizer):
 
     def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
         if self.weight_decay:
-            gradient = _decayed(gradient, parameter, self.weight_decay)
+            gradient = _with_decay(gradient, parameter, self.weight_decay)
         if not self.momentum:
-            return _moved(parameter, gradient, lr), state
+            return _descended(parameter, gradient, lr), state
         velocity = self.momentum * state.get("velocity", 0.0) + gradient
         direction = self.momentum * velocity + gradient if self.nesterov else velocity
-        return _moved(parameter, direction, lr), {"velocity": velocity}
+        return _descended(parameter, direction, lr), {"velocity": velocity}
 
 
 class RMSprop(Optimizer):
@@ -188,12 +224,12 @@ class RMSprop(Optimizer):
         return {"square": zeros, "velocity": zeros} if self.momentum else {"square": zeros}
 
     def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
-        gradient = _decayed(gradient, parameter, self.weight_decay)
+        gradient = _with_decay(gradient, parameter, self.weight_decay)
         square = self.alpha * state["square"] + gradient * gradient * (1.0 - self.alpha)
-        direction, state = gradient / (sqrt(square) + self.eps), {**state, "square": square}
+        direction, state = gradient / (_root(square) + self.eps), {**state, "square": square}
         if self.momentum:
             direction = state["velocity"] = self.momentum * state.get("velocity", 0.0) + direction
-        return _moved(parameter, direction, lr), state
+        return _descended(parameter, direction, lr), state
 
 
 class Adam(Optimizer):
@@ -216,7 +252,9 @@ class Adam(Optimizer):
         return {"step": 0.0, "mean": zeros, "square": zeros}
 
     def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
-        return self._adapt(parameter, _decayed(gradient, parameter, self.weight_decay), state, lr)
+        return self._adapt(
+            parameter, _with_decay(gradient, parameter, self.weight_decay), state, lr
+        )
 
     def _adapt(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
         (first, second), step = self.betas, state["step"] + 1.0
@@ -225,8 +263,8 @@ class Adam(Optimizer):
         # Both means start at 0, and so are too small by a factor of 1 − βᵗ. Correcting the rate
         # and eps comes to the same as correcting the means, without two passes over the arrays.
         root = (1.0 - second**step) ** 0.5
-        direction = mean / (sqrt(square) + self.eps * root)
-        moved = _moved(parameter, direction, lr * root / (1.0 - first**step))
+        direction = mean / (_root(square) + self.eps * root)
+        moved = _descended(parameter, direction, lr * root / (1.0 - first**step))
         return moved, {"step": step, "mean": mean, "square": square}
 
 

@@ -1,9 +1,12 @@
 """Penalties on the size of parameters, to add to a loss. Each takes a model or a list."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+from ..autograd.effects import untracked
 from ..autograd.functions import weighted_sum
+from ..autograd.node import Node
 from ..autograd.parameters import leaves
 from ..autograd.value import Value
 from .checks import within
@@ -32,11 +35,27 @@ def elastic_net(parameters: Any, l1: float, l2: float) -> Any:
 
 
 def _penalty(parameters: Any, strength: float, factors: Callable[[Any], tuple[Any, Any]]) -> Any:
-    """The sum of a product of two `factors` per weight. For all of the Values, that is one node."""
+    """`strength` times the sum of a product of two `factors` per weight."""
     strength, parameters = within("strength", strength), leaves(parameters)
+    total = _sum_of_products(parameters, factors)
+    if strength == 1:
+        return total
+    data = untracked(total)
+    if isinstance(data, Node) or math.isfinite(data):
+        return strength * total
+
+    def scaled_factors(w: Any) -> tuple[Any, Any]:
+        a, b = factors(w)
+        return strength * a, b
+
+    # The sum overflowed. With `strength` in each term, the penalty itself may still fit.
+    return _sum_of_products(parameters, scaled_factors)
+
+
+def _sum_of_products(parameters: list[Any], factors: Callable[[Any], tuple[Any, Any]]) -> Any:
+    """For all of the Values together, this is one node."""
     pairs = [factors(p) for p in parameters if isinstance(p, Value)]
     terms = [weighted_sum(*zip(*pairs, strict=True))] if pairs else []
     for a, b in (factors(p) for p in parameters if not isinstance(p, Value)):
-        terms.append((b if type(a) is float else a * b).sum())
-    total = sum(terms[1:], terms[0])
-    return total if strength == 1 else strength * total
+        terms.append((b if type(a) is float and a == 1 else a * b).sum())
+    return sum(terms[1:], terms[0])

@@ -12,8 +12,9 @@ from ...autograd.ops.operands import Array, dtype_of
 from ..checks import whole
 from .examples import aligned, as_floats
 
-#: A spread within this many roundings of the numbers themselves is no spread at all.
+#: A feature counts as constant if its spread is within this many rounding errors.
 ROUNDINGS = 2
+HUGE = 2.0**100
 
 
 class Centre:
@@ -40,7 +41,9 @@ class Centre:
         self._fit(data - self.mean, rounding)
 
     def _average(self, data: Array) -> Any:
-        return data.mean(self._axes, np.float64, keepdims=True)[0]
+        # Huge numbers are scaled down first, so that their sum fits. A power of 2 rounds nothing.
+        scale = np.where(abs(data).max(self._axes, keepdims=True) > HUGE, 1 / HUGE, 1.0)
+        return ((data * scale).mean(self._axes, keepdims=True) / scale)[0]
 
     def _spread(self, centred: Array, rounding: Array) -> Any:
         """Each feature's standard deviation, or 0 where it is constant."""
@@ -133,10 +136,12 @@ class PCA(Centre):
         turn, deviations, axes = np.linalg.svd(sizes * directions * spread, full_matrices=False)
         signs = np.sign(axes[range(len(axes)), abs(axes).argmax(1)])  # An SVD may pick either.
         self.axes = (axes * signs[:, None])[:count]
-        self.variances = deviations[:count] ** 2
-        self.explained = self.variances / (deviations**2).sum()
+        with np.errstate(over="ignore"):  # The axes and the shares fit even where this does not.
+            self.variances = deviations[:count] ** 2
+        shares = (deviations / deviations[0]) ** 2
+        self.explained = shares[:count] / shares.sum()
         self._whitening = ((directions * shrink / sizes).T @ (turn * signs))[:, :count]
-        self._colouring = ((turn * signs).T @ (sizes * directions * spread))[:count]
+        self._unwhitening = ((turn * signs).T @ (sizes * directions * spread))[:count]
 
     def _rows(self, centred: Any) -> Any:
         batch = centred.shape[: centred.ndim - len(self.shape)]
@@ -159,4 +164,4 @@ class Whiten(PCA):
         return self._rows(centred) @ self._whitening
 
     def _backward(self, transformed: Array) -> Any:
-        return self._examples(transformed @ self._colouring)
+        return self._examples(transformed @ self._unwhitening)

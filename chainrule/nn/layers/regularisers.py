@@ -114,11 +114,21 @@ class BatchNorm(Norm):
         x, n = effects.untracked(x) if isinstance(x, Tensor) else x, x.size // self.num_features
         count = effects.untracked(self.num_batches_tracked) + 1.0
         rate = 1.0 / count if self.momentum is None else self.momentum
-        mean = x.sum(axis, keepdims=True) / n
-        variance = ((x - mean) ** 2).sum(axis) / (n - 1)  # Unbiased, unlike the one in training.
-        for buffer, batch in (self.running_mean, mean.ravel()), (self.running_var, variance):
-            old = effects.untracked(buffer)
-            effects.assign(buffer, old + (batch - old) * rate)
+        # Measured from one of its own numbers, a constant feature is exactly 0, and no sum is huge.
+        origin = x[(slice(1), slice(None), *[slice(1)] * (x.ndim - 2))]
+        shifted = x - origin
+        offset = shifted.sum(axis, keepdims=True) / n
+        mean = (origin + offset).ravel()
+        # Unbiased, unlike the one in training. Divide first, since the sum of squares may not fit.
+        variance = (((shifted - offset) * (n - 1) ** -0.5) ** 2).sum(axis)
+        old_mean, old_variance = map(effects.untracked, (self.running_mean, self.running_var))
+        new_mean = old_mean + (mean - old_mean) * rate
+        if self.momentum != 0 and (isinstance(variance, Tensor) or not variance.all()):
+            # Rounding stops the running mean just short of a constant feature. In eval mode that
+            # gap would be divided by √eps, so close it.
+            new_mean = elementwise.where((new_mean == old_mean) * (variance == 0), mean, new_mean)
+        effects.assign(self.running_mean, new_mean)
+        effects.assign(self.running_var, old_variance + (variance - old_variance) * rate)
         effects.assign(self.num_batches_tracked, count)
 
     def _settings(self) -> str:

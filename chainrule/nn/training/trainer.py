@@ -9,7 +9,7 @@ import numpy as np
 from ... import compiler
 from ...autograd.modes import switch
 from ..checks import within
-from ..clipping import clip_grad_norm_, clipped
+from ..clipping import clip_grad_norm_, clipped, total_norm
 from ..diagnosis import layer_statistics
 from ..evaluation import on_batches
 from ..module import Module
@@ -87,7 +87,7 @@ class Trainer:
         value = self._record(self.descend(loss))
         with np.errstate(all="ignore"):
             self.history.update_ratios[epoch] = {
-                name: float(np.linalg.norm(p.peek() - old) / np.linalg.norm(old))
+                name: total_norm([p.peek() - old]) / total_norm([old])
                 for name, p, old in before
                 if p.requires_grad and np.any(old)
             }
