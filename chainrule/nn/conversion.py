@@ -1,6 +1,6 @@
 """The same network in its two forms: one Value per weight, or one Tensor per matrix."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from ..autograd import functions
 from ..autograd.ops import Elementwise, elementwise
@@ -20,6 +20,8 @@ from .module import Module
 from .scalar import MLP, Layer, Neuron
 
 __all__ = ["to_matrix", "to_scalar"]
+
+Copy = TypeVar("Copy", bound=Module)
 
 MODULES: dict[Any, Any] = {
     elementwise.relu: ReLU,
@@ -45,7 +47,9 @@ def to_matrix(model: MLP | Layer | Neuron) -> Sequential:
     result = Sequential()
     for layer in model.layers if isinstance(model, MLP) else [model]:
         neurons = layer.neurons if isinstance(layer, Layer) else [layer]
-        linear: Any = Linear(len(neurons[0].w), len(neurons), rng=0)  # Leaves `nn.seed` alone.
+        linear: Any = Linear(
+            len(neurons[0].w), len(neurons), rng=0
+        )  # Draws nothing from `nn.seed`.
         linear.weight.data = [[w.data for w in neuron.w] for neuron in neurons]
         linear.bias.data = [neuron.b.data for neuron in neurons]
         flags = [w.requires_grad for neuron in neurons for w in neuron.w]
@@ -55,7 +59,7 @@ def to_matrix(model: MLP | Layer | Neuron) -> Sequential:
         result.append(linear)
         if function := _common([neuron.activation for neuron in neurons], "have one activation"):
             result.append(MODULES[function]() if function in MODULES else Activation(function))
-    return result
+    return _with_columns(result, model)
 
 
 def to_scalar(model: Sequential | Linear) -> MLP:
@@ -83,7 +87,12 @@ def to_scalar(model: Sequential | Linear) -> MLP:
                 weight.data, weight.requires_grad = number, linear.weight.requires_grad
             neuron.b.data = 0.0 if linear.bias is None else linear.bias.peek()[unit]
             neuron.b.requires_grad = linear.bias is not None and linear.bias.requires_grad
-    return mlp
+    return _with_columns(mlp, model)
+
+
+def _with_columns(copy: Copy, model: Module) -> Copy:
+    copy.input_columns, copy.target_columns = model._expected_columns(), model.target_columns
+    return copy
 
 
 def _is_fixed_activation(layer: Any) -> bool:
@@ -94,7 +103,9 @@ def _is_fixed_activation(layer: Any) -> bool:
 
 def _refuse_shared(model: Any) -> None:
     if isinstance(model, Module) and len(set(nodes := list(model._state().values()))) < len(nodes):
-        raise ValueError("this model shares a parameter between places, which a copy would untie")
+        raise ValueError(
+            "this model shares a parameter between places, which a copy would split in two"
+        )
 
 
 def _common(items: list[Any], what: str) -> Any:

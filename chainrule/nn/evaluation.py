@@ -13,6 +13,7 @@ from ..autograd.node import Node
 from ..autograd.ops.operands import Array, as_operand, shape_of
 from ..autograd.value import Value
 from .checks import in_derivative, whole
+from .columns import column_names, in_order, same_columns
 from .module import Module
 from .training_mode import temporary_modes
 
@@ -64,7 +65,7 @@ def predict(model: Module, x: Any, batch_size: int = 256) -> Any:
     size, forward = whole("batch_size", batch_size), on_batches(model)
     tracked = in_derivative()
     convert = as_operand if tracked else numbers
-    x = convert(x)
+    x = convert(in_order(x, model._expected_columns()))
     if not shape_of(x) or not len(x):
         raise ValueError(
             f"predict takes one or more examples, one in each row; got shape {shape_of(x)}"
@@ -85,6 +86,8 @@ def accuracy(outputs: Any, targets: Any, threshold: float | None = None) -> floa
     >>> nn.accuracy([[2.0, 1.0], [0.0, 3.0]], [0, 0])
     0.5
     """
+    if same_columns(targets, columns := column_names(outputs)):
+        targets = in_order(targets, columns)
     outputs, targets = numbers(outputs), numbers(targets)
     given, valid = f"got shapes {outputs.shape} and {targets.shape}", ~np.isnan(outputs)
     if not outputs.size:

@@ -102,7 +102,9 @@ def merge(*networks: Any) -> Sequential:
             bias = layer(before(np.zeros(before.in_features))).peek()
             layer = _linear(weight, bias).astype(weight.dtype)
         merged.append(layer)
-    return Sequential(*merged)
+    result = Sequential(*merged)
+    result.input_columns = Sequential(*networks)._expected_columns()
+    return result
 
 
 def sawtooth(width: int = 3, hidden_layers: int = 1) -> Sequential:

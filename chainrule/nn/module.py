@@ -14,6 +14,7 @@ from ..autograd.node import Node, clock
 from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
+from .columns import in_order
 from .roles import Role, role_after_assignment, running
 from .states import fitted
 from .training_mode import HasMode
@@ -81,6 +82,9 @@ class Module(HasMode):
     {'factor': array([1., 2.])}
     """
 
+    #: The names of the columns of x and y, if it was fitted on data frames.
+    input_columns: list[str] | None = None
+    target_columns: list[str] | None = None
     #: The role of each attribute that holds nodes. None until the first call.
     _roles: dict[str, Role] | None = None
 
@@ -90,6 +94,8 @@ class Module(HasMode):
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         if self._roles is None:
             self._note_parameters()
+        if args and (hasattr(args[0], "columns") or hasattr(args[0], "iloc")):
+            args = (in_order(args[0], self._expected_columns()), *args[1:])
         start = next(clock)
         if running.start is None:
             running.start = start
@@ -101,6 +107,10 @@ class Module(HasMode):
             result = self.forward(*args, **keywords)
         origins.mark(result, self, start)
         return result
+
+    def _expected_columns(self) -> list[str] | None:
+        """The order that a data frame's columns are put in before the module gets them."""
+        return self.input_columns
 
     # A parameter is a leaf. Arithmetic on one gives a node that would silently never be trained.
 

@@ -15,6 +15,7 @@ from ..autograd.modes import no_grad
 from ..autograd.ops.elementwise import step, weighted_sum
 from ..autograd.ops.operands import Array
 from .checks import whole, within
+from .columns import column_names, in_order
 from .logic.batches import per_input
 from .logic.checks import TooLarge, finite
 from .scalar import Choice, Neuron
@@ -154,7 +155,7 @@ class Perceptron(Neuron):
 
     def predict(self, points: Any) -> Array:
         """The output for each row of `points`, as plain numbers."""
-        points = finite(points, "the points")
+        points = finite(in_order(points, self.input_columns), "the points")
         with no_grad():
             return np.atleast_1d(self(points).data)
 
@@ -166,6 +167,7 @@ class Perceptron(Neuron):
         At each point with y·(w·x + b) ≤ 0, it adds lr·y·x to w and lr·y to b. It starts from the
         present weights. Labels are ±1 or 0/1, and afterwards the perceptron answers in kind.
         """
+        points = in_order(points, self.input_columns)
         x, y = labelled_points(points, labels)
         if x.shape[1] != self.nin:
             raise ValueError(f"this Perceptron takes {self.nin} inputs, got {x.shape[1]}")
@@ -201,6 +203,7 @@ class Perceptron(Neuron):
             raise OverflowError("w·x overflowed, so nothing was changed; scale the points down")
         for parameter, number in zip([*self.w, self.b], [*w, b], strict=True):
             parameter.data = number
+        self.input_columns = column_names(points) or self.input_columns
         given = finite(labels, "the labels").ravel().astype(int)
         if self.activation in (sign, step) and (y < 0).any():
             self.activation = step if 0 in given else sign

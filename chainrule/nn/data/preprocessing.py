@@ -10,6 +10,7 @@ import numpy as np
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array, dtype_of
 from ..checks import whole
+from ..columns import in_order, same_columns
 from .examples import aligned, as_floats
 
 #: A feature counts as constant if its spread is within this many rounding errors.
@@ -60,13 +61,12 @@ class Centre:
     def _backward(self, transformed: Array) -> Any:
         return transformed
 
+    def _expected_columns(self) -> list[str] | None:
+        return list(map(str, self.columns)) or None
+
     def __call__(self, data: Any) -> Any:
         """Transform some examples, or a single one. Gradients pass through a Tensor."""
-        names = list(getattr(data, "columns", self.columns))
-        if self.columns and names != self.columns:
-            if sorted(map(repr, names)) != sorted(map(repr, self.columns)):
-                raise ValueError(f"expected the training columns {self.columns}, got {names}")
-            data = data[self.columns]
+        data = in_order(data, self.columns)
         x: Any = data if isinstance(data, Node) else as_floats(data)
         if self.shape not in (x.shape, x.shape[1:]):
             raise ValueError(
@@ -77,6 +77,8 @@ class Centre:
 
     def inverse(self, transformed: Any) -> Any:
         """Back to the original coordinates, less anything that was dropped."""
+        if same_columns(transformed, self.columns) and not isinstance(self, PCA):
+            transformed = in_order(transformed, self.columns)
         data: Any = transformed if isinstance(transformed, Node) else as_floats(transformed)
         return (self._backward(data) + self.mean).astype(dtype_of([data]))
 

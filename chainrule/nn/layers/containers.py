@@ -51,6 +51,11 @@ class Sequential(Module):
     def depth(self) -> int:
         return sum(layer.depth for layer in self if isinstance(layer, Module))
 
+    def _expected_columns(self) -> list[str] | None:
+        # The first layer may have been fitted on a data frame by itself.
+        inherited = getattr(next(iter(self), None), "_expected_columns", None)
+        return self.input_columns or (inherited() if inherited else None)
+
     def _parts(self) -> list[tuple[str, Any]]:
         others = [(path, item) for path, item in super()._parts() if path not in self._names]
         return [*zip(self._names, self, strict=True), *others]
@@ -64,7 +69,10 @@ class Sequential(Module):
     def __getitem__(self, position: int | slice) -> Any:
         """One layer; or for a slice, a Sequential that shares those layers."""
         if isinstance(position, slice):
-            return Sequential({name: getattr(self, name) for name in self._names[position]})
+            part = Sequential({name: getattr(self, name) for name in self._names[position]})
+            if part._names[:1] == self._names[:1]:
+                part.input_columns = self.input_columns
+            return part
         return getattr(self, self._names[position])
 
     def __setitem__(self, position: int, layer: Step) -> None:

@@ -12,12 +12,15 @@ from ...autograd.ops.operands import Array, Shape
 from ...autograd.tensor import Tensor
 from ...autograd.value import Value
 from .. import losses
+from ..columns import column_names, in_order, same_columns
 from ..data.examples import aligned
 from ..evaluation import accuracy, numbers, on_batches, predict
 from ..module import Module
 
 Loss = Callable[[Any, Any], Any]
 Examples = tuple[Array, Array]
+#: The names of the columns of x and of y, where they are known.
+Columns = tuple[list[str] | None, list[str] | None]
 
 #: Where a single output turns from no to yes, for the losses that take one.
 THRESHOLDS: dict[Any, float] = {
@@ -71,13 +74,23 @@ class History:
         return f"History({', '.join(parts)})"
 
 
-def checked(examples: Any, what: str) -> Examples:
-    """A pair of inputs and targets, as arrays of finite numbers."""
+def training_columns(model: Module, x: Any, y: Any) -> Columns:
+    """The columns that the model knows from an earlier fit, or else those of this data."""
+    inputs = model._expected_columns() or column_names(x)
+    # A model may be trained again on other targets, and one target has no order to get wrong.
+    targets = model.target_columns
+    if column_names(y) and not same_columns(y, targets):
+        targets = column_names(y)
+    return inputs, targets if targets and len(targets) > 1 else None
+
+
+def checked(examples: Any, what: str, columns: Columns) -> Examples:
+    """A pair of inputs and targets, as arrays of finite numbers in the order of `columns`."""
     if not isinstance(examples, tuple | list) or len(examples) != 2:
         raise TypeError(
             f"{what} data is a pair (x, y), got {examples!r:.40}; see nn.data.train_test_split"
         )
-    x, y = map(numbers, aligned(tuple(examples)))
+    x, y = map(numbers, aligned(tuple(map(in_order, examples, columns))))
     for name, array in ("x", x), ("y", y):
         if not (finite := np.isfinite(array)).all():
             row = finite.reshape(len(array), -1).all(1).argmin()
@@ -94,11 +107,13 @@ def _are_classes(y: Array, outputs: Shape) -> bool:
 class Evaluator:
     """Scores a model after each epoch, in eval mode and with no graph."""
 
-    def __init__(self, model: Module, loss: Loss, training: Examples, validation: Any) -> None:
+    def __init__(
+        self, model: Module, loss: Loss, training: Examples, validation: Examples | None
+    ) -> None:
         self.model, self.loss, self.takes_batches = model, loss, on_batches(model) is model
         if not callable(loss):
             raise TypeError(f"loss must be a function such as nn.mse, got {loss!r:.60}")
-        self.validation = None if validation is None else checked(validation, "validation")
+        self.validation = validation
         x, y = training
         known = getattr(loss, "func", loss)  # `func` is what a functools.partial wraps.
         self.threshold = THRESHOLDS.get(known)

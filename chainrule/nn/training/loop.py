@@ -13,7 +13,7 @@ from ..module import Module
 from ..optimizers import Adam, Optimizer
 from ..randomness import Rng
 from ..schedules import Schedule, check_rate
-from .history import Evaluator, History, Loss, checked
+from .history import Evaluator, History, Loss, checked, training_columns
 from .trainer import Diverged, Trainer
 from .untrained import check_data, check_optimizer
 
@@ -64,7 +64,9 @@ def fit(
     _check_settings(optimizer, schedule, schedule_every, patience, validation)
     check_optimizer(model, optimizer)
     check_rate(optimizer, schedule)
-    examples = checked((x, y), "training")
+    columns = training_columns(model, x, y)
+    examples = checked((x, y), "training", columns)
+    validation = None if validation is None else checked(validation, "validation", columns)
     check_data(x, y, model, optimizer)
     x, y = examples
     epoch_of_batches = _batches(model, x, y, batch_size, rng)
@@ -72,6 +74,8 @@ def fit(
     snapshot_epochs = _every("snapshots", snapshots, epochs)
     trainer = Trainer(model, loss, optimizer, schedule, max_norm, compile)
     evaluator = Evaluator(model, loss, (x, y), validation)
+    if any(columns):
+        model.input_columns, model.target_columns = columns
     history = trainer.history
     #: By epoch, the state after it. Only the best and the latest are kept.
     checkpoints = {0: trainer.latest} if patience else {}
