@@ -16,7 +16,7 @@ from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from .columns import in_order
 from .roles import Role, role_after_assignment, running
-from .states import fitted
+from .states import checked_arrays
 from .training_mode import HasMode
 
 
@@ -273,7 +273,9 @@ class Module(HasMode):
         # A shared parameter may have been saved under only some of its names.
         saved = {node for name, node in nodes.items() if name in state}
         nodes = {name: node for name, node in nodes.items() if name in state or node not in saved}
-        arrays = fitted(state, {name: (n.shape, dtype_of([n])) for name, n in nodes.items()})
+        arrays = checked_arrays(
+            state, {name: (n.shape, dtype_of([n])) for name, n in nodes.items()}
+        )
         first: dict[Node, str] = {}
         for name, node in nodes.items():
             twin = first.setdefault(node, name)

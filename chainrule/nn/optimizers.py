@@ -18,7 +18,7 @@ from ..autograd.parameters import leaves
 from .allocator import keep_freed_memory
 from .checks import within
 from .module import clear_gradients
-from .states import fitted
+from .states import check_settings, checked_arrays
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
@@ -113,14 +113,10 @@ class Optimizer:
 
     def _matched(self, saved: Mapping[str, Any]) -> tuple[float, list[State]]:
         entries = self._entries()
-        arrays = fitted(saved, {name: (shape_of(x), FLOAT64) for name, x in entries.items()})
-        for name, setting in self._settings().items():
-            if not np.array_equal(arrays[name], setting):
-                raise ValueError(
-                    f"it was saved with {name} = {arrays[name]}, and this one has {setting}; "
-                    "make the optimiser as it was, and change the setting after loading"
-                )
-
+        arrays = checked_arrays(
+            saved, {name: (shape_of(x), FLOAT64) for name, x in entries.items()}
+        )
+        check_settings(arrays, self._settings(), "optimiser")
         states = []
         for i, (parameter, state) in enumerate(zip(self.params, self.state, strict=True)):
             loaded, dtype = {key: arrays[f"{i}.{key}"] for key in state}, dtype_of([parameter])

@@ -13,12 +13,12 @@ import numpy as np
 from ..autograd.ops.operands import FLOAT64, Array
 from .checks import whole, within
 from .optimizers import Optimizer
-from .states import fitted
+from .states import check_settings, checked_arrays
 
 __all__ = ["CosineAnnealingLR", "Schedule", "StepLR", "Warmup"]
 
 
-class _Setting(NamedTuple):
+class _LastChange(NamedTuple):
     """What a schedule last did to its optimiser."""
 
     schedule: "ref[Schedule]"  # Weak, since a schedule holds its optimiser.
@@ -28,7 +28,7 @@ class _Setting(NamedTuple):
     warming_up: bool
 
 
-_latest: WeakKeyDictionary[Optimizer, _Setting] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Optimizer, _LastChange] = WeakKeyDictionary()
 
 
 def _starting_rate(optimizer: Optimizer, kind: str) -> float:
@@ -69,6 +69,9 @@ class Schedule:
     from the full rate, and one of another kind goes on from the present rate.
     """
 
+    #: The attributes that must be as they were saved, besides `warmup`.
+    _setting_names: tuple[str, ...] = ()
+
     def __init__(self, optimizer: Optimizer, warmup: int = 0) -> None:
         self.optimizer, self.base_lr = optimizer, _starting_rate(optimizer, type(self).__name__)
         self.warmup = whole("warmup", warmup, least=0)
@@ -101,25 +104,39 @@ class Schedule:
 
     def _set_rate(self, lr: float) -> None:
         self.optimizer.lr, warming_up = lr, self.count < self.warmup
-        _latest[self.optimizer] = _Setting(
+        _latest[self.optimizer] = _LastChange(
             ref(self), type(self).__name__, self.base_lr, lr, warming_up
         )
 
+    def _settings(self) -> dict[str, Array]:
+        """Its fixed numbers, under names such as "StepLR.gamma" that tell its kind too."""
+        return {
+            f"{type(self).__name__}.{name}": np.array(getattr(self, name), float)
+            for name in ("warmup", *self._setting_names)
+        }
+
     def state_dict(self) -> dict[str, Array]:
-        return {"count": np.array(self.count), "base_lr": np.array(float(self.base_lr))}
+        position = {"count": np.array(self.count), "base_lr": np.array(float(self.base_lr))}
+        return position | self._settings()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         count, self.base_lr = self._matched(state)
         self._go_to(count)
 
     def _matched(self, state: Mapping[str, Any]) -> tuple[int, float]:
-        arrays = fitted(state, dict.fromkeys(self.state_dict(), ((), FLOAT64)))
+        names, settings = list(self.state_dict()), self._settings()
+        if not any(name.endswith(".warmup") for name in state):  # Format version 1 saved none.
+            names, settings = [name for name in names if name not in settings], {}
+        arrays = checked_arrays(state, dict.fromkeys(names, ((), FLOAT64)))
+        check_settings(arrays, settings, "schedule")
         count, base_lr = (within(name, float(arrays[name])) for name in ("count", "base_lr"))
         return int(count), base_lr
 
 
 class StepLR(Schedule):
     """Multiplies the rate by `gamma` after every `step_size` steps."""
+
+    _setting_names = ("step_size", "gamma")
 
     def __init__(
         self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, *, warmup: int = 0
@@ -133,6 +150,8 @@ class StepLR(Schedule):
 
 class CosineAnnealingLR(Schedule):
     """Falls along half a cosine to `eta_min` in `T_max` steps, and stays there."""
+
+    _setting_names = ("T_max", "eta_min")
 
     def __init__(
         self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, *, warmup: int = 0

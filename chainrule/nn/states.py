@@ -1,6 +1,6 @@
 """Checking saved numbers against the model or optimiser that is to take them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,14 +32,29 @@ def _refuse_tracked(name: str, item: Any) -> None:
         )
 
 
-def fitted(state: Mapping[str, Any], wanted: Mapping[str, tuple[Shape, Any]]) -> dict[str, Array]:
-    """Copies of `state`'s arrays, which must have exactly the `wanted` names and shapes."""
+def check_keys(state: Collection[str], wanted: Collection[str]) -> None:
     missing = [name for name in wanted if name not in state]
     unexpected = [name for name in state if name not in wanted]
     if missing or unexpected:
         found = [("missing", missing), ("unexpected", unexpected)]
         faults = "; ".join(f"{kind} {_listed(names)}" for kind, names in found if names)
         raise ValueError(f"the keys do not match: {faults}. Build it as it was when it was saved")
+
+
+def check_settings(saved: Mapping[str, Array], settings: Mapping[str, Array], what: str) -> None:
+    for name, setting in settings.items():
+        if not np.array_equal(saved[name], setting):
+            raise ValueError(
+                f"it was saved with {name} = {saved[name]}, and this one has {setting}; "
+                f"make the {what} as it was, and change the setting after loading"
+            )
+
+
+def checked_arrays(
+    state: Mapping[str, Any], wanted: Mapping[str, tuple[Shape, Any]]
+) -> dict[str, Array]:
+    """Copies of `state`'s arrays, which must have exactly the `wanted` names and shapes."""
+    check_keys(state, wanted)
     arrays = {}
     for name, (shape, dtype) in wanted.items():
         _refuse_tracked(name, state[name])

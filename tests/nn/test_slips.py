@@ -100,5 +100,5 @@ def test_a_second_schedule_does_not_start_from_a_warming_rate():
 def test_a_checkpoint_needs_the_optimiser_that_made_it(other, tmp_path):
     model = nn.Linear(1, 1)
     nn.save(model, tmp_path / "run", nn.Adam(model.parameters(), betas=(0.5, 0.9)))
-    with pytest.raises(ValueError, match=r"Adam\w?\.betas"):
+    with pytest.raises(ValueError, match=r"Adam\.betas|this one is AdamW"):
         nn.load(model, tmp_path / "run", other(model.parameters()))

@@ -143,7 +143,7 @@ class PCA(Centre):
         shares = (deviations / deviations[0]) ** 2
         self.explained = shares[:count] / shares.sum()
         self._whitening = ((directions * shrink / sizes).T @ (turn * signs))[:, :count]
-        self._unwhitening = ((turn * signs).T @ (sizes * directions * spread))[:count]
+        self._colouring = ((turn * signs).T @ (sizes * directions * spread))[:count]
 
     def _rows(self, centred: Any) -> Any:
         batch = centred.shape[: centred.ndim - len(self.shape)]
@@ -166,4 +166,4 @@ class Whiten(PCA):
         return self._rows(centred) @ self._whitening
 
     def _backward(self, transformed: Array) -> Any:
-        return self._examples(transformed @ self._unwhitening)
+        return self._examples(transformed @ self._colouring)

@@ -42,4 +42,5 @@ def evaluate(circuit: Any, points: Array) -> Array:
             f"{circuit.weights:,} weights on {len(points):,} examples make {products:,} products, "
             f"and the limit is {MOST_PRODUCTS:,}; use a smaller network"
         )
-    return predict(circuit, points, batch_size=1 + MOST_SIGNALS // len(circuit.depths))
+    outputs: Array = predict(circuit, points, batch_size=1 + MOST_SIGNALS // len(circuit.depths))
+    return outputs
