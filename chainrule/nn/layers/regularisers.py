@@ -65,6 +65,22 @@ class Norm(Module):
         return x * arrays.shaped(self.weight, shape) + arrays.shaped(self.bias, shape)
 
 
+def _mean_and_variance(x: Any, axis: Shape) -> tuple[Any, Any]:
+    """For each feature. The variance is unbiased, unlike the one that training divides by."""
+    n = x.size // x.shape[1]
+    if not isinstance(x, Tensor):  # A compiled step cannot choose, so it takes the careful way.
+        mean = x.sum(axis, keepdims=True) / n
+        mean, variance = mean.ravel(), ((x - mean) ** 2).sum(axis) / (n - 1)
+        if ((mean * mean * 1e-3 < variance) & (variance < np.inf)).all():
+            return mean, variance
+    # A sum overflowed, or its rounding error may be as large as the feature's spread. Measure
+    # from one of the feature's own numbers, and divide before adding up the squares.
+    origin = x[(slice(1), slice(None), *[slice(1)] * (x.ndim - 2))]
+    shifted = x - origin
+    offset = shifted.sum(axis, keepdims=True) / n
+    return (origin + offset).ravel(), (((shifted - offset) * (n - 1) ** -0.5) ** 2).sum(axis)
+
+
 class BatchNorm(Norm):
     """Gives each feature (axis 1) mean 0 and variance 1 over the batch.
 
@@ -111,16 +127,10 @@ class BatchNorm(Norm):
     @no_grad()
     @np.errstate(all="ignore")
     def _track(self, x: Any, axis: Shape) -> None:
-        x, n = effects.untracked(x) if isinstance(x, Tensor) else x, x.size // self.num_features
+        x = effects.untracked(x) if isinstance(x, Tensor) else x
         count = effects.untracked(self.num_batches_tracked) + 1.0
         rate = 1.0 / count if self.momentum is None else self.momentum
-        # Measured from one of its own numbers, a constant feature is exactly 0, and no sum is huge.
-        origin = x[(slice(1), slice(None), *[slice(1)] * (x.ndim - 2))]
-        shifted = x - origin
-        offset = shifted.sum(axis, keepdims=True) / n
-        mean = (origin + offset).ravel()
-        # Unbiased, unlike the one in training. Divide first, since the sum of squares may not fit.
-        variance = (((shifted - offset) * (n - 1) ** -0.5) ** 2).sum(axis)
+        mean, variance = _mean_and_variance(x, axis)
         old_mean, old_variance = map(effects.untracked, (self.running_mean, self.running_var))
         new_mean = old_mean + (mean - old_mean) * rate
         if self.momentum != 0 and (isinstance(variance, Tensor) or not variance.all()):
