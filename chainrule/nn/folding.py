@@ -118,7 +118,7 @@ def sawtooth(width: int = 3, hidden_layers: int = 1) -> Sequential:
     256
     """
     _check_size(whole("width", width, least=3), hidden_layers, 1, 1)
-    # A unit is flat on one side, and yet no region may be. So the third unit faces left, and sets
+    # A unit is flat on one side, but no region may be flat. So the third unit faces left, and sets
     # the first slope. For its joint to turn the slope round, the first two regions are half width.
     joints = np.append(0.5, np.arange(1, width)) / width
     slopes = width * (-1.0) ** np.arange(width + 1) * np.where(np.arange(width + 1) < 2, 2, 1)

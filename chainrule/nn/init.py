@@ -1,4 +1,4 @@
-"""Ways to start the weights.
+"""Ways to initialise weights.
 
 Each scheme takes a model, a layer or one weight Tensor, changes it in place and returns it. In a
 model it sets every `Linear`, `Conv2d` and `Neuron`, and fills their biases with `bias`.

@@ -35,7 +35,7 @@ class Counter(Buffer):
     __slots__ = ()
 
 
-class default:
+class overridable:
     """A property that a subclass is free to replace, as in `self.depth = 3`."""
 
     def __init__(self, compute: Callable[[Any], int]) -> None:
@@ -56,7 +56,7 @@ _NOT_A_LEAF = (
 )
 
 
-def _holding_only_leaves(initialise: Callable[..., None]) -> Callable[..., None]:
+def _with_leaf_check(initialise: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(initialise)
     def checked(self: Any, *args: Any, **keywords: Any) -> None:
         initialise(self, *args, **keywords)
@@ -117,7 +117,7 @@ class Module(HasMode):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if "__init__" in vars(cls) and not cls.__module__.startswith("chainrule."):
-            cls.__init__ = _holding_only_leaves(cls.__init__)  # type: ignore[method-assign]
+            cls.__init__ = _with_leaf_check(cls.__init__)  # type: ignore[method-assign]
 
     def __setattr__(self, name: str, value: Any) -> None:
         old = vars(self).get(name)
@@ -191,7 +191,7 @@ class Module(HasMode):
         state |= {f"parameters.{i}": p for i, p in enumerate(self.parameters()) if p not in found}
         return state
 
-    @default
+    @overridable
     def depth(self) -> int:
         """Layers of units on the longest path. A network is called deep above 2."""
         if self.parameters():
@@ -201,7 +201,7 @@ class Module(HasMode):
             )
         return 0
 
-    @default
+    @overridable
     def hidden_layers(self) -> int:
         """The layers of units before the last."""
         return max(int(self.depth) - 1, 0)
@@ -224,7 +224,7 @@ class Module(HasMode):
         return self.train(False)
 
     def requires_grad_(self, wanted: bool = True) -> Self:
-        """Let every parameter learn, or with False freeze them all."""
+        """Make every parameter trainable, or with False freeze them all."""
         for parameter in self.parameters():
             parameter.requires_grad = wanted
         return self
@@ -278,10 +278,12 @@ class Module(HasMode):
         )
         first: dict[Node, str] = {}
         for name, node in nodes.items():
-            twin = first.setdefault(node, name)
-            if twin != name and not np.array_equal(arrays[twin], arrays[name], equal_nan=True):
+            first_name = first.setdefault(node, name)
+            if first_name != name and not np.array_equal(
+                arrays[first_name], arrays[name], equal_nan=True
+            ):
                 raise ValueError(
-                    f"{twin!r} and {name!r} are one shared parameter in this model, "
+                    f"{first_name!r} and {name!r} are one shared parameter in this model, "
                     "but they were saved with different values"
                 )
         return [(node, arrays[name]) for node, name in first.items()]

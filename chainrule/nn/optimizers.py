@@ -30,7 +30,7 @@ _RAISING_ON_OVERFLOW.run(np.seterr, all="ignore", over="raise")
 
 
 class Optimizer:
-    """The base class: write `update`, and `initial_state` if it remembers anything.
+    """The base class: write `update`, and `initial_state` if it keeps any state.
 
     `lr` may be changed between steps. A parameter listed twice moves once. One that is frozen,
     or whose `.grad` is None, stays where it is.
@@ -41,7 +41,7 @@ class Optimizer:
         self.lr = within("lr", lr)
         if any(map(shape_of, self.params)):
             keep_freed_memory()
-        #: What it remembers of each parameter, in the order of `params`.
+        #: The state of each parameter, in the order of `params`.
         self.state = [self.initial_state(_zeros_like(p)) for p in self.params]
 
     def initial_state(self, zeros: Any) -> State:
@@ -108,7 +108,7 @@ class Optimizer:
         return {name: np.array(x, order="C") for name, x in self._entries().items()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Carry on from `state`. If a key or a shape is wrong, nothing changes."""
+        """Resume from `state`. If a key or a shape is wrong, nothing changes."""
         self.lr, self.state = self._matched(state)
 
     def _matched(self, saved: Mapping[str, Any]) -> tuple[float, list[State]]:
@@ -257,7 +257,7 @@ class Adam(Optimizer):
         mean = first * state["mean"] + (1.0 - first) * gradient
         square = second * state["square"] + gradient * gradient * (1.0 - second)
         # Both means start at 0, and so are too small by a factor of 1 − βᵗ. Correcting the rate
-        # and eps comes to the same as correcting the means, without two passes over the arrays.
+        # and eps is the same as correcting the means, and saves two passes over the arrays.
         root = (1.0 - second**step) ** 0.5
         direction = mean / (_root(square) + self.eps * root)
         moved = _descended(parameter, direction, lr * root / (1.0 - first**step))

@@ -1,4 +1,4 @@
-"""The one source of chance behind weights, dropout and shuffling."""
+"""The random generator that weights, dropout and shuffling share."""
 
 import operator
 import random

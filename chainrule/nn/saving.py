@@ -42,7 +42,7 @@ def save(
     """Write the model's parameters and buffers. If that fails, an existing file is untouched.
 
     With an `optimizer` it writes a checkpoint, from which `load` resumes the run exactly: the
-    optimiser's state, the schedule's, and where shuffling and dropout had got to.
+    optimiser's state, the schedule's, and that of the random generators.
     """
     arrays, metadata = _checked(model).state_dict(), {"format": "pt", VERSION_KEY: VERSION}
     if reserved := [name for name in arrays if name.startswith(PREFIXES)]:

@@ -13,7 +13,7 @@ from ..autograd.ops import elementwise
 from ..autograd.units import record_units
 from ..autograd.value import Value
 from .checks import whole
-from .module import Module, default
+from .module import Module, overridable
 from .randomness import Rng, generator
 
 Activation = Callable[[Any], Any]
@@ -44,18 +44,17 @@ def find_activation(activation: Choice) -> Activation | None:
     return ACTIVATIONS[activation.lower()]
 
 
-def _inputs(x: Any, expected: int, taker: Module) -> tuple[Any, ...]:
+def _inputs(x: Any, expected: int, module: Module) -> tuple[Any, ...]:
+    kind = type(module).__name__
     ndim = 2 if type(x) is list and x and type(x[0]) is list else getattr(x, "ndim", 1)
     if ndim > 1:
         raise ValueError(
-            f"this {type(taker).__name__} takes one example, got a batch of {len(x)}; "
+            f"this {kind} takes one example, got a batch of {len(x)}; "
             "write [model(row) for row in x], or nn.predict(model, x) for plain numbers"
         )
     inputs = tuple(x) if type(x) is tuple or (ndim and isinstance(x, Iterable)) else (x,)
     if len(inputs) != expected:
-        raise ValueError(
-            f"this {type(taker).__name__} takes one example of {expected} inputs, got {len(inputs)}"
-        )
+        raise ValueError(f"this {kind} takes one example of {expected} inputs, got {len(inputs)}")
     return inputs
 
 
@@ -165,7 +164,7 @@ class MLP(Module):
         for position, layer in enumerate(self.layers, 1):
             layer.number(position)
 
-    @default
+    @overridable
     def depth(self) -> int:
         return len(self.layers)
 

@@ -100,7 +100,7 @@ def separability(points: Any, labels: Any, seconds: float = MOST_SECONDS) -> Sep
     # Large integers and Fractions would be rounded in `floats`.
     given = np.array(floats if isinstance(points, Node) else points, object)
     whole, denominators = _whole_numbers(given.reshape(floats.shape))
-    # Centring and scaling each feature changes no answer, and puts floats to their best use.
+    # Centring and scaling each feature changes no answer, and reduces rounding error.
     centres = (whole.min(axis=0) + whole.max(axis=0)) // 2
     rows = np.column_stack([whole - centres, np.ones(len(whole), object)]) * signs[:, None]
     scales = np.array([1 << size.bit_length() for size in np.abs(rows).max(axis=0)], object)
@@ -120,7 +120,7 @@ def separability(points: Any, labels: Any, seconds: float = MOST_SECONDS) -> Sep
 
 
 def _whole_numbers(points: Array) -> tuple[Array, Array]:
-    """Each feature times its common denominator, in Python's unbounded integers; and those."""
+    """Each feature times its common denominator, as Python integers, and the denominators."""
     numbers = [x.item() if isinstance(x, np.generic) else x for x in points.flat]
     if all(float(f"{x:.{TYPED_DIGITS}g}") == x for x in numbers if isinstance(x, float)):
         numbers = [Decimal(repr(x)) if isinstance(x, float) else x for x in numbers]
@@ -161,18 +161,19 @@ def _simplex(
 ) -> tuple[Array, dict[int, Fraction]]:
     """Look for shares that add up to 1 and average the rows to zero; failing that, a normal.
 
-    This is the first phase of the revised simplex method. The basis starts as one stand-in per
-    equation, and rows replace them. Its inverse is kept times its determinant, in whole numbers.
+    This is the first phase of the revised simplex method. The basis starts as one artificial
+    variable per equation, and rows replace them. Its inverse is stored multiplied by its
+    determinant, so that it is in whole numbers.
     """
     columns = np.column_stack([np.ones(len(rows), object), rows])
     size = columns.shape[1]
     inverse, determinant = np.identity(size, object), 1
-    basis = np.full(size, -1)  # −1 is a stand-in.
-    # Stand-ins cost as they would on scaled features, so the largest feature does not lead.
+    basis = np.full(size, -1)  # −1 is an artificial variable.
+    # Use the costs of scaled features, so that the largest feature does not dominate.
     costs = np.array([scales.max(), *(scales.max() // scales)], object)
     while True:
         prices = costs[basis < 0] @ inverse[basis < 0]
-        if prices[0] == 0:  # No stand-in has a share left.
+        if prices[0] == 0:  # Every artificial variable is 0.
             shares = zip(basis.tolist(), inverse[:, 0], strict=True)
             return prices[1:], {row: Fraction(n, determinant) for row, n in shares if n}
         if not suspects.size or (gains := columns[suspects] @ prices).max() <= 0:
@@ -183,7 +184,7 @@ def _simplex(
             gains = gains[suspects]
         entering = suspects[gains.argmax()]
         direction = inverse @ columns[entering]
-        leaving = _first_to_vanish(inverse, direction)
+        leaving = _ratio_test(inverse, direction)
         pivot, kept = direction[leaving], inverse[leaving]
         inverse = (pivot * inverse - np.outer(direction, kept)) // determinant
         inverse[leaving], basis[leaving], determinant = kept, entering, pivot
@@ -194,8 +195,8 @@ def _simplex(
             )
 
 
-def _first_to_vanish(inverse: Array, direction: Array) -> int:
-    """The ratio test. Ties are broken by the rest of the row, so that no basis comes twice."""
+def _ratio_test(inverse: Array, direction: Array) -> int:
+    """The row to leave. Ties are broken by the rest of the row, so that no basis comes twice."""
 
     def compare(i: int, j: int) -> int:
         pairs = zip(inverse[i], inverse[j], strict=True)

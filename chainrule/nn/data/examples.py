@@ -1,4 +1,4 @@
-"""Data as people hold it, turned into arrays with one example per row."""
+"""Turning lists, arrays and data frames into arrays with one example per row."""
 
 from typing import Any
 

@@ -76,7 +76,7 @@ class Centre:
         return self._forward(x - self.mean).astype(dtype_of([x]))
 
     def inverse(self, transformed: Any) -> Any:
-        """Back to the original coordinates, less anything that was dropped."""
+        """Back to the original coordinates. Directions that were dropped are not restored."""
         if same_columns(transformed, self.columns) and not isinstance(self, PCA):
             transformed = in_order(transformed, self.columns)
         data: Any = transformed if isinstance(transformed, Node) else as_floats(transformed)
@@ -106,7 +106,7 @@ class Standardise(Centre):
 
 
 class PCA(Centre):
-    """Centres the data, and turns it onto its principal axes, so that no two features correlate.
+    """Centres the data, and rotates it onto its principal axes, so that no two features correlate.
 
     It keeps the first `components` axes; by default, every axis along which the data varies.
     `.axes` holds one per row, `.variances` the variance along each, and `.explained` its share.
@@ -117,8 +117,8 @@ class PCA(Centre):
         super().__init__(training)
 
     def _fit(self, centred: Array, rounding: Array) -> None:
-        # Whether a direction is empty is judged on standardised features, so that a feature in
-        # nanometres is not mistaken for the rounding error of one in light years.
+        # Whether a direction is empty is judged on standardised features, so that a feature with
+        # small numbers is not mistaken for the rounding error of one with large numbers.
         spread = self._spread(centred, rounding).ravel()
         shrink = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         standard = centred.reshape(len(centred), -1) * shrink / np.sqrt(len(centred))
@@ -135,15 +135,17 @@ class PCA(Centre):
                 f"expected data that varies in at least {count} direction(s), got {len(sizes)}; "
                 "ask for fewer components, or fit on more varied examples"
             )
-        turn, deviations, axes = np.linalg.svd(sizes * directions * spread, full_matrices=False)
-        signs = np.sign(axes[range(len(axes)), abs(axes).argmax(1)])  # An SVD may pick either.
+        rotation, deviations, axes = np.linalg.svd(sizes * directions * spread, full_matrices=False)
+        signs = np.sign(
+            axes[range(len(axes)), abs(axes).argmax(1)]
+        )  # An SVD's signs are arbitrary.
         self.axes = (axes * signs[:, None])[:count]
         with np.errstate(over="ignore"):  # The axes and the shares fit even where this does not.
             self.variances = deviations[:count] ** 2
         shares = (deviations / deviations[0]) ** 2
         self.explained = shares[:count] / shares.sum()
-        self._whitening = ((directions * shrink / sizes).T @ (turn * signs))[:, :count]
-        self._colouring = ((turn * signs).T @ (sizes * directions * spread))[:count]
+        self._whitening = ((directions * shrink / sizes).T @ (rotation * signs))[:, :count]
+        self._colouring = ((rotation * signs).T @ (sizes * directions * spread))[:count]
 
     def _rows(self, centred: Any) -> Any:
         batch = centred.shape[: centred.ndim - len(self.shape)]

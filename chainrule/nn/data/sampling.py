@@ -1,4 +1,4 @@
-"""Dealing examples out: into minibatches, and into a training set and a test set."""
+"""Splitting examples into minibatches, or into a training set and a test set."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -63,8 +63,12 @@ def train_test_split(
     """
     columns = aligned(arrays)
     count = len(columns[0])
-    held = round(test_size * count) if 0 < test_size < 1 else test_size
-    if not 0 < held < count or held != int(held) or (held == test_size == 1 and _is_float(held)):
+    test_count = round(test_size * count) if 0 < test_size < 1 else test_size
+    if (
+        not 0 < test_count < count
+        or test_count != int(test_count)
+        or (test_count == test_size == 1 and _is_float(test_count))
+    ):
         raise ValueError(
             f"test_size must be a fraction or a count that leaves some of the {count} examples "
             f"on each side, got {test_size!r}; for 20% write 0.2"
@@ -76,7 +80,7 @@ def train_test_split(
         classes = np.unique(labels, axis=0 if labels.ndim > 1 else None, return_inverse=True)[1]
         order = order[np.argsort(classes.ravel()[order], kind="stable")]
     # Evenly spaced picks from an order that is sorted by class take each class's share.
-    picks = ((np.arange(held) + random.random()) * count / held).astype(int)
+    picks = ((np.arange(test_count) + random.random()) * count / test_count).astype(int)
     parts = random.permutation(np.delete(order, picks)), random.permutation(order[picks])
     return [
         getattr(array, "iloc", column)[part]

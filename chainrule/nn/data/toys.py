@@ -17,7 +17,7 @@ from ..randomness import Rng, generator
 def _scatter(
     place: Callable[[Array, Array], Array], groups: int, n: int, noise: float, rng: Rng
 ) -> tuple[Array, Array]:
-    """Deal n points to the groups. `place(group, along)` is x + iy, for `along` in [0, 1]."""
+    """Share n points among the groups. `place(group, along)` is x + iy, for `along` in [0, 1]."""
     whole("n", n, least=groups)
     if not 0 <= noise < np.inf:
         raise ValueError(f"noise is a standard deviation, 0 or more; got {noise!r}")

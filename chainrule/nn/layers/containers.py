@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from ...autograd.ops.operands import as_operand, shape_of
 from ..checks import holds_values
-from ..module import Module, default
+from ..module import Module, overridable
 
 Step = Callable[[Any], Any]
 
@@ -47,7 +47,7 @@ class Sequential(Module):
             x = getattr(self, name)(x)
         return x
 
-    @default
+    @overridable
     def depth(self) -> int:
         return sum(layer.depth for layer in self if isinstance(layer, Module))
 
@@ -100,6 +100,6 @@ class Residual(Module):
             )
         return skipped + change
 
-    @default
+    @overridable
     def depth(self) -> int:
         return int(max(self.body.depth, getattr(self.shortcut, "depth", 0)))

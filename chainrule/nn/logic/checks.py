@@ -1,4 +1,4 @@
-"""What the constructions ask of their arguments, and the limit on their size."""
+"""Checks on the arguments of the constructions, and the limit on their size."""
 
 from numbers import Integral
 from typing import Any
@@ -24,7 +24,7 @@ def check_size(weights: int, what: str, fix: str) -> None:
 
 
 def positions(values: Any, count: int, name: str) -> set[int]:
-    """Positions among `count` things, from 0. One may be given bare."""
+    """Positions among `count` things, from 0. A single one needs no list."""
     listed = [values] if isinstance(values, Integral) else values
     found = {whole(f"each of {name}", value, least=0) for value in listed}
     if found and max(found) >= count:

@@ -22,7 +22,7 @@ def _signs(n: int, negated: Iterable[int] | int) -> list[int]:
 def AND(n: int = 2, negated: Iterable[int] | int = ()) -> Circuit:
     """1 when all n inputs are, after negating those at the positions in `negated` (from 0).
 
-    With L weights of +1 and the rest −1, only the highest sum will do: the threshold is L.
+    With L weights of +1 and the rest −1, only the highest sum fires: the threshold is L.
 
     >>> nn.logic.AND(3, negated=[2])([1, 1, 0]).data
     1.0

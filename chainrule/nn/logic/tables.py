@@ -118,7 +118,7 @@ def truth_table(
         names, column = _tabulate(outputs, inputs)
     else:
         names, column = _listed(outputs, inputs)
-    column = [_meaning(output, row) for row, output in enumerate(column)]
+    column = [_output_bit(output, row) for row, output in enumerate(column)]
     for row in positions(dont_cares, len(column), "dont_cares"):
         if minterms is not None and column[row]:
             raise ValueError(f"row {row} is in both minterms and dont_cares; take it out of one")
@@ -182,7 +182,7 @@ def _listed(outputs: Any, inputs: Any) -> tuple[tuple[str, ...], list[Any]]:
         )
     if isinstance(outputs, str):
         outputs = "".join(outputs.replace(",", " ").split())
-    if not isinstance(outputs, Sized):  # It may never end.
+    if not isinstance(outputs, Sized):  # It may be infinite.
         outputs = list(itertools.islice(outputs, 2 ** (MOST_INPUTS + 1)))
     n = max((len(outputs) - 1).bit_length(), 1)
     names = _names(n if inputs is None else inputs)
@@ -218,7 +218,7 @@ def _tabulate(function: Any, inputs: Any) -> tuple[tuple[str, ...], list[Any]]:
     return names, column
 
 
-def _meaning(output: Any, row: int) -> int | None:
+def _output_bit(output: Any, row: int) -> int | None:
     plain = output.item() if isinstance(output, Node | np.generic) else output
     if not isinstance(plain, int | float | str | None) or plain not in MEANINGS:
         raise ValueError(

@@ -14,7 +14,7 @@ class Cells:
     """The vertices of all cells in one array: an interval's two ends, or a polygon anticlockwise.
 
     `sides` tells what the edge that leaves each vertex lies on: 2·cut for the positive side of a
-    cut, 2·cut + 1 for its negative side, and −1 for the box. It serves to find neighbours.
+    cut, 2·cut + 1 for its negative side, and −1 for the box. It is used to find neighbours.
     """
 
     def __init__(self, points: Array, counts: Array, sides: Array) -> None:
@@ -162,7 +162,7 @@ class Cutter:
             return Borders(np.arange(len(cuts))[:, None] + [0, 1], cuts[order], layers[order])
 
         # The edges on each side of a cut line up from one end of it to the other. Place cut c on
-        # [2c, 2c + 1] of one long ruler, and read off which two edges cover each stretch.
+        # [2c, 2c + 1] of one number line, and find which two edges cover each stretch.
         edges = np.flatnonzero(cells.sides >= 0)
         cut, side = np.divmod(cells.sides[edges], 2)
         origins, spans = cuts[:, 0], cuts[:, 1] - cuts[:, 0]

@@ -136,7 +136,7 @@ def _probe(
         return op.push({position: tangent}, values, output, options)
 
     shape = (form.offset.size, output.size)
-    # For one example times a matrix of weights, the matrix is at hand.
+    # For one example times a matrix of weights, that matrix is the coefficient.
     if op is learning.linear and values[1].shape == shape[::-1]:
         jacobian = values[1].T.astype(float)
     elif op is linalg.matmul and position == 0 and values[1].shape == shape:

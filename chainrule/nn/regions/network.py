@@ -68,7 +68,7 @@ class Stage:
         }
 
     def values(self, sums: Sums, points: Array) -> Array:
-        """The operands at one point of each region. What is zero but for rounding becomes zero."""
+        """The operands at one point of each region. Rounding errors around zero become zero."""
         values = evaluate(sums.maps, points)
         values[np.abs(values) <= RESOLUTION / 64 * sums.magnitudes] = 0.0
         return values

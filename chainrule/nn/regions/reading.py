@@ -51,7 +51,7 @@ EXTREMES: dict[Op, Op] = {reductions.largest: maximum, reductions.smallest: mini
 
 
 def _is_affine(op: Op, varying: set[int], count: int) -> bool:
-    """Whether the op is affine in its operands at `varying`, while the others are held still."""
+    """Whether the op is affine in its operands at `varying`, while the others are held constant."""
     if isinstance(op, Linear) or op in SUMS:
         return True
     if isinstance(op, Multilinear) or op is elementwise.multiply:
@@ -134,7 +134,7 @@ class Reader(Tracer):
         axes = arrays.axes_of(axis, x.ndim)
         kept = [i for i in range(x.ndim) if i not in axes]
         candidates = x.transpose(*axes, *kept).reshape(arrays.count_along(x.shape, axis), -1)
-        # An infinite border never wins, and nor does a copy of a real candidate in its place.
+        # Infinite padding is never chosen, so replace it with a copy of a real candidate.
         absent = self.forms[candidates].offset == (-math.inf if better is maximum else math.inf)
         if absent.any():
             rows, columns = np.indices(absent.shape)

@@ -96,8 +96,8 @@ def _sweep(
 ) -> Pending:
     """What a wide stage sends, on a run of intervals that were cut from one.
 
-    From each interval to the next only the unit at the joint changes, so a running total does in
-    place of a product of every interval with every unit.
+    From each interval to the next only the unit at the joint changes, so a running total replaces
+    the product of every interval with every unit.
     """
     stage, centres = network.stages[index], cells.centres
     first, last = stage.activate(sums, centres[[0, -1]])

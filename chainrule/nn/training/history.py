@@ -1,4 +1,4 @@
-"""What `fit` measures as it goes."""
+"""What `fit` measures during training."""
 
 import math
 from collections.abc import Callable
@@ -64,7 +64,7 @@ class History:
             self.best_epoch = len(self.loss)
 
     def latest(self) -> dict[str, float]:
-        """The figures of the last whole epoch."""
+        """The scores of the last whole epoch."""
         names = ("loss", "accuracy", "validation_loss", "validation_accuracy")
         return {name: getattr(self, name)[-1] for name in names if getattr(self, name)}
 
@@ -124,7 +124,7 @@ class Evaluator:
         )
         chosen = np.random.default_rng(0).permutation(len(x))[:SAMPLE]
         self.sample = x[chosen], y[chosen]
-        # A wrong shape or a stray label should show now, and not after an epoch's work.
+        # A wrong shape or label should raise an error now, and not after a whole epoch.
         for inputs, targets in filter(None, [training, self.validation]):
             flat = targets.reshape(len(targets), -1)
             rows = [flat.min(1).argmin(), flat.max(1).argmax()]
@@ -132,7 +132,7 @@ class Evaluator:
                 self._validate(inputs[rows], targets[rows])
             except ValueError as error:
                 raise ValueError(
-                    f"x of shape {inputs.shape} and y of shape {targets.shape} do not suit this "
+                    f"x of shape {inputs.shape} and y of shape {targets.shape} do not fit this "
                     f"model and loss. Tried on two of the examples: {error}"
                 ) from error
 
