@@ -125,7 +125,9 @@ class Module(HasMode):
             is_leaf = isinstance(value, Node) and value.op is None
             if not is_leaf or not (value is old or value.requires_grad or modes.state.recording):
                 raise TypeError(_NOT_A_LEAF.format(f"{type(self).__name__}.{name}"))
-        if isinstance(value, SEARCHED) and (self._roles is not None or running.start is not None):
+        # A computed node shows that the module is running, even if `forward` was called directly.
+        has_run = self._roles is not None or running.start is not None
+        if isinstance(value, SEARCHED) and (has_run or (isinstance(value, Node) and value.op)):
             self._set_role(name, role_after_assignment(self._note_parameters().get(name), value))
         super().__setattr__(name, value)
 
@@ -151,7 +153,7 @@ class Module(HasMode):
         if self._roles is None or isinstance(leaf, Buffer):
             return False
         if name not in self._roles and leaf.requires_grad:  # It was appended to an empty list.
-            self._set_role(name, Role.LAZY_PARAMETER)
+            self._set_role(name, Role.PROVISIONAL)
         return self._roles.get(name, Role.ACTIVATION) is Role.ACTIVATION
 
     # What it holds

@@ -18,8 +18,8 @@ class Role(Enum):
 
     #: They were put there outside `forward`.
     PARAMETER = "parameter"
-    #: `forward` made them trainable, and has not replaced them, as a layer that sizes itself does.
-    LAZY_PARAMETER = "lazy parameter"
+    #: Parameters until `forward` replaces them, such as weights that it made in its first call.
+    PROVISIONAL = "provisional"
     ACTIVATION = "activation"
 
 
@@ -33,14 +33,18 @@ running = _Running()
 
 def role_after_assignment(role: Role | None, value: Any) -> Role | None:
     """The role of an attribute once `value` is stored in it. None means that it has none yet."""
-    if role in (Role.PARAMETER, Role.ACTIVATION):
+    if role is Role.PARAMETER:
         return role
     nodes = [item for item in trees.leaves(value) if isinstance(item, Node)]
     if not nodes:
         return role
+    if any(node.op is not None for node in nodes):
+        return Role.ACTIVATION
+    trainable = all(node.requires_grad for node in nodes)
     if running.start is None:
-        return Role.PARAMETER
+        if role is None:
+            return Role.PARAMETER
+        return Role.PROVISIONAL if trainable else role
     call = Call(None, running.start, next(clock))
-    if role is None and all(n.op is None and n.requires_grad and call.made(n) for n in nodes):
-        return Role.LAZY_PARAMETER
-    return Role.ACTIVATION
+    is_new = role is None and trainable and all(map(call.made, nodes))
+    return Role.PROVISIONAL if is_new else Role.ACTIVATION

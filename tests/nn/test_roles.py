@@ -97,3 +97,20 @@ def test_a_call_that_fails_ends_all_the_same():
         model(X)
     model.scale = cr.Tensor(1.0, requires_grad=False)
     assert "scale" in pickle.loads(pickle.dumps(model)).state_dict()
+
+
+def test_forward_called_directly():
+    model = Keeper(WAYS["attribute"])
+    model.forward(X)
+    with cr.no_grad():
+        model.forward(X)
+    assert list(model.state_dict()) == KEYS
+
+
+def test_a_trainable_leaf_in_place_of_an_activation_counts_until_forward_replaces_it():
+    model = Keeper(WAYS["detached"])
+    model(X)
+    model.latest = cr.Tensor(0.0)
+    assert list(model.state_dict()) == [*KEYS, "latest"]
+    model(X)
+    assert list(model.state_dict()) == KEYS
