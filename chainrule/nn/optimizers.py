@@ -23,6 +23,7 @@ from .states import check_settings, checked_arrays
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
 State = dict[str, Any]
+_PLAIN: Any = (float, np.ndarray, np.generic)
 
 #: Running in a copy of this context is a faster `np.errstate`.
 _RAISING_ON_OVERFLOW = Context()
@@ -83,7 +84,7 @@ class Optimizer:
         state = {key: widened(x) for key, x in state.items()}
         new, state = self.update(widened(parameter), widened(gradient), state, lr)
         if "square" in state and type(new) is not float:
-            new = np.where(np.isinf(state["square"]), np.nan, new)  # See `_root`.
+            new = np.where(np.isinf(state["square"]), np.nan, new)  # See `_running_square`.
         return new, state
 
     def zero_grad(self) -> None:
@@ -145,13 +146,14 @@ def _with_decay(gradient: Any, parameter: Any, weight_decay: float) -> Any:
     return gradient + weight_decay * parameter if weight_decay else gradient
 
 
-def _root(square: Any) -> Any:
-    """√square, or nan if it overflowed: dividing by inf would stop the parameter unnoticed."""
-    if type(square) is float:
-        return math.sqrt(square) if square < math.inf else math.nan
-    root = sqrt(square)
-    # For arrays, `step` catches the overflow. In a compiled step, inf − inf gives the nan.
-    return root if type(root) is np.ndarray else root - root + root
+def _running_square(old: Any, gradient: Any, decay: float) -> Any:
+    """The running mean of gradient². Dividing by inf would stop a parameter, so overflow is nan."""
+    if not isinstance(old, _PLAIN):
+        # A compiled step. In this form, the step after an overflow computes inf − inf.
+        return old + (gradient * gradient - old) * (1.0 - decay)
+    square = decay * old + gradient * gradient * (1.0 - decay)
+    # For arrays, `Optimizer.step` catches the overflow.
+    return math.nan if type(square) is float and square == math.inf else square
 
 
 def _descended(parameter: Any, direction: Any, rate: Any) -> Any:
@@ -221,8 +223,8 @@ class RMSprop(Optimizer):
 
     def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
         gradient = _with_decay(gradient, parameter, self.weight_decay)
-        square = self.alpha * state["square"] + gradient * gradient * (1.0 - self.alpha)
-        direction, state = gradient / (_root(square) + self.eps), {**state, "square": square}
+        square = _running_square(state["square"], gradient, self.alpha)
+        direction, state = gradient / (sqrt(square) + self.eps), {**state, "square": square}
         if self.momentum:
             direction = state["velocity"] = self.momentum * state.get("velocity", 0.0) + direction
         return _descended(parameter, direction, lr), state
@@ -255,11 +257,11 @@ class Adam(Optimizer):
     def _adapt(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
         (first, second), step = self.betas, state["step"] + 1.0
         mean = first * state["mean"] + (1.0 - first) * gradient
-        square = second * state["square"] + gradient * gradient * (1.0 - second)
+        square = _running_square(state["square"], gradient, second)
         # Both means start at 0, and so are too small by a factor of 1 − βᵗ. Correcting the rate
         # and eps is the same as correcting the means, and saves two passes over the arrays.
         root = (1.0 - second**step) ** 0.5
-        direction = mean / (_root(square) + self.eps * root)
+        direction = mean / (sqrt(square) + self.eps * root)
         moved = _descended(parameter, direction, lr * root / (1.0 - first**step))
         return moved, {"step": step, "mean": mean, "square": square}
 

@@ -61,7 +61,9 @@ def test_a_square_that_fits_nowhere_gives_nan_and_not_a_parameter_that_stops(mak
     w = make()
     optimizer = nn.Adam([w])
     if compile:
-        cr.compile(loss, optimizer=optimizer)(1e200)
+        step = cr.compile(loss, optimizer=optimizer)
+        step(1e200)
+        step(1.0)
     else:
         loss(1e200).backward()
         optimizer.step()

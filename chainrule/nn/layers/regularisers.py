@@ -65,20 +65,24 @@ class Norm(Module):
         return x * arrays.shaped(self.weight, shape) + arrays.shaped(self.bias, shape)
 
 
-def _mean_and_variance(x: Any, axis: Shape) -> tuple[Any, Any]:
-    """For each feature. The variance is unbiased, unlike the one that training divides by."""
+def _mean_and_variance(x: Any, axis: Shape) -> tuple[Any, Any, bool]:
+    """For each feature; and whether all of them are known to be neither constant nor huge.
+
+    The variance is unbiased, unlike the one that training divides by.
+    """
     n = x.size // x.shape[1]
     if not isinstance(x, Tensor):  # A compiled step cannot choose, so it takes the careful way.
         mean = x.sum(axis, keepdims=True) / n
         mean, variance = mean.ravel(), ((x - mean) ** 2).sum(axis) / (n - 1)
         if ((mean * mean * 1e-3 < variance) & (variance < np.inf)).all():
-            return mean, variance
+            return mean, variance, True
     # A sum overflowed, or its rounding error may be as large as the feature's spread. Measure
     # from one of the feature's own numbers, and divide before adding up the squares.
     origin = x[(slice(1), slice(None), *[slice(1)] * (x.ndim - 2))]
     shifted = x - origin
     offset = shifted.sum(axis, keepdims=True) / n
-    return (origin + offset).ravel(), (((shifted - offset) * (n - 1) ** -0.5) ** 2).sum(axis)
+    variance = (((shifted - offset) * (n - 1) ** -0.5) ** 2).sum(axis)
+    return (origin + offset).ravel(), variance, False
 
 
 class BatchNorm(Norm):
@@ -130,10 +134,10 @@ class BatchNorm(Norm):
         x = effects.untracked(x) if isinstance(x, Tensor) else x
         count = effects.untracked(self.num_batches_tracked) + 1.0
         rate = 1.0 / count if self.momentum is None else self.momentum
-        mean, variance = _mean_and_variance(x, axis)
+        mean, variance, is_ordinary = _mean_and_variance(x, axis)
         old_mean, old_variance = map(effects.untracked, (self.running_mean, self.running_var))
         new_mean = old_mean + (mean - old_mean) * rate
-        if self.momentum != 0 and (isinstance(variance, Tensor) or not variance.all()):
+        if self.momentum != 0 and not is_ordinary:
             # Rounding stops the running mean just short of a constant feature. In eval mode that
             # gap would be divided by √eps, so close it.
             new_mean = elementwise.where((new_mean == old_mean) * (variance == 0), mean, new_mean)
