@@ -51,8 +51,10 @@ class State(threading.local):
     differentiating = False
     #: The variables of those functions.
     variables: Sequence[Any] = ()
-    #: True inside a module's `forward`, if gradients are not being recorded.
-    in_module = False
+    #: The clock's reading when the outermost call of a module began. None outside any call.
+    module_start: int | None = None
+    #: True in a `no_grad` block that a module's `forward` has opened.
+    no_grad_in_module = False
     tracer: Tracer | None = None
     #: During a trial run of a function: collects the steps that take its effects back.
     undo: ExitStack | None = None
@@ -130,7 +132,7 @@ def no_grad() -> Mode: ...
 def no_grad(function: Function) -> Function: ...
 def no_grad(function: Any = None) -> Any:
     """Compute without recording a graph: `with cr.no_grad():`, or `@cr.no_grad()`."""
-    mode = Mode(lambda: switch(recording=False))
+    mode = Mode(lambda: switch(recording=False, no_grad_in_module=state.module_start is not None))
     return mode if function is None else mode(function)
 
 

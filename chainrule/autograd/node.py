@@ -43,8 +43,10 @@ def in_place(sign: str) -> Callable[[Any, Any], Any]:
 
     def method(self: "Node", other: Any) -> Any:
         if switched and not state.recording and self.op is None and self.requires_grad:
+            # Two uses are no updates: a sum that starts from 0, and a model's own forward pass.
             blank = self.size == 1 and not (self.label or self._data or self.peek_grad())
-            if not (sign == "+" and isinstance(other, Node) and (blank or state.in_module)):
+            running_sum = blank and sign in "+-" and isinstance(other, Node)
+            if not running_sum and (state.module_start is None or state.no_grad_in_module):
                 raise TypeError(
                     f"`p {sign}= x` makes a new node, and leaves the parameter p as it was. Write "
                     f"`p.data {sign}= x` to change the parameter, or `p = p {sign} x` for a result"

@@ -20,14 +20,14 @@ from numba.extending import intrinsic, models, register_model
 # fmt: off
 #: The instructions that work element by element, named after the ops that they carry out.
 ARITHMETIC = (
-    "add", "subtract", "multiply", "divide", "chain", "multiply_add", "chain_add", "negative",
+    "add", "subtract", "multiply", "divide", "chain", "multiply_add", "negative",
     "abs", "sqrt", "sign", "step", "maximum", "minimum", "where",
     "less", "less_equal", "greater", "greater_equal", "equal", "not_equal",
     "power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "normal_cdf",
 )
 NAMES = (*ARITHMETIC, "copy", "convert", "take", "put", "reduce", "matmul", "tape", "check", "call")
 (
-    ADD, SUBTRACT, MULTIPLY, DIVIDE, CHAIN, MULTIPLY_ADD, CHAIN_ADD, NEGATIVE,
+    ADD, SUBTRACT, MULTIPLY, DIVIDE, CHAIN, MULTIPLY_ADD, NEGATIVE,
     ABS, SQRT, SIGN, STEP, MAXIMUM, MINIMUM, WHERE,
     LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL,
     POWER, EXP, EXPM1, LOG, LOG1P, SIN, COS, TAN, TANH, NORMAL_CDF,
@@ -143,7 +143,6 @@ def compute(code: int, a: Any, b: Any, c: Any) -> Any:
     if code == DIVIDE: return a / b
     if code == CHAIN: return a * b if (a != zero) & (b != zero) else zero
     if code == MULTIPLY_ADD: return a * b + c
-    if code == CHAIN_ADD: return (a * b if (a != zero) & (b != zero) else zero) + c
     if code == NEGATIVE: return -a
     if code == ABS: return abs(a)
     if code == SQRT: return math.sqrt(a)
@@ -301,6 +300,11 @@ def execute(code: int, at: Any, settings: Any, zero: Any) -> bool:
             fold(settings[3] & 15, out, a, count, settings[1], settings[2])
     elif code == MATMUL:
         matmul(out, a, b, pointer(settings[8], zero), settings)
+    elif code == CHECK and settings[1]:  # Is every number finite? One test at the end vectorises.
+        finite = True
+        for i in range(count):
+            finite &= a[i] - a[i] == zero
+        return finite
     elif code == CHECK:
         for i in range(count):
             if a[i] == zero:

@@ -16,13 +16,12 @@ from ..autograd.ops import arrays
 from ..autograd.ops.operands import FLOAT64, Shape, dtype_of, shape_of
 from ..autograd.value import Value
 from .arguments import FLOATS, Arguments
+from .eager import NotFinite, Transform
 from .errors import CompileError
-from .instructions import Buffer, View
+from .instructions import Buffer, Call, View
 from .lowering import Lowering
 from .program import Program
 from .tracing import Trace
-
-Transform = Callable[[list[Any]], Sequence[Any]]
 
 NUMBERS = {float, int}
 data_of, frozen_of = attrgetter("_data"), attrgetter("_frozen")
@@ -151,6 +150,12 @@ class Plan:
         for symbol, dtype, name in reversed(results.arrays):
             buffer = builder.output(symbol, dtype, name, ports + len(outputs))
             outputs.append((buffer, shape_of(symbol)))
+        builder.origin = ("checks", "")
+        parameters = {place for node, place in self.new_data if node.requires_grad}
+        for place, (buffer, _) in enumerate([*outputs, (numbers, ())], -len(outputs)):
+            if place >= 0 or place not in parameters:  # Their gradients are checked already.
+                whole = View(builder, buffer, (buffer.size,))
+                builder.append("check", None, [whole], Call("finite", NotFinite, may_raise=True))
         return Program(builder.instructions, outputs, numbers, ports + len(outputs))
 
     def run(self, arguments: Arguments) -> float | None:
@@ -174,9 +179,15 @@ class Plan:
         self.numbers_in[:] = numbers
         inputs = list(map(np.ascontiguousarray, arguments.arrays + arrays))
         if self.draws:  # Only now, so that a plan which does not fit uses up no random numbers.
+            bits = [source().bit_generator for source, _ in self.draws]
+            before = [(generator, generator.state) for generator in set(bits)]
             inputs[self.drawn] = [np.asarray(source().random(size)) for source, size in self.draws]
-
-        outputs = self.program(inputs)
+        try:
+            outputs = self.program(inputs)
+        except NotFinite:
+            for generator, state in before if self.draws else ():
+                generator.state = state  # The eager step will draw the same numbers.
+            raise
         results: list[Any] = self.numbers_out.tolist() + outputs
         for node, place in self.new_gradients:
             node.rebind_grad(results[place])

@@ -90,7 +90,7 @@ class Program:
             case "call":
                 return []
             case "check":
-                return [source.size]
+                return [source.size, step.settings.name == "finite"]
             case "copy":
                 loops = [*[(1, 0)] * 3, *source.loops()][-3:]
                 return [count for count, _ in loops] + [stride for _, stride in loops]

@@ -16,14 +16,10 @@ from ..autograd.node import Node
 from ..autograd.ops import TABLE, Elementwise, Op, arrays, elementwise
 from ..autograd.ops.kinds import USER_OPS
 from ..autograd.ops.operands import Options, dtype_of, shape_of
+from ..autograd.ops.roles import MOVES
 from .errors import CompileError
 from .machine import ARITHMETIC
 
-#: Ops whose every result is one of their inputs' elements, or zero.
-MOVEMENTS = {
-    *("reshape", "transpose", "flip", "broadcast_to", "index"),
-    *("stack", "concatenate", "pad", "diag", "unfold"),
-}
 #: Each reduction, and the instruction that it repeats.
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 
@@ -87,7 +83,7 @@ class Builder:
             return operands[0]
         if name in ARITHMETIC:
             return self.simplified(op.name, operands)
-        if name in MOVEMENTS:
+        if op.role is MOVES:
             return self.move(op, operands, options)
         if name == "mean":
             count = arrays.count_along(operands[0].shape, options["axis"])

@@ -14,9 +14,6 @@ from . import machine
 from .scalars import TapeBuilder
 from .tracing import Trace
 
-#: A product whose only use is in a sum becomes part of it.
-FUSED = {machine.MULTIPLY: machine.MULTIPLY_ADD, machine.CHAIN: machine.CHAIN_ADD}
-
 
 class Section(NamedTuple):
     """The forward or the backward half of a tape."""
@@ -103,10 +100,9 @@ def _fuse(codes: Array, operands: Array, kept: Array) -> None:
     """Turn a·b + c into one instruction. It still rounds twice, so no result changes."""
     uses = np.bincount(np.concatenate([operands.ravel(), kept]), minlength=len(codes))
     for side in (1, 0):
-        for product, fused in FUSED.items():
-            terms = operands[:, side]
-            sums = np.flatnonzero(
-                (codes == machine.ADD) & (codes[terms] == product) & (uses[terms] == 1)
-            )
-            factors, others = operands[terms[sums], :2], operands[sums, 1 - side]
-            codes[sums], operands[sums, :2], operands[sums, 2] = fused, factors, others
+        terms = operands[:, side]
+        sums = np.flatnonzero(
+            (codes == machine.ADD) & (codes[terms] == machine.MULTIPLY) & (uses[terms] == 1)
+        )
+        factors, others = operands[terms[sums], :2], operands[sums, 1 - side]
+        codes[sums], operands[sums, :2], operands[sums, 2] = machine.MULTIPLY_ADD, factors, others

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..autograd.array_functions import concatenate
 from ..autograd.effects import data_of
-from ..autograd.modes import no_grad, switch
+from ..autograd.graph import ancestors
+from ..autograd.modes import no_grad, state, switch
 from ..autograd.node import Node
 from ..autograd.ops.operands import Array, as_operand, shape_of
 from ..autograd.value import Value
@@ -60,7 +61,7 @@ def numbers(x: Any) -> Array:
 def predict(model: Module, x: Any, batch_size: int = 256) -> Any:
     """The model's outputs for the examples in `x`, as an array: in eval mode, with no graph.
 
-    Inside a function that `cr.grad` or the like is differentiating, it keeps the graph.
+    If `x` depends on a variable of `cr.grad` or another transform, it keeps the graph.
     """
     size, forward = whole("batch_size", batch_size), on_batches(model)
     tracked = in_derivative()
@@ -72,7 +73,8 @@ def predict(model: Module, x: Any, batch_size: int = 256) -> Any:
         )
     with evaluating(model), switch(recording=tracked):
         parts = [convert(forward(x[i : i + size])) for i in range(0, len(x), size)]
-    if any(isinstance(part, Node) and part.requires_grad for part in parts):
+    graph = ancestors(part for part in parts if isinstance(part, Node))
+    if set(graph).intersection(state.variables):
         return concatenate(parts)
     return np.concatenate([numbers(part) for part in parts])
 

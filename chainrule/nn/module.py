@@ -15,7 +15,7 @@ from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from .columns import in_order
-from .roles import Role, role_after_assignment, running
+from .roles import Role, role_after_assignment
 from .states import checked_arrays
 from .training_mode import HasMode
 
@@ -97,12 +97,12 @@ class Module(HasMode):
         if args and (hasattr(args[0], "columns") or hasattr(args[0], "iloc")):
             args = (in_order(args[0], self._expected_columns()), *args[1:])
         start = next(clock)
-        if running.start is None:
-            running.start = start
+        if modes.state.module_start is None:
+            modes.state.module_start = start
             try:
                 result = self.forward(*args, **keywords)
             finally:
-                running.start = None
+                modes.state.module_start = None
         else:
             result = self.forward(*args, **keywords)
         origins.mark(result, self, start)
@@ -126,7 +126,7 @@ class Module(HasMode):
             if not is_leaf or not (value is old or value.requires_grad or modes.state.recording):
                 raise TypeError(_NOT_A_LEAF.format(f"{type(self).__name__}.{name}"))
         # A computed node shows that the module is running, even if `forward` was called directly.
-        has_run = self._roles is not None or running.start is not None
+        has_run = self._roles is not None or modes.state.module_start is not None
         if isinstance(value, SEARCHED) and (has_run or (isinstance(value, Node) and value.op)):
             self._set_role(name, role_after_assignment(self._note_parameters().get(name), value))
         super().__setattr__(name, value)

@@ -4,11 +4,11 @@ Under `no_grad`, `self.latest = self.layer(x)` stores a frozen leaf, which looks
 parameter. The difference is when the attribute was filled: before the module ran, or while it ran.
 """
 
-import threading
 from enum import Enum
 from typing import Any
 
 from ..autograd import trees
+from ..autograd.modes import state
 from ..autograd.node import Node, clock
 from ..autograd.origins import Call
 
@@ -23,14 +23,6 @@ class Role(Enum):
     ACTIVATION = "activation"
 
 
-class _Running(threading.local):
-    #: The clock's reading when this thread's outermost module call began. None outside a call.
-    start: int | None = None
-
-
-running = _Running()
-
-
 def role_after_assignment(role: Role | None, value: Any) -> Role | None:
     """The role of an attribute once `value` is stored in it. None means that it has none yet."""
     if role is Role.PARAMETER:
@@ -41,10 +33,10 @@ def role_after_assignment(role: Role | None, value: Any) -> Role | None:
     if any(node.op is not None for node in nodes):
         return Role.ACTIVATION
     trainable = all(node.requires_grad for node in nodes)
-    if running.start is None:
+    if state.module_start is None:
         if role is None:
             return Role.PARAMETER
         return Role.PROVISIONAL if trainable else role
-    call = Call(None, running.start, next(clock))
+    call = Call(None, state.module_start, next(clock))
     is_new = role is None and trainable and all(map(call.made, nodes))
     return Role.PROVISIONAL if is_new else Role.ACTIVATION

@@ -111,6 +111,20 @@ def test_running_sums_still_work_under_no_grad():
     assert (total.data, unit.b.data) == (4, 1)
 
 
+def test_an_update_inside_forward_gives_the_fix():
+    class Normalised(nn.Module):
+        def __init__(self):
+            self.w = cr.Tensor([3.0, 4.0])
+
+        def forward(self, x):
+            with cr.no_grad():
+                self.w /= self.w.norm()
+            return x @ self.w
+
+    with pytest.raises(TypeError, match=r"p\.data /= x"):
+        Normalised()(np.ones(2))
+
+
 # Threads and generators
 
 

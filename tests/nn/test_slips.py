@@ -37,7 +37,7 @@ def test_a_weight_can_only_be_replaced_by_a_leaf():
         layer.weight *= 0.1
     with pytest.raises(TypeError, match="must be a leaf"):
         layer.weight = np.ones((2, 2))
-    with pytest.raises(TypeError, match="must be a leaf"), cr.no_grad():
+    with pytest.raises(TypeError, match=r"p\.data \*="), cr.no_grad():
         layer.weight *= 0.1
     assert layer.weight is weight
     layer.weight = tied = nn.Linear(2, 2).weight

@@ -148,10 +148,10 @@ class Careful:
 
     def _masked(self, node: Node) -> Any:
         """Where a softmax is exactly 0, and not only rounded to 0: under a mask of −inf."""
-        ignored, (_, seen, result, _) = self.nudge.ignored(node), node.history()
-        if shape_of(ignored) != shape_of(result):
+        _, seen, result, _ = node.history()
+        if shape_of(seen[0]) != shape_of(result):
             return np.False_
-        return ignored & np.isinf(seen[0]) & (result == 0)
+        return self.nudge.ignored(node) & np.isinf(seen[0]) & (result == 0)
 
     def _live(self, node: Node) -> Any:
         self.live[node] = arrays.settle(self.live[node])

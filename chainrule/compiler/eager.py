@@ -1,0 +1,40 @@
+"""The same step without a program, for the calls in which a number is not finite.
+
+A program multiplies plainly and cannot branch. Eager code can look at a nan or an overflow, and
+often finds the true number behind it, as it does for the unused branch of a `where`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..autograd.backward import gradients
+from ..autograd.ops.arrays import like
+from ..autograd.value import Value
+
+Transform = Callable[[list[Any]], Sequence[Any]]
+
+
+class NotFinite(Exception):
+    """A program met nan or an infinity. It has changed nothing."""
+
+
+@np.errstate(all="ignore")
+def eager_step(
+    loss: Any, parameters: Sequence[Any], optimizer: Any, transform: Transform | None
+) -> float:
+    found = gradients(loss, 1.0 if isinstance(loss, Value) else loss.seed(None))
+    tensors = [p for p in parameters if p in found and not isinstance(p, Value)]
+    values = [p for p in parameters if p.requires_grad and isinstance(p, Value)]
+    if transform is not None:
+        vector = [np.array([found.get(p, 0.0) for p in values])] if values else []
+        changed = transform([found[p] for p in tensors] + vector)
+        found.update(zip(tensors, changed, strict=False))
+        found.update(zip(values, changed[-1] if values else (), strict=True))
+    for p in parameters:
+        nothing = 0.0 if isinstance(p, Value) else None
+        p.rebind_grad(like(p.peek(), found[p]) if p in found else nothing)
+    if optimizer is not None:
+        optimizer.step()
+    return float(loss.item())
