@@ -11,7 +11,7 @@ from .fast.float_sweep import leaf_gradients
 from .modes import state
 from .node import GRADIENT_LOCK, Edges, Node
 from .ops.arrays import settle
-from .singular.careful import Careful, holds_nan
+from .singular.careful import Careful, attempts, holds_nan
 
 Pull = Callable[[Node, Any], Edges]
 
@@ -56,11 +56,12 @@ def backward_pass(
     if variables is None:
         variables = [node for node in found if node.op is None and node.requires_grad]
     # A nan may come from 0 × inf in a branch that is not used. A slower sweep can tell.
-    if not state.tracer and holds_nan(found[node] for node in variables if node in found):
-        careful = Careful(seeds, seeds, variables, record)
-        pull = careful.pull
-        found = sweep(seeds, pull)
-    return Pass(found, pull, careful)
+    if not state.tracer and holds_nan(map(found.get, variables)):
+        for careful in attempts(seeds, seeds, variables, record):
+            found = sweep(seeds, careful.instead_of(pull))
+            if not holds_nan(map(found.get, variables)):
+                break
+    return Pass(found, careful.instead_of(pull) if careful else pull, careful)
 
 
 def gradients(output: Node, seed: Any) -> dict[Node, Any]:

@@ -281,7 +281,8 @@ class Explanation:
         positions, upstream = node.tracked_inputs(), self.gradient(node)
         partials: Any = [None] * len(positions)
         if isinstance(node.op, Elementwise) and positions:
-            exact = self._pass.careful and self._pass.careful.local_gradients(node)
+            careful = self._pass.careful
+            exact = careful and careful.covers(node) and careful.local_gradients(node)
             partials = [
                 np.asarray(local, output.dtype) if shape_of(local) else float(local)
                 for local in exact or node.op.locals(positions, seen, output)

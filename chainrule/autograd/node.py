@@ -44,7 +44,7 @@ def in_place(sign: str) -> Callable[[Any, Any], Any]:
     def method(self: "Node", other: Any) -> Any:
         if switched and not state.recording and self.op is None and self.requires_grad:
             # Two uses are no updates: a sum that starts from 0, and a model's own forward pass.
-            blank = self.size == 1 and not (self.label or self._data or self.peek_grad())
+            blank = np.size(self._data) == 1 and not (self.label or self._data or self.peek_grad())
             running_sum = blank and sign in "+-" and isinstance(other, Node)
             if not running_sum and (state.module_start is None or state.no_grad_in_module):
                 raise TypeError(
@@ -81,7 +81,6 @@ class Node(Arithmetic):
     # `origins`). It is unset until it is needed: memory and time go up with every slot in use.
     _notes: Any
     _right: Any
-    size: int
 
     @property
     def label(self) -> str:

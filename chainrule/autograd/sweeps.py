@@ -18,7 +18,7 @@ from .node import Edges, Node
 from .ops import Op, arrays, elementwise
 from .ops.arrays import like
 from .ops.operands import Options, dtype_of
-from .singular.careful import Careful, holds_nan
+from .singular.careful import Careful, attempts, holds_nan
 from .tensor import Tensor
 from .value import Value
 
@@ -129,7 +129,7 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
                 for index, operand in enumerate(operands)
                 if isinstance(operand, Node) and operand in tangents
             }
-            if incoming and careful:
+            if incoming and careful and careful.covers(node):
                 plainly = partial(push, node.op, options=options, record=record)
                 tangents[node] = _conform(output, careful.push(node, incoming, plainly))
             elif incoming:
@@ -139,8 +139,11 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
         return tangents
 
     tangents = sweep(None)
-    if not state.tracer and holds_nan(tangents[end] for end in ends if end in tangents):
-        tangents = sweep(Careful(seeds, ends, list(seeds), record, forward=True))
+    if not state.tracer and holds_nan(map(tangents.get, ends)):
+        for careful in attempts(seeds, ends, list(seeds), record, forward=True):
+            tangents = sweep(careful)
+            if not holds_nan(map(tangents.get, ends)):
+                break
     return _for_tracer(
         [
             tangents[output]

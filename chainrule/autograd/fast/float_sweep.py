@@ -14,7 +14,8 @@ import numpy as np
 
 from ..node import Node
 from ..ops.arrays import Scattered, settle
-from ..ops.elementwise import one, weighted_sum
+from ..ops.elementwise import one
+from ..ops.roles import WEIGHS_PAIRS
 
 #: Stands in `node._right` unless the node is a Value with its one or two inputs in its own slots.
 NOT_COMPACT: Any = object()
@@ -49,11 +50,11 @@ def leaf_gradients(output: Node, seed: Any) -> dict[Node, Any]:
 
         right = node._right
         if right is NOT_COMPACT:
-            op = node.op
+            op: Any = node.op
             if op is None:
                 totals[node] = totals[node] + upstream if node in totals else upstream
                 continue
-            if op is not weighted_sum or type(upstream) is not float:
+            if type(upstream) is not float or op.role is not WEIGHS_PAIRS:
                 upstream = settle(upstream) if type(upstream) is Scattered else upstream
                 node.rebind_grad(upstream)
                 edges = node.pull(upstream)

@@ -79,7 +79,7 @@ def _masked_product(a: Any, b: Any) -> Any:
     return np.where((a == 0) | (b == 0), 0, product) if has_nan(product) else product
 
 
-masked_product = Elementwise(
+masked_product: Elementwise = Elementwise(
     "chain", _masked_product, *multiply.rules, on_floats=lambda a, b: a * b if a and b else 0.0)
 
 
@@ -217,8 +217,8 @@ less = _comparison(np.less, operator.lt)
 less_equal = _comparison(np.less_equal, operator.le)
 greater = _comparison(np.greater, operator.gt)
 greater_equal = _comparison(np.greater_equal, operator.ge)
-equal = _comparison(np.equal, operator.eq)
-not_equal = _comparison(np.not_equal, operator.ne)
+equal: Elementwise = _comparison(np.equal, operator.eq)
+not_equal: Elementwise = _comparison(np.not_equal, operator.ne)
 
 # fmt: on
 

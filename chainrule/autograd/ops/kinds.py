@@ -202,7 +202,8 @@ class Affine(Op):
         x, weight, _ = values
         pairs = [(tangents[0], weight)] if 0 in tangents else []
         pairs += [(x, tangents[1])] if 1 in tangents else []
-        first, *others = pairs or [[np.zeros(v.shape, dtype_of([v])) for v in (x, weight)]]
+        dtype = dtype_of([output])
+        first, *others = pairs or [(np.zeros(x.shape, dtype), np.zeros(weight.shape, dtype))]
         total = self(*first, tangents.get(2, 0.0), **options)
         return total + self(*others[0], 0.0, **options) if others else total
 

@@ -5,7 +5,7 @@ zero: they belong to an unused branch, lie under a mask, or were left out by an 
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
 from typing import Any
@@ -18,7 +18,7 @@ from ..ops import Elementwise, Linear, Reduction, arrays
 from ..ops.arrays import like
 from ..ops.elementwise import chain, masked_product, where
 from ..ops.operands import Array, has_nan, shape_of
-from .nudge import PRODUCTS, Nudge, reached_inputs, reached_outputs
+from .nudge import PRODUCTS, Nudge, after_singular_points, reached_inputs, reached_outputs
 from .slopes import beside_inputs, local_gradients, stacked
 
 #: Stands for an infinity or a nan in a product of masks. Unlike them, it gives 0 when times 0.
@@ -34,32 +34,46 @@ def holds_nan(gradients: Iterable[Any]) -> bool:
     return any(has_nan(_data(gradient)) for gradient in gradients)
 
 
+def attempts(
+    seeds: dict[Node, Any],
+    outputs: Collection[Node],
+    variables: Sequence[Node],
+    record: bool,
+    forward: bool = False,
+) -> Iterator["Careful"]:
+    """The careful sweeps to try, until one of them gives no nan."""
+    if holds_nan(variables) and all(np.isnan(node._data).all() for node in outputs):
+        return  # Training has diverged, and there is nothing left to save.
+    nodes = made_since(variables, outputs)
+    # Mostly it is enough to follow what comes after the singular points, which is much quicker.
+    after = after_singular_points(nodes, variables)
+    if len(after) < sum(node.op is not None for node in nodes):
+        yield Careful(seeds, Nudge.partial(after, variables), record)
+    yield Careful(seeds, Nudge.complete(nodes, variables, together=forward), record)
+
+
 class Careful:
     """The steps of one careful sweep, from `seeds`. With `record` they add to the graph."""
 
-    @np.errstate(all="ignore")
-    def __init__(
-        self,
-        seeds: dict[Node, Any],
-        outputs: Iterable[Node],
-        variables: Sequence[Node],
-        record: bool = False,
-        forward: bool = False,
-    ) -> None:
-        self.record = record
-        self.nudge = Nudge(made_since(variables, outputs), variables, together=forward)
+    def __init__(self, seeds: dict[Node, Any], nudge: Nudge, record: bool) -> None:
+        self.nudge, self.record = nudge, record
         #: Above 0 where a node's gradient, or tangent, is live.
         self.live: dict[Node, Any] = {
             node: np.where(isinstance(seed, Node) | (_data(seed) != 0), 1.0, 0.0)
             for node, seed in seeds.items()
         }
 
+    def covers(self, node: Node) -> bool:
+        """Whether this node needs a careful step. The others take the plain one."""
+        return bool(self.nudge.positions.get(node))
+
+    def instead_of(self, plain: Callable[[Node, Any], Edges]) -> Callable[[Node, Any], Edges]:
+        return lambda node, upstream: (self.pull if self.covers(node) else plain)(node, upstream)
+
     def pull(self, node: Node, upstream: Any) -> Edges:
         """Reverse mode: what `node` sends to each of its inputs."""
-        positions = self.nudge.positions.get(node)
-        if not positions:
-            return []
         op: Any = node.op
+        positions = self.nudge.positions[node]
         operands, seen, _, options = node.history()
         values, output = self._operands(node)
         live = self._live(node)
@@ -154,6 +168,8 @@ class Careful:
         return self.nudge.ignored(node) & np.isinf(seen[0]) & (result == 0)
 
     def _live(self, node: Node) -> Any:
+        if node not in self.live:
+            return np.ones(shape_of(node), bool)
         self.live[node] = arrays.settle(self.live[node])
         return self.live[node] > 0
 

@@ -4,8 +4,9 @@ An element's order (see `slopes`) is stored as its *movement*: TINY to the power
 Sums and products of movements then give the movements of sums and products.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,21 +23,36 @@ PRODUCTS = (Linear, Multilinear, Affine)
 
 
 class Nudge:
-    """The movement of each node. The variables are nudged one by one, or else `together`."""
+    """The movement of each node."""
 
-    def __init__(self, nodes: Sequence[Node], variables: Sequence[Node], together: bool) -> None:
+    def __init__(self) -> None:
         self.movements: dict[Node, Array] = {}
         #: The variables that each node depends on, as the bits of an integer.
         self.sources: dict[Node, int] = {}
         #: For each inner node, the positions of the operands that are in `movements`.
         self.positions: dict[Node, list[int]] = {}
         self.slopes: dict[Node, Slopes] = {}
+
+    @classmethod
+    def complete(cls, nodes: Sequence[Node], variables: Sequence[Node], together: bool) -> Self:
+        """For a whole graph. The variables are nudged one by one, or else `together`."""
+        nudge = cls()
         for number, variable in enumerate(variables):
-            self.sources[variable] = 1 if together else 1 << number % MOST_BITS
-            self.movements[variable] = np.full(shape_of(variable), TINY)
+            nudge.sources[variable] = 1 if together else 1 << number % MOST_BITS
+            nudge.movements[variable] = np.full(shape_of(variable), TINY)
         for node in nodes:
-            if node.op is not None and node not in self.movements:
-                self._add(node)
+            if node.op is not None and node not in nudge.movements:
+                nudge._add(node)
+        return nudge
+
+    @classmethod
+    def partial(cls, nodes: Sequence[Node], variables: Sequence[Node]) -> Self:
+        """For the last part of a graph. All that comes before it is taken to move together."""
+        known = set(variables)
+        before = {
+            source for node in nodes for source in node.inputs if source.op or source in known
+        }
+        return cls.complete(nodes, list(before.difference(nodes)), together=True)
 
     def factors(self, node: Node, position: int) -> list[Array]:
         """The operands of a product, as 1 where they are not zero, and else as their movement."""
@@ -94,6 +110,29 @@ class Nudge:
         self.sources[node] = 0
         for bits in sources.values():
             self.sources[node] |= bits
+
+
+def after_singular_points(nodes: Sequence[Node], variables: Sequence[Node]) -> list[Node]:
+    """The nodes whose value or slope is not finite, and all that were computed from them."""
+    found: dict[Node, None] = {}
+    known = set(variables)
+    for node in nodes:
+        if node.op is None or node in known:
+            continue
+        if not found.keys().isdisjoint(node.inputs) or _is_singular(node):
+            found[node] = None
+    return list(found)
+
+
+def _is_singular(node: Node) -> bool:
+    _, seen, output, options = node.history()
+    results = [output]
+    if node.op and not isinstance(node.op, PRODUCTS):
+        ones = 1.0 if type(output) is float else np.ones_like(output)
+        results += node.op.pull(node.tracked_inputs(), ones, seen, output, options)
+    if type(output) is float:
+        return not math.isfinite(sum(results))
+    return not all(np.isfinite(result).all() for result in results)
 
 
 def _order(movement: Any) -> Any:
