@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from ..nn.files import write
 from .generator import variants
 from .sheets import Sheet, as_pdf
 
@@ -64,10 +64,5 @@ def write_class_set(
         raise FileExistsError(f"{folder} is a file; give a folder to write into")
     contents = {path: make() for path, make in makers.items()}
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as undo:
-        for path, content in contents.items():
-            with path.open("xb") as file:
-                undo.callback(path.unlink)
-                file.write(content)
-        undo.pop_all()
+    write(list(contents), contents.values())
     return list(contents)

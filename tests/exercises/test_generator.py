@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -124,12 +123,11 @@ def test_a_class_set_overwrites_nothing_and_leaves_nothing_half_done(tmp_path, m
         exercises.write_class_set(tmp_path, 2, format="svg")
     assert (list(tmp_path.iterdir()), mine.read_bytes()) == ([mine], b"mine")
 
-    def full_disk(path, *args, real=Path.open, **options):
-        if path.name == "form-01.txt":
+    def full_disk(_):
+        if len(list(tmp_path.iterdir())) == 4:  # At the last of the three new files.
             raise OSError("disk full")
-        return real(path, *args, **options)
 
-    monkeypatch.setattr(Path, "open", full_disk)
+    monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(OSError, match="disk full"):
         exercises.write_class_set(tmp_path, 1, format="svg")
     assert list(tmp_path.iterdir()) == [mine]

@@ -10,7 +10,7 @@ from ...nn.files import writable, write
 def save(path: str | os.PathLike[str], makers: Mapping[str, Callable[[], bytes]]) -> Path:
     """Write what the maker for the path's suffix returns."""
     target = checked(path, makers)
-    write([target], [makers[target.suffix.lower()]()])
+    write([target], (make() for make in [makers[target.suffix.lower()]]))
     return target
 
 
