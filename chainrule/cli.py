@@ -1,7 +1,9 @@
 """The `chainrule` command."""
 
 import argparse
+import glob
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,11 +48,20 @@ def run_worksheet(arguments: argparse.Namespace) -> None:
     print(f"Saved {len(paths)} files in {arguments.output}")
 
 
+def matching_paths(pattern: str) -> list[str]:
+    """Expand wildcards, which Windows shells leave to the program. Real names come first."""
+    pattern = os.path.expanduser(pattern)
+    for attempt in glob.escape(pattern), pattern.replace("[", "[[]"), pattern:
+        if paths := glob.glob(attempt, recursive=True):
+            return sorted(paths)
+    return [pattern]  # Opening it reports that there is no such file.
+
+
 def run_mark(arguments: argparse.Namespace) -> None:
     from .exercises import mark_file
 
     unread = []
-    for path in arguments.forms:
+    for path in (path for pattern in arguments.forms for path in matching_paths(pattern)):
         try:
             print(f"{path}\n{mark_file(path)}\n")
         except (ValueError, OSError) as error:  # One bad form should not hold up the class.
@@ -62,6 +73,8 @@ def run_mark(arguments: argparse.Namespace) -> None:
 def run_notebooks(arguments: argparse.Namespace) -> None:
     from importlib import metadata
 
+    from .nn.files import write
+
     installed = metadata.files("chainrule") or []
     course = sorted(file for file in installed if file.match("notebooks/*.ipynb"))
     if not course:
@@ -72,7 +85,7 @@ def run_notebooks(arguments: argparse.Namespace) -> None:
         if target.exists():
             print(f"Kept your {target}")
         else:
-            target.write_bytes(notebook.read_binary())
+            write([target], [notebook.read_binary()])
             print(f"Copied {target}")
 
 
@@ -118,7 +131,9 @@ def build_parser() -> Parser:
 
     command = commands.add_parser("mark", help="mark filled-in answer forms")
     command.set_defaults(run=run_mark)
-    command.add_argument("forms", type=Path, nargs="+", metavar="FORM")
+    command.add_argument(
+        "forms", nargs="+", metavar="FORM", help="a file, or a pattern: forms/*.txt"
+    )
 
     command = commands.add_parser("notebooks", help="copy the course out; no file is overwritten")
     command.set_defaults(run=run_notebooks)

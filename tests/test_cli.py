@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,7 @@ def test_a_leading_minus_stray_spaces_and_values_after_an_option(tmp_path, capsy
         ([*NEURON, "-o", "a.docx"], ".docx"),
         ([*NEURON, "-o", "absent/a.svg"], "absent"),
         ([*NEURON, "--colour"], "--colour"),
+        (["mark", "forms/*.txt"], "*.txt"),
         ([], "COMMAND"),
     ],
 )
@@ -90,3 +92,20 @@ def test_a_class_set_is_written_once_and_marked(tmp_path, capsys):
         main(["mark", str(tmp_path / "absent.txt"), str(form)])
     printed = capsys.readouterr()
     assert "✓ gradient w" in printed.out and "absent.txt" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("pattern", "marked"),
+    [
+        ("week [1]/*.txt", "12"),
+        ("week [1]/form-0?.txt", "12"),
+        ("week [1]/form-02.txt", "2"),
+        ("*/form-0[13].txt", "1"),
+        ("**/form-*.txt", "12"),
+    ],
+)
+def test_mark_expands_wildcards(pattern, marked, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    main(["worksheet", "w*x", "--count", "2", "--format", "svg", "-o", "week [1]"])
+    main(["mark", pattern])
+    assert "".join(re.findall(r"form-0(\d)\.txt", capsys.readouterr().out)) == marked
