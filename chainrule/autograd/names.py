@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from .node import Node
-from .notation import one_line, subscript
+from .notation import escaped, isolated, subscript, without_marks
 from .tensor import Tensor
 
 #: Letters that formulas do not use for anything else: c is for constants, and G is the upstream.
@@ -16,8 +16,11 @@ RESULT_LETTERS = "uvpqrst"
 
 
 def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
-    """Labels where there are any, numbered if they repeat, and spare letters for the rest."""
-    labels = [one_line(node.label) for node in nodes]
+    """Labels where there are any, numbered if they repeat, and spare letters for the rest.
+
+    A right-to-left name comes isolated, so it can be put in any formula.
+    """
+    labels = [without_marks(escaped(node.label)) if node.label else "" for node in nodes]
     repeats, numbered = Counter(labels), Counter[str]()
     taken = set(labels)
 
@@ -30,9 +33,9 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
                 plain = label[-1].isalpha()
                 name = label + (subscript(numbered[label]) if plain else f"#{numbered[label]}")
             taken.add(name)
-            names[node] = name
+            names[node] = isolated(name)
         elif label:
-            names[node] = label
+            names[node] = isolated(label)
 
     if nodes[-1] not in names and (free := [n for n in ("y", "L", "out") if n not in taken]):
         names[nodes[-1]] = free[0]

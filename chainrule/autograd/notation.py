@@ -1,6 +1,7 @@
 """Numbers, arrays and indices as a textbook prints them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,12 @@ import numpy as np
 
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+
+#: Unicode's invisible brackets. Text between them does not affect the order of the text outside.
+ISOLATE, END_ISOLATE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
+DIRECTION_MARKS = ISOLATE + END_ISOLATE + "\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
+#: These are invisible too, but are part of the spelling of Persian and Indic words.
+JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
 #: Arrays up to this many elements are written out in full.
 SMALL_ARRAY = 12
@@ -44,8 +51,41 @@ def summary(value: Any, digits: int = 4, most: int = SMALL_ARRAY) -> str:
 
 
 def one_line(label: str) -> str:
-    """A user's label with control characters made visible, so that it cannot break a layout."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in label)
+    """A user's text, in a form that cannot break or reorder the line that it is put in."""
+    return isolated(escaped(label))
+
+
+def escaped(text: str) -> str:
+    """`text` with its control characters made visible."""
+    kept = DIRECTION_MARKS + JOINERS
+    return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
+
+
+def is_right_to_left(character: str) -> bool:
+    return unicodedata.bidirectional(character) in ("R", "AL", "AN")
+
+
+def isolated(text: str) -> str:
+    """Isolate Hebrew or Arabic text. Otherwise ∂y/∂a = b is shown with a and b swapped."""
+    if text.isascii():
+        return text
+    text = balanced(text)
+    outside = re.sub(f"{ISOLATE}.*?{END_ISOLATE}", "", text)
+    return ISOLATE + text + END_ISOLATE if any(map(is_right_to_left, outside)) else text
+
+
+def balanced(text: str) -> str:
+    """Complete any isolate that was cut in two when `text` was shortened or wrapped."""
+    depth = lowest = 0
+    for mark in re.findall(f"[{ISOLATE}{END_ISOLATE}]", text):
+        depth += 1 if mark == ISOLATE else -1
+        lowest = min(lowest, depth)
+    return ISOLATE * -lowest + text + END_ISOLATE * (depth - lowest)
+
+
+def without_marks(text: str) -> str:
+    """`text` as a user would type it, for comparing names."""
+    return re.sub(f"[{DIRECTION_MARKS}]", "", text)
 
 
 def sum_text(terms: Sequence[Any]) -> str:

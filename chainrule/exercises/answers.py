@@ -12,6 +12,7 @@ import numpy as np
 
 from ..autograd.effects import data_of
 from ..autograd.node import Node
+from ..autograd.notation import without_marks
 from ..autograd.ops.operands import Array, Shape, real_array
 from ..autograd.parsing import parse_values, plain
 from .questions import Question
@@ -132,7 +133,7 @@ def _read_number(written: str) -> tuple[float, int]:
 
 
 def _tidy(name: str) -> str:
-    name = unicodedata.normalize("NFKC", name).replace("∂", "d")
+    name = unicodedata.normalize("NFKC", without_marks(name)).replace("∂", "d")
     return re.sub(r"[-−–—=]*>|[→⟶⇒➔]|\bto\b", ">", name).translate(dict.fromkeys(b" \t\"'"))
 
 

@@ -14,7 +14,7 @@ from ..autograd.notation import one_line
 from ..autograd.parsing import parse, parse_values
 from .answers import LONGEST_TEXT, Names, read_lines
 from .marking import Marker
-from .questions import Question, ask
+from .questions import Question, ask, for_display
 from .reports import Report
 from .sheets import Sheet
 
@@ -85,7 +85,8 @@ class Problem:
             "",
             "# Write each answer after its = sign, to three significant figures.",
         ]
-        return "\n".join([*lines, *(f"{n.replace('→', '->')} = " for n in self.solution), ""])
+        names = map(for_display, self.solution)
+        return "\n".join([*lines, *(f"{name.replace('→', '->')} = " for name in names), ""])
 
     def mark(self, answers: Mapping[Any, Any] | str) -> Report:
         """Mark answers with follow-through, so that one slip costs one mark.
@@ -132,7 +133,7 @@ class Problem:
     def __repr__(self) -> str:
         name, nodes = self.explanation.name, self.explanation.nodes
         steps = (f"{name(n)} = {self.explanation.expression(n)}" for n in nodes if n.op)
-        values = ", ".join(f"{name} = {value:g}" for name, value in self.values.items())
+        values = ", ".join(f"{one_line(name)} = {value:g}" for name, value in self.values.items())
         return f"{self.title}: {'; '.join(steps)}" + f", at {values}" * bool(values)
 
     def _repr_html_(self) -> str:

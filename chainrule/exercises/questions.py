@@ -12,6 +12,7 @@ import numpy as np
 
 from ..autograd.explain import Edge, Explanation
 from ..autograd.node import Node
+from ..autograd.notation import isolated, without_marks
 from ..autograd.ops import Elementwise
 from ..autograd.ops.arrays import settle
 from ..autograd.ops.elementwise import chain
@@ -37,7 +38,13 @@ class Question:
 
     @property
     def name(self) -> str:
-        return f"{self.kind} {self.place}"
+        return without_marks(f"{self.kind} {self.place}")
+
+
+def for_display(name: str) -> str:
+    """A question's name with each node isolated, so that Hebrew labels do not turn the arrow."""
+    kind, _, place = name.partition(" ")
+    return f"{kind} {'→'.join(map(isolated, place.split('→')))}"
 
 
 def operands(node: Node, values: Sequence[Any]) -> list[Any]:

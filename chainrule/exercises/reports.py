@@ -9,6 +9,7 @@ from ..autograd.node import Node
 from ..autograd.notation import summary
 from ..autograd.tables import Table, shown, table_lines
 from .mistakes import ADVICE
+from .questions import for_display
 
 RIGHT, FOLLOWED, WRONG = "right", "followed through", "wrong"
 UNANSWERED, UNREADABLE = "unanswered", "unreadable"
@@ -81,7 +82,7 @@ class Report:
     def __repr__(self) -> str:
         lines = [f"{self.title}: {self.score} of {self.out_of}"]
         if slip := self.first_slip:
-            place = slip.name
+            place = for_display(slip.name)
             if slip.edge and "→" not in place:
                 name = slip.edge.explanation.name
                 place += f", from the edge {name(slip.edge.output)}→{name(slip.edge.input)}"
@@ -89,10 +90,13 @@ class Report:
         if rows := [_row(mark) for mark in self.marks if mark.status != UNANSWERED]:
             lines += table_lines(Table("", (), "<<><", rows))
         if self.unanswered:
-            lines.append(f"Unanswered: {', '.join(mark.name for mark in self.unanswered)}")
+            lines.append(
+                f"Unanswered: {', '.join(for_display(mark.name) for mark in self.unanswered)}"
+            )
         return "\n".join(lines)
 
 
 def _row(mark: Mark) -> Sequence[str]:
     sign = {WRONG: "✗", UNREADABLE: "?"}.get(mark.status, "✓")
-    return sign, mark.name, shown(mark.given), "" if mark.status == RIGHT else f" {mark.message}"
+    message = "" if mark.status == RIGHT else f" {mark.message}"
+    return sign, for_display(mark.name), shown(mark.given), message

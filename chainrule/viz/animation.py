@@ -79,11 +79,15 @@ def animate(
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
+    from . import theme
+
     frames, position = [], None
     for item in thinned(list(items), most_frames):
-        figure, (ax,) = figures.panels(size=size, dpi=100)
-        pyplot.close(figure)  # A notebook would otherwise show every frame as well.
-        draw(ax, item)
+        with theme.settings():
+            figure, (ax,) = figures.panels(size=size, dpi=100)
+            pyplot.close(figure)  # A notebook would otherwise show every frame as well.
+            draw(ax, item)
+            theme.finish(ax)
         if position is not None:  # The first frame's layout serves all, so nothing jitters.
             figure.set_layout_engine("none")
             ax.set_position(position)

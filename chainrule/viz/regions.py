@@ -72,6 +72,7 @@ def _value_at(regions: Regions, x: Any, near: Any = None) -> Any:
     return regions.weights[index, 0, 0] * x + regions.biases[index, 0]
 
 
+@figures.plot
 def fold(
     first: Any,
     second: Any,
@@ -114,6 +115,7 @@ def fold(
     return figure
 
 
+@figures.plot
 def joints(
     model: Any,
     bounds: Any = (-1, 1),
@@ -163,6 +165,7 @@ def joints(
     return figure
 
 
+@figures.plot
 def partition(
     regions: Regions,
     *,
@@ -230,6 +233,7 @@ def _decisions(ax: "Axes", regions: Regions, threshold: float) -> None:
         _rules(ax, boundary.ravel(), linestyles="dashed", **look)
 
 
+@figures.plot
 def region_counts(
     networks: Mapping[str, Iterable[Any]] | None = None,
     bounds: Any = (0, 1),

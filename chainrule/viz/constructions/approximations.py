@@ -23,6 +23,7 @@ MOST_PIECES = 60
 RESOLUTION = 200
 
 
+@figures.plot
 def approximation(
     model: Circuit,
     f: Callable[..., Any] | None = None,
@@ -48,6 +49,7 @@ def approximation(
     return figure
 
 
+@figures.plot
 def approximation_error(
     f: Callable[[float], Any],
     bounds: Any,
@@ -72,6 +74,7 @@ def approximation_error(
     return ax
 
 
+@figures.plot
 def fits(
     models: Mapping[str, Module],
     f: Callable[[float], Any],

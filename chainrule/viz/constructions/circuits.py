@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 RESOLUTION = 500
 
 
+@figures.plot
 def parity_sizes(n: int = 12, measure: str = "units", *, ax: "Axes | None" = None) -> "Axes":
     """The size of n-bit parity against its layers, in "units" or "weights".
 
@@ -42,6 +43,7 @@ def parity_sizes(n: int = 12, measure: str = "units", *, ax: "Axes | None" = Non
     return ax
 
 
+@figures.plot
 def shape(
     model: Circuit, bounds: Any = None, *, sums: bool = False, ax: "Axes | None" = None
 ) -> "Axes":
@@ -75,8 +77,7 @@ def shape(
             ax.text(x, y, number(total, 3), ha="center", va="center", color=style.INK, fontsize=12)
     ax.set(xlim=limits[0], ylim=limits[1], aspect="auto")
     ax.set_box_aspect(np.clip(np.ptp(limits[1]) / np.ptp(limits[0]), 0.4, 2.5))
-    ax.set_xlabel(model.names[0], parse_math=False)
-    ax.set_ylabel(model.names[1], parse_math=False)
+    ax.set(xlabel=figures.literal(model.names[0]), ylabel=figures.literal(model.names[1]))
     return ax
 
 

@@ -6,6 +6,7 @@ and a group lies in the same place on each map that it touches.
 """
 
 import itertools
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ CELL_INCHES = 0.62
 STRIDE = (5.6, 5.9)
 
 
+@figures.plot
 def karnaugh_map(
     outputs: Any = None,
     *,
@@ -50,7 +52,7 @@ def karnaugh_map(
     side, top = (n - outer) // 2, (n - outer + 1) // 2
     width = 2**top + STRIDE[0] * (outer > 0)
     height = 2**side + STRIDE[1] * (outer > 1)
-    labels = [figures.literal(one_line(table.spell(term))) for term in terms]
+    labels = [figures.literal(_spell(table, term)) for term in terms]
     key_columns = 1 + (len(terms) - 1) // int(2.2 * (height + 1))
     key_inches = key_columns * (0.8 + 0.09 * max(map(len, labels), default=0))
     inches = CELL_INCHES if n <= 4 else 0.85 * CELL_INCHES
@@ -80,6 +82,11 @@ def karnaugh_map(
             columnspacing=1.0,
         )
     return ax
+
+
+def _spell(table: TruthTable, term: str) -> str:
+    """A term with each input's name isolated, so that every ¬ stays in front of its name."""
+    return re.sub("[^·¬]+", lambda name: one_line(name[0]), table.spell(term))
 
 
 def spans(pattern: str) -> list[tuple[int, int]]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@figures.plot
 def perceptron_update(
     history: PerceptronHistory, update: int | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
@@ -49,6 +50,7 @@ def perceptron_update(
     return ax
 
 
+@figures.plot
 def perceptron_updates(
     history: PerceptronHistory, *, axes: Iterable["Axes"] | None = None
 ) -> "Figure":

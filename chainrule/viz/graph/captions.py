@@ -59,8 +59,8 @@ class Captions:
 
     def name(self, node: Node) -> str:
         name = self.explanation.name(node)
-        first = self.repeats and name == f"{node.label}#1"
-        return shortened(node.label if first else name, LONGEST_NAME)
+        first = self.repeats and name == one_line(f"{node.label}#1")
+        return shortened(one_line(node.label) if first else name, LONGEST_NAME)
 
     def op_name(self, node: Node) -> str:
         return shortened(one_line(str(node.op)), LONGEST_NAME)

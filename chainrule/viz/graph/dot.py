@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from html import escape
 
+from ...autograd.notation import ISOLATE
 from .. import style
 from .scene import Scene
 from .text import SIZE, Line, Span, line
@@ -49,6 +50,12 @@ def _label(lines: Sequence[Line]) -> str:
 
 def _span(span: Span) -> str:
     text = f"[{span.text:_^5}]" if span.framed else span.text or " "
+    if span.room:  # A cell of a matrix. Spaces keep the columns apart.
+        padding = " " * round((span.room - span.ink_width) / Span(" ").width / 2)
+        text = padding + text + padding
+    if ISOLATE in text:  # Graphviz takes a span's direction from its first letter, even so.
+        text = "\N{LEFT-TO-RIGHT MARK}" + text
     # Graphviz substitutes \N and \G even in an HTML label, so backslashes are doubled.
-    text = escape(text, quote=False).replace("\\", "\\\\")
+    # For Graphviz 2.43, a "]" on its own is a syntax error.
+    text = escape(text, quote=False).replace("\\", "\\\\").replace("]", "&#93;")
     return f'<font color="{span.colour}">{f"<b>{text}</b>" if span.bold else text}</font>'

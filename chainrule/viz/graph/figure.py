@@ -1,6 +1,5 @@
 """A picture as PNG or PDF, painted by matplotlib. This module loads on first use."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
 from io import BytesIO
@@ -17,7 +16,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from .. import style
+from .. import fonts, style
 from . import paths
 from .picture import Arrow, Frame, Outline, Picture, Words
 from .text import SIZE
@@ -101,10 +100,11 @@ class Painter(Artist):
         y = words.y if renderer.flipy() else self.picture.height - words.y
         for middle, span in words.placed():
             if span.text.strip():
-                font = _font(_families(span.text), span.bold, words.size * self.zoom)
+                font = _font(fonts.families_for(span.text), span.bold, words.size * self.zoom)
                 x = middle - span.ink_width * words.size / SIZE / 2
                 pen = self._pen(renderer, span.colour, 0)
-                renderer.draw_text(pen, x * scale, y * scale, span.text, font, 0, ismath=False)
+                text = fonts.for_matplotlib(span.text)
+                renderer.draw_text(pen, x * scale, y * scale, text, font, 0, ismath=False)
 
     def _pen(self, renderer: Any, colour: str, thickness: float) -> Any:
         pen = renderer.new_gc()
@@ -125,20 +125,3 @@ def _font(families: Sequence[str], bold: bool, size: float) -> font_manager.Font
     return font_manager.FontProperties(
         family=list(families), style="normal", weight=weight, size=size
     )
-
-
-def _families(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([style.FONT, *map(_family_with, text)]))
-
-
-@cache
-def _family_with(character: str) -> str:
-    """Our own font if it has this character, or else one on this machine that does."""
-    fonts = font_manager.fontManager.ttflist
-    for font in sorted(fonts, key=lambda font: (font.name != style.FONT, font.name)):
-        covers = font_manager.get_font(font.fname).get_char_index(ord(character))
-        if covers and not font.name.startswith("Last Resort"):
-            return font.name
-    message = f"no font on this machine has {character!r}; install one, or save as .svg"
-    warnings.warn(message, stacklevel=1)
-    return style.FONT

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from ...autograd.explain import Explanation
 from ...autograd.node import Node
-from ...autograd.notation import one_line
+from ...autograd.notation import one_line, without_marks
 from ...autograd.origins import Call
 from ...nn.module import Module
 from ...nn.scalar import Layer, Neuron
@@ -86,10 +86,10 @@ class Survey:
         name = self.explanation.name
         if isinstance(wanted, str):
             matches = [node for node in self.inputs if _plain(name(node)) == _plain(wanted)]
-            matches = [node for node in matches if name(node) == wanted] or matches
+            matches = [node for node in matches if name(node) == one_line(wanted)] or matches
             if len(matches) == 1:
                 return matches[0]
-        examples = ", ".join(repr(name(node)) for node in self.explanation.nodes[-5:])
+        examples = ", ".join(f"'{name(node)}'" for node in self.explanation.nodes[-5:])
         raise ValueError(
             f"focus= takes one node of this graph, or its name (such as {examples}); "
             f"got {shortened(repr(wanted), 60)}"
@@ -120,4 +120,4 @@ class Survey:
 
 
 def _plain(name: str) -> str:
-    return normalize("NFKC", name).replace(" ", "").casefold()
+    return normalize("NFKC", without_marks(name)).replace(" ", "").casefold()

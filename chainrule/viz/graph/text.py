@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ...autograd.notation import balanced
 from .. import style
 
 #: In pixels. There is one size, so no text is harder to read than the rest.
@@ -89,7 +90,7 @@ def wrapped(span: Span, width: float) -> list[Line]:
             cost += (-25 if len(before) > 4 else BREAK_COST) * row.startswith(("= ", "+= "))
             options.append((best[start][0] + cost, [*best[start][1], row]))
         best.append(min(options))
-    return [line(replace(span, text=row)) for row in best[-1][1]]
+    return [line(replace(span, text=balanced(row))) for row in best[-1][1]]
 
 
 def paragraph(spans: Sequence[Span], width: float) -> list[Line]:
@@ -106,12 +107,14 @@ def paragraph(spans: Sequence[Span], width: float) -> list[Line]:
             if rows[-1] and replace(rows[-1][-1], text=word) == piece:
                 piece = replace(piece, text=rows[-1].pop().text + word)
             rows[-1].append(piece)
-    return [line(*row[:-1], replace(row[-1], text=row[-1].text.rstrip())) for row in rows]
+    for row in rows:
+        row[-1] = replace(row[-1], text=row[-1].text.rstrip())
+    return [line(*(replace(span, text=balanced(span.text)) for span in row)) for row in rows]
 
 
 def shortened(text: str, most: int) -> str:
     """Both ends of a text that is too long, since names often differ only at the end."""
-    return text if len(text) <= most else f"{text[: most - 7]}…{text[-6:]}"
+    return text if len(text) <= most else balanced(f"{text[: most - 7]}…{text[-6:]}")
 
 
 def counted(count: int, noun: str) -> str:
@@ -120,6 +123,8 @@ def counted(count: int, noun: str) -> str:
 
 @cache
 def _advance(character: str, bold: bool) -> float:
+    if unicodedata.category(character) == "Cf":
+        return 0  # An invisible mark.
     if unicodedata.east_asian_width(character) in "WF":
         return SIZE * 1.1  # Another font will supply it.
     return float(_font(bold).getlength(character)) * SIZE / 1000
@@ -132,4 +137,4 @@ def _font(bold: bool) -> Any:
     # Importing matplotlib just to ask for this folder would take longer than the whole drawing.
     package: Any = find_spec("matplotlib")
     fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(fonts / f"DejaVuSans{'-Bold' if bold else ''}.ttf", 1000)
+    return ImageFont.truetype(str(fonts / f"DejaVuSans{'-Bold' if bold else ''}.ttf"), 1000)

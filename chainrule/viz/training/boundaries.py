@@ -27,6 +27,7 @@ def usual_threshold(model: Callable[..., Any], scores: Array, x: Any, y: Any) ->
     return 0.0
 
 
+@figures.plot
 def decision_boundary(
     model: Callable[..., Any],
     x: Any = None,

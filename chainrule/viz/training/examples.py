@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MOST_COLUMNS, MOST_ROWS = 10, 6
 
 
+@figures.plot
 def preprocessing(
     x: Any, y: Any = None, *, steps: Any = None, axes: Sequence["Axes"] | None = None
 ) -> "Figure":
@@ -43,6 +44,7 @@ def preprocessing(
     return figure
 
 
+@figures.plot
 def images(batches: Any, labels: Any = None, *, axes: Sequence["Axes"] | None = None) -> "Figure":
     """The first 60 images of a batch, or from a dict of batches a named row of 10 from each.
 

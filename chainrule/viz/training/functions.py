@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1.2, 1.2)))
 
 
+@figures.plot
 def activation_functions(
     *activations: Any, bounds: tuple[float, float] = (-4, 4), axes: Sequence["Axes"] | None = None
 ) -> "Figure":
@@ -49,6 +50,7 @@ def activation_functions(
     return figure
 
 
+@figures.plot
 def descent(
     f: Callable[..., Any], paths: Any, *, bounds: Any = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -119,6 +121,7 @@ def _contours(ax: "Axes", f: Callable[..., Any], box: Array) -> None:
     plane.name_axes(ax, None)
 
 
+@figures.plot
 def finite_difference_error(
     f: Callable[[Any], Any], x: Any, *, steps: Any = None, ax: "Axes | None" = None
 ) -> "Axes":

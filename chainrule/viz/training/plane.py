@@ -123,7 +123,7 @@ def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float =
             marker=MARKERS[index % len(MARKERS)],
             edgecolors=style.PAPER,
             linewidths=min(size / 50, 0.6),
-            label=None if y is None else figures.literal(f"class {name}"),
+            label=None if y is None else f"class {figures.literal(name)}",
             zorder=3,
         )
 
@@ -138,6 +138,7 @@ def name_axes(ax: "Axes", x: Any) -> None:
     ax.set(xlabel=across, ylabel=up)
 
 
+@figures.plot
 def points(x: Any, y: Any = None, *, ax: "Axes | None" = None) -> "Axes":
     """Points in the plane, with a colour and a shape for each class in `y`."""
     in_the_plane(x)

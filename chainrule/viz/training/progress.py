@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@figures.plot
 def training_curves(histories: Any, *, axes: Sequence["Axes"] | None = None) -> "Figure":
     """Loss by epoch, and accuracy if it was measured. Validation is dashed.
 
@@ -66,6 +67,7 @@ def _recorded(history: Any, field: str, option: str) -> Any:
     return getattr(history, field)
 
 
+@figures.plot
 def update_ratios(history: nn.History, *, ax: "Axes | None" = None) -> "Axes":
     """How far one step moves each layer's weights, as a share of their size.
 

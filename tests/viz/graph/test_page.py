@@ -191,3 +191,20 @@ def test_without_scripts_the_page_is_the_finished_picture(visit):
     page = stepping(visit, examples.fan_out(), java_script_enabled=False)
     expect(page.locator("header")).to_be_hidden()
     expect(page.locator("tspan", has_text="42")).to_be_visible()
+
+
+@pytest.mark.parametrize("names", ["אב", "وز"])
+def test_a_formula_with_right_to_left_names_keeps_its_order(visit, names):
+    first, second = (cr.Value(2.0, name) for name in names)
+    page = visit(viz.step_through(first * second).html)
+    page.keyboard.press("End")
+    places = page.evaluate(
+        """([a, b]) => {
+            const all = [...document.querySelectorAll(".edge text")];
+            const text = all.find((t) => new RegExp(`∂.?${a}.? = .?${b}`).test(t.textContent));
+            const place = (c) => text.getExtentOfChar(text.textContent.indexOf(c)).x;
+            return ["∂", a, "=", b].map(place);
+        }""",
+        list(names),
+    )
+    assert places == sorted(set(places))
