@@ -25,6 +25,7 @@ __all__ = ["network"]
 LONGEST_NAME = 14
 
 
+@figures.plot
 def network(
     model: Module,
     x: Any = None,

@@ -37,6 +37,7 @@ def _diagnosis(loss: Any) -> nn.Diagnosis:
     return report
 
 
+@figures.plot
 def layer_histograms(loss: Any, *, axes: Sequence["Axes"] | None = None) -> "Figure":
     """Each hidden layer's activations above, and the gradients at its sums below.
 
@@ -73,6 +74,7 @@ def layer_histograms(loss: Any, *, axes: Sequence["Axes"] | None = None) -> "Fig
     return figure
 
 
+@figures.plot
 def gradient_flow(
     losses: Any, statistic: str = "gradient_norm", *, ax: "Axes | None" = None
 ) -> "Axes":
@@ -108,6 +110,7 @@ def gradient_flow(
     return ax
 
 
+@figures.plot
 def weight_sizes(models: Any, *, ax: "Axes | None" = None) -> "Axes":
     """The size of every parameter, largest first, for a model or for each model in a dict.
 
@@ -137,6 +140,7 @@ def _responses(model: nn.Module, places: Array) -> list[Array]:
         return _diagnosis(as_operand(output).sum()).activations
 
 
+@figures.plot
 def unit_responses(
     model: nn.Module,
     x: Any = None,
