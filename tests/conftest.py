@@ -1,6 +1,7 @@
-"""Settings for the whole suite: seeded properties, no windows, and no skipping in CI."""
+"""Settings for the whole suite: seeded properties, no windows, and skips that fail in CI."""
 
 import os
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,15 +18,49 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+#: Not installed by default. A test that imports a missing one is skipped.
+OPTIONAL = {
+    "IPython": "--group jupyter",
+    "ipywidgets": "--group jupyter",
+    "nbclient": "--group jupyter",
+    "nbformat": "--group jupyter",
+    "sklearn": "--group jupyter",
+    "numba": "--extra fast",
+    "playwright": "--group browser",
+}
+MISSING = {package: option for package, option in OPTIONAL.items() if not find_spec(package)}
+
+
+def pytest_runtest_setup(item):
+    # Some of these compile in another process, whose ImportError would not be seen here.
+    if "numba" in MISSING and "/compiler/" in item.nodeid:
+        pytest.skip(needs("numba"))
+
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    return failed_if_skipped((yield))
+def pytest_runtest_makereport(call):
+    report = yield
+    if call.excinfo:
+        skip_if_missing(report, call.excinfo.exconly())
+    return failed_if_skipped(report)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
-    return failed_if_skipped((yield))
+    report = yield
+    if report.failed:
+        skip_if_missing(report, report.longreprtext.splitlines()[-1])
+    return failed_if_skipped(report)
+
+
+def needs(package):
+    return f"needs {package}: uv run {MISSING[package]} pytest"
+
+
+def skip_if_missing(report, error):
+    for package in MISSING:
+        if f"No module named '{package}'" in error or f"needs {package};" in error:
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, needs(package))
 
 
 def failed_if_skipped(report):
