@@ -25,6 +25,7 @@ OPTIONAL = {
     "nbclient": "--group jupyter",
     "nbformat": "--group jupyter",
     "sklearn": "--group jupyter",
+    "llvmlite": "--extra fast",
     "numba": "--extra fast",
     "playwright": "--group browser",
 }
