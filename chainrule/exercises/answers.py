@@ -32,7 +32,7 @@ class Answer(NamedTuple):
     figures: Array
 
     def span(self) -> tuple[Array, Array]:
-        """The least and the greatest numbers that would be rounded to these."""
+        """The smallest and largest numbers that round to these."""
         figures = np.maximum(self.figures, np.where(self.numbers % 1, 2, 3))
         half = _units(self.numbers, figures) / 2
         return self.numbers - half, self.numbers + half
@@ -48,7 +48,7 @@ class Answer(NamedTuple):
         expected = np.reshape(candidates, (len(candidates), -1))
         miss = np.maximum(expected.min(axis=0) - numbers, numbers - expected.max(axis=0))
         unit = _units(numbers, figures)
-        noise = 1e-12 + 1e-5 * np.abs(expected[0]).max(initial=0)  # As float32 code leaves.
+        noise = 1e-12 + 1e-5 * np.abs(expected[0]).max(initial=0)  # Float32 rounding error.
         cut_off = (figures > 2) & (abs(numbers) <= abs(expected).max(axis=0))
         allowed = np.maximum(np.where(cut_off, 0.999 * unit, 0), unit / 2 + noise)
         return bool((miss <= allowed).all() and np.isfinite(expected).all())
@@ -71,7 +71,8 @@ def rounded(numbers: Any, figures: int) -> Any:
 def read_answer(answer: Any, shape: Shape) -> Answer | None:
     """None for a blank. What cannot be read is a ValueError or a TypeError."""
     if isinstance(answer, str):
-        text = answer.rpartition("=")[2].rpartition("≈")[2].strip(" \t~\"'")  # Working is skipped.
+        # Read only the final result.
+        text = answer.rpartition("=")[2].rpartition("≈")[2].strip(" \t~\"'")
         text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
         if BLANK.fullmatch(text.translate(dict.fromkeys(map(ord, "−–—")))):
             return None
@@ -86,7 +87,7 @@ def read_answer(answer: Any, shape: Shape) -> Answer | None:
     else:
         numbers = real_array(data_of(answer)).astype(float)
         figures = _fewest_figures(numbers)
-    # A row for a column, or an axis that keepdims left, is no mistake.
+    # A row for a column, or an extra axis from keepdims, is accepted.
     if numbers.squeeze().shape == tuple(size for size in shape if size != 1):
         return Answer(numbers.reshape(shape), np.reshape(figures, shape))
     return Answer(numbers, figures)
@@ -101,7 +102,7 @@ def _fewest_figures(numbers: Array) -> Any:
 
 
 def _cells(text: str) -> list[list[str]]:
-    """[[1, 2], [3, 4]] or [1 2; 3 4]. Where spaces part the numbers, a comma may be decimal."""
+    """[[1, 2], [3, 4]] or [1 2; 3 4]. If spaces separate numbers, a comma may be decimal."""
     rows = [row.strip("[]() \t,") for row in re.split(r"\]\s*,?\s*\[|[;\n]", text)]
     cells = [re.split(r"\s*,?\s+" if " " in row else ",", row) for row in rows if row]
     if len(set(map(len, cells))) != 1:
@@ -113,7 +114,7 @@ def _read_number(written: str) -> tuple[float, int]:
     text = plain(written).strip().lower().replace("x", "*").rstrip(".")
     if grouped := GROUPED.fullmatch(text):
         text = re.sub("[ ,.']", "", grouped[1]) + "." + grouped[3]
-    elif not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):  # That one could be either.
+    elif not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):  # 1,234 is ambiguous.
         text = re.sub(r"^([-+( ]*\d*),(?=\d)", r"\1.", text)
     if mixed := re.fullmatch(r"([-+]?)(\d+) +\(?(\d+/\d+)\)?", text):
         text = "{}({}+{})".format(*mixed.groups())
@@ -132,7 +133,7 @@ def _read_number(written: str) -> tuple[float, int]:
     return number, max(len(digits.rstrip("0")), min(len(digits), 3))
 
 
-def _tidy(name: str) -> str:
+def _normalised(name: str) -> str:
     name = unicodedata.normalize("NFKC", without_marks(name)).replace("∂", "d")
     return re.sub(r"[-−–—=]*>|[→⟶⇒➔]|\bto\b", ">", name).translate(dict.fromkeys(b" \t\"'"))
 
@@ -145,7 +146,7 @@ class Names:
         self.spellings: dict[Any, set[Question]] = defaultdict(set)
         for question in questions:
             keys: list[Any] = [question.name, *[question.node] * (question.kind == "gradient")]
-            for spelling in map(_tidy, [question.name, *self._others(question, output)]):
+            for spelling in map(_normalised, [question.name, *self._others(question, output)]):
                 keys += [("tidy", spelling), ("any case", spelling.casefold())]
             for key in keys:
                 self.spellings[key].add(question)
@@ -169,7 +170,7 @@ class Names:
         """The question; or None for a number that is printed on the sheet."""
         keys: list[Any] = [key]
         if isinstance(key, str):
-            keys += [("tidy", _tidy(key)), ("any case", _tidy(key).casefold())]
+            keys += [("tidy", _normalised(key)), ("any case", _normalised(key).casefold())]
         if known := next((self.spellings[k] for k in keys if k in self.spellings), None):
             found = [question for question in known if not question.given]
             if len(found) > 1:

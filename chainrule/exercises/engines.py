@@ -26,7 +26,7 @@ SPELLINGS: dict[str, tuple[str, Callable[..., Any]]] = {
 }
 ORDER = "visit each node once, and only after every node that uses it"
 
-#: Small graphs that each test one idea, with a hint for when the slip is none of the usual ones.
+#: Small graphs that each test one idea, with a hint to use if no usual mistake fits.
 IDEAS = {
     "u = a * b; y = u * c": "backward() must go on from each node to its inputs",
     "y = a * a": ADVICE["overwritten"],
@@ -124,7 +124,7 @@ def _fault(value: Callable[[float], Any], problem: Problem, hint: str) -> str:
                 return f"{ours.name(node)}.data is {number(made.data)}, and not {number(right)}."
         theirs[problem.output].backward()
         found = {node: float(theirs[node].grad) for node in ours.nodes if node.op is None}
-    except Exception as error:  # Whatever a student's code raises is a finding.
+    except Exception as error:  # Report any error in a student's code.
         return f"It raised {type(error).__name__}: {error}"
 
     for node, gradient in found.items():

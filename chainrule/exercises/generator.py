@@ -1,4 +1,4 @@
-"""Problems with numbers that suit a pencil, on a random graph or on your own expression."""
+"""Problems that are easy to work out by hand, on a random graph or on your own expression."""
 
 import math
 import random
@@ -85,7 +85,7 @@ def random_expression(level: Level, chance: random.Random) -> str:
 
 
 def _flaws(explanation: Explanation, exact: bool) -> float:
-    """How much is awkward to work out, or would let a slip go unnoticed."""
+    """Count the numbers that are hard to work out, or that would hide a mistake."""
     edges, nodes = explanation.edges, explanation.nodes
     numbers = [*map(explanation.value, nodes), *map(explanation.gradient, nodes)]
     numbers += [number for edge in edges for number in (edge.local, edge.downstream)]
@@ -95,7 +95,7 @@ def _flaws(explanation: Explanation, exact: bool) -> float:
     if exact:
         flaws += sum(4 * number % 1 != 0 or float(f"{number:.3g}") != number for number in numbers)
     flaws += sum(100 * bool(edge.convention) for edge in edges)
-    # Only the loser of a max may get nothing, and then only if that leaves the rest some work.
+    # Only the smaller input of a max may have zero gradient, and only if enough others do not.
     flaws += sum(
         edge.downstream == 0 and (edge.output.op is not elementwise.maximum or bool(edge.input.op))
         for edge in edges

@@ -1,6 +1,6 @@
 """Marking with follow-through: each answer is judged on the student's own earlier answers.
 
-Students carry a number on either as they wrote it or as their calculator holds it. So each number
+Students reuse a number either as they wrote it or as their calculator holds it. So each number
 is kept as the range that it could stand for, and an answer may be anything that follows from those.
 """
 
@@ -24,31 +24,31 @@ FIGURES = 3
 MOST_COMBINATIONS = 16
 
 
-class Held(NamedTuple):
+class Carried(NamedTuple):
     """A number that later answers are worked out from, and the extremes of what it may be."""
 
     number: Any
     extremes: tuple[Any, ...]
 
 
-def _held(number: Any, possible: Sequence[Any]) -> Held:
+def _carried(number: Any, possible: Sequence[Any]) -> Carried:
     if not np.ndim(number):
         numbers = list(map(float, possible))
-        return Held(float(number), tuple(dict.fromkeys([min(numbers), max(numbers)])))
+        return Carried(float(number), tuple(dict.fromkeys([min(numbers), max(numbers)])))
     # Arrays have no order, so these are the most exact one and the most rounded one.
     first, last = possible[0], possible[-1]
-    return Held(number, (first,) if np.array_equal(first, last) else (first, last))
+    return Carried(number, (first,) if np.array_equal(first, last) else (first, last))
 
 
-def _unwritten(number: Any, results: Sequence[Any]) -> Held:
-    """A number that is printed or left blank. One that suits a pencil may have been rounded."""
-    pencil = np.size(number) <= SMALL_ARRAY
-    return _held(number, [*results, *(rounded(x, FIGURES) for x in results if pencil)])
+def _maybe_rounded(number: Any, results: Sequence[Any]) -> Carried:
+    """A number that is printed or left blank. The student may have rounded it, if it is small."""
+    small = np.size(number) <= SMALL_ARRAY
+    return _carried(number, [*results, *(rounded(x, FIGURES) for x in results if small)])
 
 
-def _results(question: Question, rule: Any, held: Mapping[Question, Held]) -> list[Any]:
+def _results(question: Question, rule: Any, carried: Mapping[Question, Carried]) -> list[Any]:
     """The rule on the extremes of the student's numbers, and last on the numbers themselves."""
-    inputs = [held[source] for source in question.inputs]
+    inputs = [carried[source] for source in question.inputs]
     cases: Any = product(*(x.extremes for x in inputs))
     if math.prod(len(x.extremes) for x in inputs) > MOST_COMBINATIONS:
         cases = ([x.extremes[end] for x in inputs] for end in (0, -1))
@@ -63,14 +63,14 @@ class Marker:
     def __init__(self, questions: Sequence[Question], typed: Mapping[Question, Any]) -> None:
         self.questions = questions
         self.answers: dict[Question, Answer] = {}
-        self.held: dict[Question, Held] = {}
+        self.carried: dict[Question, Carried] = {}
         self.marks: dict[Question, Mark] = {}
-        #: The questions whose held number comes of a slip.
-        self.astray: set[Question] = set()
+        #: The questions whose number is affected by a slip.
+        self.affected: set[Question] = set()
         with np.errstate(all="ignore"):
             for question in questions:
                 if question.given:
-                    self.held[question] = _unwritten(question.answer, [question.answer])
+                    self.carried[question] = _maybe_rounded(question.answer, [question.answer])
                 else:
                     self.judge(question, typed.get(question))
             self.diagnose()
@@ -81,10 +81,10 @@ class Marker:
                     self.marks[question] = replace(mark, status=WRONG, expected=mark.answer)
 
     def judge(self, question: Question, typed: Any) -> None:
-        results = _results(question, question.rule, self.held)
+        results = _results(question, question.rule, self.carried)
         expected = results[-1]
-        astray = any(source in self.astray for source in question.inputs)
-        if not astray:
+        affected = any(source in self.affected for source in question.inputs)
+        if not affected:
             expected, results = question.answer, [question.answer, *results]
         mark = Mark(
             question.name, UNANSWERED, None, expected, question.answer, question.node, question.edge
@@ -95,40 +95,40 @@ class Marker:
             answer, mark = None, replace(mark, status=UNREADABLE, note=str(error))
 
         if answer is None:
-            self.held[question] = _unwritten(expected, results)
+            self.carried[question] = _maybe_rounded(expected, results)
         else:
             self.answers[question] = answer
             low, high = answer.span()
             follows, true = answer.agrees(results), answer.agrees([question.answer])
-            status = RIGHT if true or (follows and not astray) else FOLLOWED if follows else WRONG
-            astray = astray if follows else not true
+            status = RIGHT if true or (follows and not affected) else FOLLOWED if follows else WRONG
+            affected = affected if follows else not true
             if status == WRONG:
                 possible = [answer.numbers] if answer.numbers.ndim else [low, high]
             else:
                 sources = results if follows else [question.answer]
                 possible = [np.clip(np.reshape(x, low.shape), low, high) for x in sources]
-            self.held[question] = _held(answer.numbers, [*possible, answer.numbers])
-            mark = replace(mark, status=status, given=self.held[question].number)
+            self.carried[question] = _carried(answer.numbers, [*possible, answer.numbers])
+            mark = replace(mark, status=status, given=self.carried[question].number)
 
-        if astray:
-            self.astray.add(question)
+        if affected:
+            self.affected.add(question)
         if question.required or mark.status != UNANSWERED:
             self.marks[question] = mark
 
     def diagnose(self) -> None:
         """Name each wrong answer's mistake. Where one slip explains several, it costs one mark."""
         unexplained = [q for q, mark in self.marks.items() if mark.status == WRONG]
-        theories = [
+        candidates = [
             (next(reversed(slips.values())), explained)
-            for slips in self.suspects(unexplained)
+            for slips in self.candidate_slips(unexplained)
             if (explained := self.explained_by(slips))
         ]
         while unexplained:
             question, *rest = unexplained
-            fitting = [t for t in theories if t[1][0] is question and {*t[1][1:]} <= {*rest}]
+            fitting = [t for t in candidates if t[1][0] is question and {*t[1][1:]} <= {*rest}]
             mark, others = self.marks[question], list[Question]()
             if fitting:
-                slip, (_, *others) = max(fitting, key=lambda theory: len(theory[1]))
+                slip, (_, *others) = max(fitting, key=lambda candidate: len(candidate[1]))
                 alike = [s.mistake for s, explained in fitting if len(explained) > len(others)]
                 edge = mark.edge if question.kind != "gradient" else slip.edge
                 mark = replace(mark, edge=edge, mistakes=tuple(dict.fromkeys(alike)))
@@ -141,8 +141,8 @@ class Marker:
                 self.marks[other] = replace(self.marks[other], status=FOLLOWED)
             unexplained = [other for other in rest if other not in others]
 
-    def suspects(self, wrong: Sequence[Question]) -> Iterator[dict[Question, Slip]]:
-        """Slips at the wrong answers, and at the blanks behind them, the latest first."""
+    def candidate_slips(self, wrong: Sequence[Question]) -> Iterator[dict[Question, Slip]]:
+        """Possible slips at the wrong answers and at the blanks they depend on, latest first."""
         places, swaps = set(wrong), dict[Node, dict[Question, Slip]]()
         for question in reversed(self.questions):
             if question in places:
@@ -151,19 +151,19 @@ class Marker:
                     yield {question: slip}
                     if slip.mistake == "inputs swapped":
                         swaps.setdefault(question.node, {})[question] = slip
-        # Swapping a product's inputs spoils both of its edges.
+        # Swapping a product's inputs makes both of its edges wrong.
         yield from (slips for slips in swaps.values() if len(slips) > 1)
 
     def explained_by(self, slips: Mapping[Question, Slip]) -> list[Question]:
-        """The wrong answers that these slips lead to; none, if any answer speaks against them."""
-        held, changed, explained = dict(self.held), set[Question](), []
+        """The wrong answers that these slips lead to; none, if any answer contradicts them."""
+        carried, changed, explained = dict(self.carried), set[Question](), []
         for question in self.questions:
             if question not in slips and changed.isdisjoint(question.inputs):
                 continue
             rule = slips[question].rule if question in slips else question.rule
-            results = _results(question, rule, held)
+            results = _results(question, rule, carried)
             if question not in self.answers:
-                held[question] = _unwritten(results[-1], results)
+                carried[question] = _maybe_rounded(results[-1], results)
                 changed.add(question)
             elif not self.answers[question].agrees(results):
                 return []

@@ -53,7 +53,7 @@ def possible_slips(question: Question) -> Iterator[Slip]:
 
 
 def _at_a_fan_out(question: Question) -> Iterator[Slip]:
-    """Only one term is kept, or one is dropped. The first edge that is lost takes the blame."""
+    """Only one term is kept, or one is dropped. The slip is reported at the first lost edge."""
     count = len(question.inputs)
     for i in range(count if count > 1 else 0):
         yield Slip("overwritten", lambda *terms, i=i: terms[i], question.inputs[i == 0].edge)

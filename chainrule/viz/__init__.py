@@ -1,4 +1,4 @@
-"""Pictures of graphs, networks and training. They draw what the engine reports, and no more."""
+"""Pictures of graphs, networks and training. Every derivative comes from the engine."""
 
 from .constructions import *
 from .diagram import *

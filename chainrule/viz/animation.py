@@ -88,7 +88,7 @@ def animate(
             pyplot.close(figure)  # A notebook would otherwise show every frame as well.
             draw(ax, item)
             theme.finish(ax)
-        if position is not None:  # The first frame's layout serves all, so nothing jitters.
+        if position is not None:  # Reuse the first layout, so that the axes do not move.
             figure.set_layout_engine("none")
             ax.set_position(position)
         canvas: Any = FigureCanvasAgg(figure)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-#: More pieces than this would be a smear, so an even selection is drawn.
+#: More pieces than this cannot be told apart, so an evenly spaced sample is drawn.
 MOST_PIECES = 60
 RESOLUTION = 200
 

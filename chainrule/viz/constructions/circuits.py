@@ -1,4 +1,4 @@
-"""What depth saves on parity, and what shape a network of half-planes carves out."""
+"""The size of parity networks by depth, and the shape that a network of half-planes accepts."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ RESOLUTION = 500
 def parity_sizes(n: int = 12, measure: str = "units", *, ax: "Axes | None" = None) -> "Axes":
     """The size of n-bit parity against its layers, in "units" or "weights".
 
-    Each point is counted from a built network. Those too large to build are named, not drawn.
+    Each point is counted from a built network. The legend lists those too large to build.
     """
     if measure not in ("units", "weights"):
         raise ValueError(f"measure is 'units' or 'weights', got {measure!r}")

@@ -54,7 +54,7 @@ class Captions:
     def __init__(self, survey: Survey, digits: int, blanks: Blanks) -> None:
         self.explanation, self.uses = survey.explanation, survey.uses
         self.digits, self.blanks = digits, blanks
-        #: Whether repeats are folded. Then h₁#1 speaks for every h₁, and drops its number.
+        #: Whether repeats are folded. Then h₁#1 stands for every h₁, and is written without #1.
         self.repeats = False
 
     def name(self, node: Node) -> str:
@@ -92,12 +92,12 @@ class Captions:
         """The name in bold, and how the node was made."""
         if not expression:
             return [line(Span(name, bold=True))]
-        # A stand-in of the same length keeps the name itself from being broken.
+        # Wrap with a placeholder of the same length, so that the name is never split.
         first, *rest = wrapped(Span(f"{'n' * len(name)} = {expression}"), BOX_WIDTH)
         return [line(Span(name, bold=True), Span(first.text[len(name) :])), *rest]
 
     def written(self, value: Any, like: Span, sign: str = "") -> list[Line]:
-        """A number or a small array in full, set `like` that span; nothing for a large array."""
+        """A number or a small array in full, styled `like` that span; nothing for a large array."""
         array = np.asarray(value)
         if array.ndim == 0:
             return [

@@ -56,7 +56,7 @@ class Composer:
         self._cluster()
         self._mark_findings()
         if not self.options.blanks:  # A thickness would hint at the answer.
-            _weigh(wires)
+            _set_thickness(wires)
         return Scene(
             boxes,
             wires,
@@ -177,7 +177,7 @@ def backward_order(wires: Sequence[Wire]) -> list[Wire]:
     return sorted(wires, key=lambda wire: -places[wire.target])
 
 
-def _weigh(wires: Sequence[Wire]) -> None:
+def _set_thickness(wires: Sequence[Wire]) -> None:
     """Make each wire as thick as the gradient that it carries is large."""
     sizes = {wire: norm(wire.edge.downstream) for wire in wires if wire.edge}
     sizes = {wire: size for wire, size in sizes.items() if math.isfinite(size)}

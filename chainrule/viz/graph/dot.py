@@ -53,7 +53,7 @@ def _span(span: Span) -> str:
     if span.room:  # A cell of a matrix. Spaces keep the columns apart.
         padding = " " * round((span.room - span.ink_width) / Span(" ").width / 2)
         text = padding + text + padding
-    if ISOLATE in text:  # Graphviz takes a span's direction from its first letter, even so.
+    if ISOLATE in text:  # Graphviz would take the direction from the first letter, even a name's.
         text = "\N{LEFT-TO-RIGHT MARK}" + text
     # Graphviz substitutes \N and \G even in an HTML label, so backslashes are doubled.
     # For Graphviz 2.43, a "]" on its own is a syntax error.

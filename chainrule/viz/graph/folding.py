@@ -1,7 +1,7 @@
 """Levels of detail: the finest way to draw a graph in so many boxes.
 
-Each way of folding is one linear pass, and none asks for an edge's working. They are tried from
-the gentlest to the harshest, and the last always fits.
+Each way of folding is one linear pass, and none computes an edge's gradient. They are tried from
+the most detailed to the least, and the last always fits.
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ from .survey import Survey
 LEVELS = ("operations", "units", "modules")
 MOST_BOXES = 150
 FEWEST_BOXES = 10
-#: Wires, and the columns that they cross, also cost layout time and the reader's patience.
+#: Wires, and the columns that they cross, also slow the layout and make it harder to read.
 WIRES_PER_BOX, CROSSINGS_PER_BOX = 3, 5
 #: Where there is a choice of level, no column may hold more than one in this many of the boxes.
 TALLEST = 15
@@ -63,7 +63,7 @@ def _attempts(
     focus: Node | None,
     limit: int,
 ) -> Iterator[list[Part]]:
-    # Every example is shown as it is only while that has a chance to fit.
+    # Try showing every example only if that might fit.
     if levels[0] != "operations" or len(nodes) <= limit:
         yield _at_level(survey, _singles(survey, nodes), levels[0], opened, focus)
     repeats = fold_repeats(survey, nodes, focus)

@@ -20,7 +20,7 @@ from .text import extent
 CLEARANCE = 3
 SWEEPS = 12
 
-# Who keeps a straight line when two slots want one place: the main flow, then a wire that passes
+# Which slot stays straight when two need the same place: the main flow, then a wire that passes
 # by, and last a leaf such as a weight.
 MAIN, PASSING, LEAF = 1e6, 1e3, 1.0
 
@@ -53,7 +53,7 @@ class Grid:
 
 def arrange(scene: Scene) -> Grid:
     grid = _slots(scene)
-    grid.columns = _untangled(grid.columns)
+    grid.columns = _fewest_crossings(grid.columns)
     return grid
 
 
@@ -118,8 +118,8 @@ def _slots(scene: Scene) -> Grid:
     return grid
 
 
-def _untangled(columns: list[list[Slot]]) -> list[list[Slot]]:
-    """Sweep to and fro, moving each slot level with its neighbours, and keep the best order."""
+def _fewest_crossings(columns: list[list[Slot]]) -> list[list[Slot]]:
+    """Sweep back and forth, sorting slots by their neighbours' places. Keep the best order."""
     places = {slot: float(place) for column in columns for place, slot in enumerate(column)}
     best: list[list[Slot]] = []
     fewest = 0
@@ -137,9 +137,9 @@ def _sort(
     column: list[Slot],
     neighbours: Callable[[Slot], list[Slot]],
     places: dict[Slot, float],
-    shake: bool,
+    swap_ties: bool,
 ) -> None:
-    """With `shake`, boxes that tie swap places, which can free the sweeps from a dead end."""
+    """With `swap_ties`, tied boxes swap places, which can escape a local minimum."""
     wanted = {
         slot: fmean(map(places.__getitem__, neighbours(slot)))
         for slot in column
@@ -158,7 +158,7 @@ def _sort(
     keys = {
         group: (
             fmean(wanted[slot] for slot in slots),
-            places[slots[0]] * (-1 if shake and not slots[0].cluster else 1),
+            places[slots[0]] * (-1 if swap_ties and not slots[0].cluster else 1),
         )
         for group, slots in groups.items()
     }

@@ -119,7 +119,7 @@ def _set_heights(row: Columns, top: float) -> float:
     slots = [slot for column in row for slot in column]
     highest, lowest = _extent(slots, [slot.y for slot in slots])
 
-    # Then let labels and passing wires follow boxes that had to give way, if the row has room.
+    # Then let labels and passing wires follow boxes that were moved, if the row has room.
     for column in row[1:]:
         wanted = [s.before[0].y if _follows(s) else s.y for s in column]
         upper, lower = _extent(column, heights := _nearest(column, wanted))

@@ -24,7 +24,7 @@ class Kind(Enum):
 @dataclass(eq=False, slots=True)
 class Part:
     nodes: list[Node]
-    #: The one that speaks for the rest: the first of some repeats, or the last of a run.
+    #: The node that represents the rest: the first of some repeats, or the last of a run.
     node: Node
     #: In order, and each one once.
     inputs: dict["Part", None]

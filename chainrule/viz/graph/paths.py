@@ -12,13 +12,13 @@ CORNER = 10
 
 
 def bend(start: Point, end: Point) -> Path:
-    """An S-curve that leaves and arrives level."""
+    """An S-curve that is horizontal at both ends."""
     middle = (start[0] + end[0]) / 2
     return [(start,), ((middle, start[1]), (middle, end[1]), end)]
 
 
 def rounded(points: Sequence[Point]) -> Path:
-    """The corners of a line that runs level and upright in turn, rounded. Its ends are left out."""
+    """The rounded corners of a line of horizontal and vertical parts, without its ends."""
 
     def near(corner: Point, towards: Point) -> Point:
         pairs = zip(corner, towards, strict=True)

@@ -14,7 +14,7 @@ from .parts import Kind, Part
 from .survey import Survey
 
 SHORTEST_SUM = 4
-#: With this many or fewer, leaves that every example shares are weights worth a box each.
+#: With this many or fewer, leaves that every example shares are weights, and each gets a box.
 FEW_WEIGHTS = 24
 NUMBERING = "0123456789₀₁₂₃₄₅₆₇₈₉_,.#[]() "
 
@@ -65,7 +65,7 @@ def _shape(node: Any) -> Hashable:
 
 
 def _leaf_signatures(survey: Survey, nodes: Sequence[Node]) -> dict[Node, Hashable]:
-    """A parameter is like no other leaf. Data is alike if it is named alike and used alike."""
+    """Each parameter is unique. Data leaves match if their names and uses match."""
     first_use: dict[Node, tuple[Node, int]] = {}
     for node in nodes:
         for position, source in enumerate(survey.inputs[node]):
@@ -87,7 +87,7 @@ def _leaf_signatures(survey: Survey, nodes: Sequence[Node]) -> dict[Node, Hashab
 
 
 def _long_sums(survey: Survey, nodes: Sequence[Node], focus: Node | None) -> dict[Node, list[Node]]:
-    """What `sum(terms)` leaves behind: each total, with the additions that lead to it alone."""
+    """The chains that `sum(terms)` makes: each total, with the additions that only it uses."""
     additions = [node for node in nodes if node.op is add and node is not focus]
     total_of: dict[Node, Node] = {}
     for node in reversed(additions):

@@ -69,7 +69,7 @@ class Survey:
         single = isinstance(wanted, str | Module) or not isinstance(wanted, Iterable)
         found = []
         for item in [wanted] if single else wanted:
-            known = self._by_name.get(_plain(item)) if isinstance(item, str) else item
+            known = self._by_name.get(_normalised(item)) if isinstance(item, str) else item
             if id(known) not in self.modules:
                 names = ", ".join(map(repr, list(self._module_names.values())[:8])) or "it has none"
                 raise ValueError(
@@ -85,7 +85,9 @@ class Survey:
             return wanted
         name = self.explanation.name
         if isinstance(wanted, str):
-            matches = [node for node in self.inputs if _plain(name(node)) == _plain(wanted)]
+            matches = [
+                node for node in self.inputs if _normalised(name(node)) == _normalised(wanted)
+            ]
             matches = [node for node in matches if name(node) == one_line(wanted)] or matches
             if len(matches) == 1:
                 return matches[0]
@@ -116,8 +118,8 @@ class Survey:
     @cached_property
     def _by_name(self) -> dict[str, Any]:
         pairs = [*self._paths.items(), *self._module_names.items()]
-        return {_plain(name): self.modules[key] for key, name in pairs if key in self.modules}
+        return {_normalised(name): self.modules[key] for key, name in pairs if key in self.modules}
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return normalize("NFKC", without_marks(name)).replace(" ", "").casefold()

@@ -86,7 +86,7 @@ def wrapped(span: Span, width: float) -> list[Line]:
             before, row = "".join(pieces[:start]), " ".join(pieces[start:stop])
             depth = sum(map(before.count, "([")) - sum(map(before.count, ")]"))
             cost = BREAK_COST + BRACKET_COST * depth + max(0, replace(span, text=row).width - width)
-            # Break at "=" sooner than elsewhere, unless that would strand a short name.
+            # Prefer to break at "=", unless that would leave a short name alone on its line.
             cost += (-25 if len(before) > 4 else BREAK_COST) * row.startswith(("= ", "+= "))
             options.append((best[start][0] + cost, [*best[start][1], row]))
         best.append(min(options))

@@ -1,4 +1,4 @@
-"""Where a classifier changes its mind."""
+"""Decision boundaries of classifiers."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -57,7 +57,7 @@ def descent(
     """The places that descent visited: on the curve of f, or with two inputs on its contours.
 
     `paths` is a list of places, or a dict of such lists. A ring marks each start. `bounds` is a
-    (low, high) per input; by default it has room for the paths, except where they run away.
+    (low, high) per input; by default it has room for the paths, except where they diverge.
     """
     routes = [(name, colour, _places(path)) for name, colour, path in runs.named(paths)]
     if len({path.shape[1] for *_, path in routes}) > 1:
@@ -91,7 +91,7 @@ def _places(path: Any) -> Array:
 
 
 def _near_the_start(path: Array) -> Array:
-    """A path that diverges would squeeze every other into a dot; so only its beginning counts."""
+    """Keep only the start of a path that diverges, or the other paths would be too small to see."""
     reach = np.nan_to_num(abs(path - path[0]).max(1), nan=np.inf)
     growing = len(path) > 3 and reach[-1] > 3 * reach[len(path) // 2] > 0
     return path[reach <= 2 * reach[1]] if growing or np.isinf(reach[-1]) else path
@@ -106,7 +106,7 @@ def _contours(ax: "Axes", f: Callable[..., Any], box: Array) -> None:
     heights = plane.outputs(f, places.reshape(-1, 2), as_nodes=True)
     if heights.shape[1] != 1:
         raise ValueError(f"f must give one number for each place, got {heights.shape[1]}")
-    # Levels that enclose evenly growing widths suit a steep wall and a flat valley alike.
+    # Quantiles space the contours evenly, on both steep and flat surfaces.
     levels = np.unique(np.quantile(heights[np.isfinite(heights)], np.linspace(0.06, 0.97, 12) ** 2))
     surface = heights.reshape(places.shape[:2])
     ax.contour(

@@ -74,7 +74,7 @@ def outputs(model: Callable[..., Any], xy: Array, as_nodes: bool = False) -> Arr
         return plain(model(*given) if separately else model(given))
 
     with no_grad(), nn.evaluating(model) if isinstance(model, nn.Module) else nullcontext():
-        with suppress(Exception):  # A real fault shows itself again below, on a single point.
+        with suppress(Exception):  # A real error is raised again below, for a single point.
             if (batch := run(wrap(xy))).shape[:1] == (len(xy),):
                 return batch.reshape(len(xy), -1)
         samples = np.linspace(0, len(xy) - 1, 7).astype(int)

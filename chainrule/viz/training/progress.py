@@ -106,7 +106,7 @@ def animate_boundary(
     """The decision boundary at each snapshot of `nn.fit(…, snapshots=True)`. `model` is kept."""
     snapshots = _recorded(history, "snapshots", "snapshots")
     scores = plane.outputs(model, plane.grid(plane.frame(x, bounds), 40).reshape(-1, 2))
-    if threshold is None and scores.shape[1] == 1:  # The trained model settles it for every frame.
+    if threshold is None and scores.shape[1] == 1:  # Every frame uses the trained model's.
         threshold = usual_threshold(model, scores, x, y)
     replay = copy.deepcopy(model)
 

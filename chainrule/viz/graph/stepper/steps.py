@@ -1,4 +1,4 @@
-"""The steps of the two passes, each with the sentence that tells it."""
+"""The steps of the two passes, each with a sentence that describes it."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
