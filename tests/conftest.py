@@ -41,8 +41,9 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(call):
     report = yield
-    if call.excinfo:
-        skip_if_missing(report, call.excinfo.exconly())
+    if report.failed and call.excinfo:
+        error = call.excinfo.value  # pytest.warns puts a failure of its own on top of the cause.
+        skip_if_missing(report, f"{error} {error.__context__}")
     return failed_if_skipped(report)
 
 
