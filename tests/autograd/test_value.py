@@ -234,6 +234,7 @@ def test_a_graph_is_freed_without_the_cycle_collector():
         gc.enable()
 
 
+@pytest.mark.slow
 def test_a_million_nodes():
     y = x = Value(0)
     for _ in range(1_000_000):

@@ -69,6 +69,7 @@ def test_what_is_not_written_yet_is_listed():
         ("overwrite", "adds up all"),
     ],
 )
+@pytest.mark.slow
 def test_bugs_are_named(bug, said):
     report = exercises.mark_engine(engine(bug), problems=3)
     assert not report.passed

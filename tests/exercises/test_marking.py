@@ -24,6 +24,7 @@ def problems():
     return [exercises.generate(LEVELS[seed % 3], seed) for seed in range(1000)]
 
 
+@pytest.mark.slow
 def test_a_thousand_planted_slips_each_cost_one_mark_at_their_own_edge(problems):
     chance, planted = random.Random(0), Counter()
     for problem in problems:
@@ -37,6 +38,7 @@ def test_a_thousand_planted_slips_each_cost_one_mark_at_their_own_edge(problems)
     assert len(planted) == 4 and min(planted.values()) > 50
 
 
+@pytest.mark.slow
 def test_right_answers_to_three_figures_are_never_blamed(problems):
     for problem in problems:
         ways = [typed(work(problem, carry=carry)) for carry in (float, three_figures)]
@@ -45,6 +47,7 @@ def test_right_answers_to_three_figures_are_never_blamed(problems):
             assert {mark.status for mark in report.marks} == {"right"}, report
 
 
+@pytest.mark.slow
 def test_a_slip_costs_one_mark_when_only_the_final_gradients_are_shown(problems):
     chance = random.Random(1)
     for problem in problems[:150]:
@@ -55,6 +58,7 @@ def test_a_slip_costs_one_mark_when_only_the_final_gradients_are_shown(problems)
         assert mistake in report.first_slip.mistakes, (mistake, at, report)
 
 
+@pytest.mark.slow
 def test_a_wrong_number_with_right_ones_after_it_costs_one_mark(problems):
     for problem in problems[:12]:
         for name, right in problem.solution.items():

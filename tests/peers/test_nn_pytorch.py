@@ -109,6 +109,7 @@ def train_both(name, settings, after_backward=None, schedule=None):
 
 
 @pytest.mark.parametrize(("name", "settings"), OPTIMIZERS)
+@pytest.mark.slow
 def test_fifty_steps(name, settings):
     assert_same_state(*train_both(name, settings))
 

@@ -70,6 +70,7 @@ def first_case_spoilt_by(patches, cases, monkeypatch):
 
 
 @pytest.mark.parametrize("name", TABLE)
+@pytest.mark.slow
 def test_a_fault_in_each_rule_is_caught_and_named(name, monkeypatch):
     op, cases = TABLE[name], [case for case in CASES if case.op == name]
     for position in range(len(op.rules) or len(cases[0].inputs)):

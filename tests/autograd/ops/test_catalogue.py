@@ -74,6 +74,7 @@ def test_both_modes_and_second_order_raise_no_false_alarm(case):
 
 
 @pytest.mark.parametrize("case", ONE_PER_OP, ids=repr)
+@pytest.mark.slow
 def test_gradients_hold_as_a_property(case):
     strategies = [
         testing.tensors(item.shape, item.low, item.high).map(lambda x, f=item.prepare: f(x.data))

@@ -61,6 +61,7 @@ def in_a_cell(visit, content):
     return visit(html, NOTEBOOK_WIDTH)
 
 
+@pytest.mark.slow
 def test_nothing_overlaps_and_text_is_11_px_at_notebook_width(visit):
     page = in_a_cell(visit, "")
     for name, graph in GALLERY.items():
