@@ -115,8 +115,9 @@ def _left_out(table: Table) -> str:
 def _width(text: str) -> int:
     """Columns taken in a terminal, where Hangul is wide and an accent takes none."""
     return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in text
+        if unicodedata.category(c) not in ("Mn", "Cf")
     )
 
 

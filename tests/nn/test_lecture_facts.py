@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.datasets import load_digits
 
 import chainrule as cr
 from chainrule import nn
@@ -227,6 +226,8 @@ def test_global_average_pooling_saves_parameters():
 
 
 def test_a_convolutional_net_reads_shifted_digits_and_a_dense_one_does_not():
+    from sklearn.datasets import load_digits
+
     digits = load_digits(n_class=3)
     x, y = (
         np.pad(digits.images[:120, None] / 16, [(0, 0), (0, 0), (0, 0), (3, 3)]),

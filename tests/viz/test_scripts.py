@@ -146,3 +146,10 @@ def test_plots_draw_such_names_with_no_missing_glyph(name):
     for plot in viz.network(circuit), viz.karnaugh_map([0, 1, 0, 0], inputs=[name, "ב"]):
         plot.figure.canvas.draw()
         pyplot.close(plot.figure)
+
+
+def test_the_marks_take_no_room_in_a_printed_table():
+    def table(name):
+        return cr.explain(cr.Value(2.0, name) * cr.Value(3.0, "k")).table()
+
+    assert re.sub(f"[{START}{END}]", "", table("אב")) == table("qq").replace("qq", "אב")

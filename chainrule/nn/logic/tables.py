@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ...autograd.node import Node
-from ...autograd.notation import one_line
+from ...autograd.notation import isolated, one_line, without_marks
 from ..evaluation import predict
 from ..module import Module
 from .batches import evaluate
@@ -62,7 +62,10 @@ class TruthTable:
     def spell(self, term: str) -> str:
         """A term in the inputs' names, such as W·¬X."""
         pairs = zip(term, self.names, strict=True)
-        return "·".join("¬" * (bit == "0") + name for bit, name in pairs if bit != "-") or "1"
+        return (
+            "·".join("¬" * (bit == "0") + isolated(name) for bit, name in pairs if bit != "-")
+            or "1"
+        )
 
     def formula(self, minimise: bool = False) -> str:
         """The DNF as text, with · for AND, + for OR and ¬ for NOT."""
@@ -78,7 +81,7 @@ class TruthTable:
 
     def __repr__(self) -> str:
         cells = self._cells()
-        widths = list(map(len, cells[0]))
+        widths = [len(without_marks(name)) for name in cells[0]]
         return "\n".join(
             " ".join(map(str.rjust, row[:-1], widths)) + f" | {row[-1]}" for row in cells
         )
