@@ -7,8 +7,8 @@ from . import init as init
 from . import logic as logic
 from .clipping import *
 from .conversion import *
-from .diagnosis import *
 from .evaluation import *
+from .inspection import *
 from .layers import *
 from .losses import *
 from .module import Buffer as Buffer
@@ -23,5 +23,4 @@ from .scalar import MLP as MLP
 from .scalar import Layer as Layer
 from .scalar import Neuron as Neuron
 from .schedules import *
-from .summaries import *
 from .training import *

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..autograd.notation import number, one_line
 from ..nn.checks import whole
+from ..nn.inspection.wiring import Wiring
 from ..nn.module import Module
-from ..nn.wiring import Wiring
 from . import figures, style
 from .diagram_layout import RADIUS, Band, Layout, Wire
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..autograd.ops.operands import Array
-from ..nn.wiring import Group, Wiring
+from ..nn.inspection.wiring import Group, Wiring
 
 RADIUS = 0.25
 LANE = 0.09

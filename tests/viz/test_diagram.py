@@ -9,7 +9,7 @@ from matplotlib.colors import to_hex
 import chainrule as cr
 from chainrule import nn, viz
 from chainrule.nn import logic
-from chainrule.nn.wiring import Wiring
+from chainrule.nn.inspection.wiring import Wiring
 from chainrule.viz import style
 from chainrule.viz.diagram_layout import RADIUS
 

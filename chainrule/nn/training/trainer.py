@@ -10,8 +10,8 @@ from ... import compiler
 from ...autograd.modes import switch
 from ..checks import within
 from ..clipping import clip_grad_norm_, clipped, total_norm
-from ..diagnosis import layer_statistics
 from ..evaluation import on_batches
+from ..inspection import layer_statistics
 from ..module import Module
 from ..optimizers import Optimizer
 from ..schedules import Schedule

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...autograd.node import Node
 from ...nn.checks import whole
-from ...nn.diagnosis import Diagnosis, Finding
+from ...nn.inspection import Diagnosis, Finding
 from .blanks import Blanks
 from .folding import FEWEST_BOXES, LEVELS, MOST_BOXES
 

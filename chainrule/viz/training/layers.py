@@ -11,8 +11,8 @@ from ... import nn
 from ...autograd.modes import switch
 from ...autograd.ops.operands import Array, as_operand
 from ...autograd.tensor import Tensor
-from ...nn.diagnosis.report import number
 from ...nn.evaluation import made_of_values
+from ...nn.inspection.diagnosis.findings import number
 from .. import figures, style
 from ..animation import thinned
 from . import plane, runs

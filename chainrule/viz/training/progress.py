@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import nn
-from ...nn.diagnosis.layers import expression
+from ...nn.inspection.diagnosis.measurements import expression
 from .. import figures, style
 from ..animation import MOST_FRAMES, Animation, animate, thinned
 from . import plane, runs

@@ -1,12 +1,12 @@
 """Faults across layers: a gradient that shrinks or grows on its way back, or zig-zags."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
-from .layers import Layer, norm, ratio
-from .report import Factor, Finding, number
-from .steps import FLAT, SQUASHING
-from .units import one_sided
+from .findings import Factor, Finding, number
+from .measurements import Block, norm, ratio
+from .unit_faults import one_sided
 
 #: No one learning rate suits two layers whose gradients differ by more than this.
 LARGEST_RATIO = 1000
@@ -14,8 +14,8 @@ LARGEST_RATIO = 1000
 UNDERFLOW = 1e-30
 
 
-def _span(layers: Sequence[Layer]) -> str:
-    numbers = sorted(layer.number for layer in layers)
+def _span(layers: Sequence[Block]) -> str:
+    numbers = sorted({layer.number for layer in layers})
     if len(numbers) == 1:
         return layers[0].name
     if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
@@ -24,35 +24,46 @@ def _span(layers: Sequence[Layer]) -> str:
 
 
 def _found(
-    kind: str, layers: Sequence[Layer], evidence: str, fix: str, factors: Sequence[Factor] = ()
+    kind: str, layers: Sequence[Block], evidence: str, fix: str, factors: Sequence[Factor] = ()
 ) -> Finding:
-    numbers = tuple(sorted(layer.number for layer in layers))
+    numbers = tuple(sorted({layer.number for layer in layers}))
     # Where slopes lose the gradient, the activations are at fault. Otherwise the sums are.
     own = factors if len(layers) > 1 else [f for f in factors if f.layer in numbers]
     slopes = kind == "vanishing" and math.prod(ratio(f.slope, f.weights) for f in own) < 1
-    steps = (step for layer in layers for unit in layer.units for step in unit)
-    nodes = [step.h if slopes else step.sum for step in steps]
+    nodes = [found.h if slopes else found.node for layer in layers for found in layer.sums]
     return Finding(kind, _span(layers), evidence, fix, nodes, numbers, factors)
 
 
-def _factors(path: Sequence[Layer]) -> list[Factor]:
+def _factors(path: Sequence[Block]) -> list[Factor]:
     """What each layer does to the gradient, for as far as any gradient gets."""
     factors: list[Factor] = []
-    for layer in path:
+    for layer, before in zip_longest(path, path[1:]):
         # The last slope belongs with the loss, which may well cancel it, as cross-entropy does.
-        slope = layer.slope_factor if factors or layer.activation in FLAT else 1.0
-        weights = layer.weight_factor if layer.before and slope else 1.0
+        counts = factors or layer.flat == "everywhere"
+        slope = ratio(layer.gradient_norm, layer.upstream_norm) if counts else 1.0
+        weights = ratio(before.upstream_norm, layer.gradient_norm) if before and slope else 1.0
         if layer.upstream_norm:
             factors.append(Factor(layer.number, slope, weights))
     return factors
 
 
-def vanishing_or_exploding(last: Layer, explained: set[int]) -> Finding | None:
-    """Along the longest path. `explained` numbers the layers already known to block it."""
-    path = [last]
-    while path[-1].before:
-        path.append(path[-1].before)
-    start = last.upstream_norm if last.activation in FLAT else last.gradient_norm
+def paths(blocks: Sequence[Block]) -> Iterator[list[Block]]:
+    """From the output back to each block that reads the input, the longest path first."""
+    visited: set[Block] = set()
+    for block in reversed(blocks):
+        path, earlier = [blocks[-1]] * block.hidden, block
+        while earlier not in visited:
+            visited.add(earlier)
+            path.append(earlier)
+            if not earlier.before:
+                yield path
+            earlier = earlier.before or earlier
+
+
+def vanishing_or_exploding(path: list[Block], explained: set[int]) -> Finding | None:
+    """`explained` numbers the layers that are already known to block the gradient."""
+    last = path[0]
+    start = last.upstream_norm if last.flat == "everywhere" else last.gradient_norm
     if not start:
         return None  # The loss is content.
     if not path[-1].gradient_norm:
@@ -74,7 +85,7 @@ def vanishing_or_exploding(last: Layer, explained: set[int]) -> Finding | None:
     return None
 
 
-def _blocked(layer: Layer, factors: list[Factor]) -> Finding | None:
+def _blocked(layer: Block, factors: list[Factor]) -> Finding | None:
     if not layer.weights.any() and layer.weight_gradient.any():
         return None  # Zero weights that get a gradient are zero no longer after one step.
     _, slope, weights = factors[-1]
@@ -83,7 +94,7 @@ def _blocked(layer: Layer, factors: list[Factor]) -> Finding | None:
     return _found("vanishing", [layer], evidence, _fix([layer], slope, weights), factors)
 
 
-def _compounded(kind: str, path: list[Layer], affected: list[Layer], total: float) -> Finding:
+def _compounded(kind: str, path: list[Block], affected: list[Block], total: float) -> Finding:
     """One layer takes the blame if it did most of the harm. Otherwise all who suffer are named."""
     factors = _factors(path)
     _, slopes, weights = (math.prod(column) for column in zip(*factors, strict=True))
@@ -105,18 +116,18 @@ def _compounded(kind: str, path: list[Layer], affected: list[Layer], total: floa
     return _found(kind, affected, evidence, fix, factors)
 
 
-def _fix(layers: list[Layer], slopes: float, weights: float, exploding: bool = False) -> str:
-    activations = [layer.activation for layer in layers]
-    scheme = "lecun" if any(name in SQUASHING for name in activations) else "kaiming"
+def _fix(layers: list[Block], slopes: float, weights: float, exploding: bool = False) -> str:
+    roles = [layer.first.role for layer in layers if layer.first.role]
+    scheme = "lecun" if any(role.flat == "at both ends" for role in roles) else "kaiming"
     if exploding:
         return (
             f"Start from smaller weights, as nn.init.{scheme}(model) does; with residual blocks, "
             "add nn.init.zero_residuals(model). If it began during training, lower the learning "
             "rate or clip the gradient's norm."
         )
-    if any(name in FLAT for name in activations):
+    if any(role.flat == "everywhere" for role in roles):
         return "A threshold is flat everywhere. Train with sigmoid, tanh or ReLU in its place."
-    if slopes < weights and "sigmoid" in activations:
+    if slopes < weights and any(role.steepest < 1 for role in roles):
         return (
             "A sigmoid's slope is 0.25 at most. Use ReLU with nn.init.kaiming(model), or add "
             "residual connections."
@@ -129,10 +140,10 @@ def _fix(layers: list[Layer], slopes: float, weights: float, exploding: bool = F
     )
 
 
-def raw_inputs(layer: Layer) -> Finding | None:
+def raw_inputs(layer: Block) -> Finding | None:
     """Huge inputs make a huge weight gradient, even though no layer amplifies anything."""
     steepness = ratio(norm(layer.weight_gradient), norm(layer.weights))
-    if layer.before or not 100 < steepness < math.inf:
+    if not 100 < steepness < math.inf or not layer.inputs.size:
         return None
     size = norm(layer.inputs) / math.sqrt(layer.inputs.size)
     if size < 30:
@@ -146,7 +157,7 @@ def raw_inputs(layer: Layer) -> Finding | None:
     )
 
 
-def same_sign(layers: Sequence[Layer]) -> list[Finding]:
+def same_sign(layers: Sequence[Block]) -> list[Finding]:
     found = [layer for layer in layers if one_sided(layer)]
     groups = {
         "Centre the data: nn.data.Standardise(x_train).": [x for x in found if not x.before],

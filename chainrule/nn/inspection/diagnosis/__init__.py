@@ -1,7 +1,7 @@
 """Why a network will not learn, read off the graph of its loss."""
 
 from .examine import diagnose, layer_statistics
-from .layers import LayerStatistics
-from .report import Diagnosis, Finding
+from .findings import Diagnosis, Finding
+from .measurements import LayerStatistics
 
 __all__ = ["Diagnosis", "Finding", "LayerStatistics", "diagnose", "layer_statistics"]

@@ -1,4 +1,4 @@
-"""Faults that any graph can have: a nan or an infinity, and parameters that the loss never used."""
+"""The first op that made a nan or an infinity, in the forward or the backward pass."""
 
 import math
 from collections.abc import Sequence
@@ -6,25 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.checking.report import call_text
-from ...autograd.graph import ancestors
-from ...autograd.node import Node
-from ...autograd.notation import one_line
-from ...autograd.ops import Elementwise
-from ...autograd.ops.arrays import settle
-from .layers import Layer, expression
-from .report import Finding
+from ....autograd.checking.report import call_text
+from ....autograd.graph import ancestors
+from ....autograd.node import Node
+from ....autograd.notation import one_line
+from ....autograd.ops import Elementwise
+from ....autograd.ops.arrays import settle
+from ....autograd.ops.elementwise import clip
+from .findings import Finding
+from .measurements import Block
 
 OVERFLOW = "Numbers have grown out of range: lower the learning rate, or scale the inputs down."
-FIXES = {
-    "log": "Keep its input above 0. For a loss, give logits to nn.cross_entropy or "
-    "nn.binary_cross_entropy_with_logits, which never take log(0).",
-    "binary_cross_entropy": "Leave the sigmoid out, and use nn.binary_cross_entropy_with_logits.",
-    "exp": "Use cr.softmax, cr.logsumexp or cr.sigmoid, which cannot overflow.",
-    "sqrt": "Keep its input above 0, as in cr.sqrt(x + 1e-12); cr.norm is safe at 0.",
-    "divide": "Keep the divisor away from 0, as in a / (b + 1e-12).",
-    "power": "Keep the base above 0 for a fractional or negative power, and the result in range.",
-}
 
 
 def _finite(value: Any) -> bool:
@@ -38,7 +30,7 @@ def _spoilt_by(value: Any) -> str:
     return "nan" if np.isnan(value).any() else "an infinity"
 
 
-def _found(node: Any, layers: Sequence[Layer], direction: str, evidence: str, fix: str) -> Finding:
+def _found(node: Any, layers: Sequence[Block], direction: str, evidence: str, fix: str) -> Finding:
     where = node.op.name + (f" {one_line(node.label)!r}" if node.label else "")
     home = next((layer for layer in layers if layer.holds(node)), None)
     where += f" in {home.name}" if home else ""
@@ -56,7 +48,7 @@ def _call(node: Any, spoilt: Any) -> str:
 
 
 def non_finite(
-    nodes: Sequence[Node], gradients: dict[Node, Any], layers: Sequence[Layer]
+    nodes: Sequence[Node], gradients: dict[Node, Any], layers: Sequence[Block]
 ) -> Finding | None:
     """The first op behind a spoilt loss or gradient. A mask's −inf harms nothing, and is let be."""
     loss = nodes[-1]
@@ -82,10 +74,10 @@ def non_finite(
         f"The loss is finite, but the gradient of {_call(node, sent)} holds {_spoilt_by(sent)}, "
         "which spreads from there to the parameters."
     )
-    return _found(node, layers, "backward", evidence, FIXES.get(str(node.op), OVERFLOW))
+    return _found(node, layers, "backward", evidence, (node.op and node.op.advice) or OVERFLOW)
 
 
-def _forward(loss: Node, layers: Sequence[Layer]) -> Finding:
+def _forward(loss: Node, layers: Sequence[Block]) -> Finding:
     def spoilt_inputs(node: Node) -> list[Node]:
         return [x for x in node.inputs if x.op is not None and not _finite(x.history().output)]
 
@@ -95,7 +87,7 @@ def _forward(loss: Node, layers: Sequence[Layer]) -> Finding:
         evidence = f"The loss is {node.item()}, and has no graph to trace that through."
         return Finding("non-finite", "the loss", evidence, "Compute it with a graph.", [node])
     for operand, value in zip(operands, seen, strict=True):
-        if not _finite(value) and (node.op.name != "clip" or operand is operands[0]):
+        if not _finite(value) and (node.op is not clip or operand is operands[0]):
             label = one_line(getattr(operand, "label", ""))
             evidence = (
                 f"{f'Its input {label!r}' if label else 'One of its inputs'} already holds "
@@ -110,32 +102,4 @@ def _forward(loss: Node, layers: Sequence[Layer]) -> Finding:
         f"{_call(node, output)} gives {_spoilt_by(output)} from finite inputs, "
         "which spreads from there to the loss."
     )
-    return _found(node, layers, "forward", evidence, FIXES.get(node.op.name, OVERFLOW))
-
-
-def disconnected(
-    loss: Node, gradients: dict[Node, Any], parameters: Sequence[tuple[str, Node]]
-) -> Finding | None:
-    """Frozen parameters are left out on purpose, and are no fault."""
-    if not loss.requires_grad:
-        return Finding(
-            "disconnected",
-            "the loss",
-            "It has no graph, so no gradient reaches any parameter.",
-            "Compute it outside cr.no_grad(), from parameters that are not all frozen, and "
-            "without .data, .item() or .detach() on the way.",
-            [loss],
-        )
-    lost = {name: x for name, x in parameters if x.requires_grad and x not in gradients}
-    if not lost:
-        return None
-    names = [expression(name) for name in list(lost)[:4]]
-    return Finding(
-        "disconnected",
-        ", ".join(names) + (f" and {len(lost) - 4} more" if len(lost) > 4 else ""),
-        f"The loss was not computed from {len(lost)} of the model's {len(parameters)} parameters, "
-        "so no gradient reaches them, and they never change.",
-        "Check that forward uses them, and that no .data, .item() or .detach() cuts the way from "
-        "them to the loss. If they are meant to stay as they are, freeze them.",
-        list(lost.values()),
-    )
+    return _found(node, layers, "forward", evidence, node.op.advice or OVERFLOW)

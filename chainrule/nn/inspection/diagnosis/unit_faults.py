@@ -5,9 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from .layers import FLAT_SHARE, Layer, norm
-from .report import Finding, number
-from .steps import SQUASHING
+from .findings import Finding, number
+from .measurements import FLAT_SHARE, Block, norm
 
 #: A count is evidence only if luck would give it to a healthy layer less often than this.
 LUCK = 1e-4
@@ -27,11 +26,11 @@ def _unlikely(count: int, total: int, chance: float) -> bool:
     return math.exp(-total * (share * math.log(share / chance) + rest)) < LUCK
 
 
-def _found(kind: str, layer: Layer, chosen: object, evidence: str, fix: str) -> Finding:
+def _found(kind: str, layer: Block, chosen: object, evidence: str, fix: str) -> Finding:
     return Finding(kind, layer.name, evidence, fix, layer.nodes(chosen), (layer.number,))
 
 
-def symmetric(layer: Layer) -> Finding | None:
+def symmetric(layer: Block) -> Finding | None:
     """Units with the same weights and the same gradients take the same steps for ever."""
     weights = layer.weights
     if not layer.hidden or not weights.size or len(set(weights[:, -1].tolist())) == layer.width:
@@ -60,7 +59,7 @@ def symmetric(layer: Layer) -> Finding | None:
     )
 
 
-def dead(layer: Layer) -> Finding | None:
+def dead(layer: Block) -> Finding | None:
     """In a healthy layer, up to half of the units can be off for a whole batch by luck."""
     count = int(np.count_nonzero(layer.dead))
     if count < FAR_DEAD * layer.width:
@@ -86,9 +85,9 @@ def dead(layer: Layer) -> Finding | None:
     )
 
 
-def saturated(layer: Layer, learnt: bool) -> Finding | None:
+def saturated(layer: Block, learnt: bool) -> Finding | None:
     flat = layer.saturated
-    count, squashing = int(np.count_nonzero(flat)), layer.activation in SQUASHING
+    count, squashing = int(np.count_nonzero(flat)), layer.flat == "at both ends"
     if not layer.hidden:
         return _confidently_wrong(layer) if count and squashing else None
     limit = MOSTLY_FLAT if squashing and not learnt else NEARLY_ALL_FLAT
@@ -108,7 +107,7 @@ def saturated(layer: Layer, learnt: bool) -> Finding | None:
     )
 
 
-def _confidently_wrong(layer: Layer) -> Finding | None:
+def _confidently_wrong(layer: Block) -> Finding | None:
     """A saturated output is fine if it is right, or if the loss makes up for the flat slope."""
     error, through = (abs(table) * table.size for table in (layer.upstream, layer.gradient))
     pulled_inwards = layer.upstream * layer.z > 0
@@ -127,18 +126,19 @@ def _confidently_wrong(layer: Layer) -> Finding | None:
     )
 
 
-def one_sided(layer: Layer) -> bool:
+def one_sided(layer: Block) -> bool:
     """Whether its inputs share a sign, and sit so far from 0 that a batch does not undo it.
 
     ∂L/∂wᵢ = xᵢ·∂L/∂z, so each unit's weights can then only all rise or all fall. One such layer at
     the end of a network is normal, as are inputs that are often 0, like a ReLU's or an image's.
     """
     before = layer.before
-    if before and not (layer.hidden and before.activation in ("sigmoid", "softplus")):
+    if before and not (layer.hidden and before.first.role and before.first.role.positive):
         return False
-    if layer.weights.shape[1] < 2 or not layer.first.input_values:
+    inputs = layer.first.terms[0].inputs
+    if layer.weights.shape[1] < 2 or not inputs:
         return False
-    corner = np.ravel(layer.first.input_values[0])[:16]
+    corner = np.ravel(inputs[0])[:16]
     if not corner.min() * corner.max() > 0:  # This spares most layers the passes below.
         return False
     x = layer.inputs
@@ -147,9 +147,8 @@ def one_sided(layer: Layer) -> bool:
     mean = x.mean(0)
     if norm(mean) < 2 * norm(x - mean) / math.sqrt(len(x)):
         return False
-    step = layer.first
-    if step.z is not step.sum and not step.single:
-        at_sum = layer.gradients[step.sum]
+    if layer.first.z is not layer.first.node:
+        at_sum = layer.gradients[layer.first.node]
         if abs(at_sum.sum()) < 1e-5 * norm(at_sum):
             return False  # The loss cannot feel an offset, so normalisation has taken it out.
     return bool(layer.weight_gradient.any())

@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.backward import gradients
-from ...autograd.node import Node
-from ...autograd.tensor import Tensor
-from ..module import Module
-from . import flow, units, wiring
-from .layers import Layer, LayerStatistics, find_layers
-from .report import Diagnosis, Finding
+from ....autograd import origins
+from ....autograd.backward import gradients
+from ....autograd.node import Node
+from ....autograd.tensor import Tensor
+from ...module import Module
+from ..layer_reader import read_layers
+from ..weighted_sums import Graph
+from . import flow_faults, unit_faults
+from .findings import Diagnosis, Finding
+from .measurements import Block, LayerStatistics, measure, side_by_side, statistics
+from .non_finite import non_finite
+from .unreached import disconnected, unexamined
 
 #: A network has learnt its batch once the gradient at each output is typically below this.
 SMALL_ERROR = 0.3
@@ -35,10 +40,22 @@ def _backward(loss: Any, model: Any) -> tuple[list[Node], dict[Node, Any]]:
     return sorted(found or [loss], key=attrgetter("_age"), reverse=True), found
 
 
+def _read(
+    nodes: list[Node], found: dict[Node, Any], model: Module | None
+) -> tuple[list[list[Block]], list[tuple[str, Node]]]:
+    """The layers, and the model's parameters. The model is the last module called, if not given."""
+    if model is None:
+        calls = next(filter(None, map(origins.calls_returning, reversed(nodes))), None)
+        model = calls[0].module if calls else None
+    parameters = [] if model is None else model.named_parameters()
+    layers = read_layers(Graph(nodes, [parameter for _, parameter in parameters]))
+    return measure(layers, found, model), parameters
+
+
 @np.errstate(all="ignore")
 def layer_statistics(loss: Node, model: Module | None = None) -> list[LayerStatistics]:
     """The `.layers` of `diagnose` alone. They hold no node, so keeping them keeps no graph."""
-    return [layer.statistics() for layer in find_layers(*_backward(loss, model), model)]
+    return statistics(_read(*_backward(loss, model), model)[0])
 
 
 @np.errstate(all="ignore")
@@ -54,33 +71,35 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
     [('symmetric', 'layer 1 (model[0])')]
     """
     nodes, found = _backward(loss, model)
-    layers = find_layers(nodes, found, model)
-    spoilt = wiring.non_finite(nodes, found, layers)  # After a nan, no statistic means anything.
+    layers, parameters = _read(nodes, found, model)
+    blocks = [block for layer in layers for block in layer]
+    spoilt = non_finite(nodes, found, blocks)  # After a nan, no statistic means anything.
     findings = [
-        wiring.disconnected(loss, found, [] if model is None else model.named_parameters()),
-        *([spoilt] if spoilt or not layers else _in_layers(layers)),
+        disconnected(loss, found, [] if model is None else parameters),
+        *([spoilt] if spoilt or not blocks else _in_layers(blocks)),
     ]
     return Diagnosis(
         [finding for finding in findings if finding],
-        [layer.statistics() for layer in layers],
-        [layer.h.copy() for layer in layers],
-        [layer.gradient for layer in layers],
+        statistics(layers),
+        [side_by_side([block.h for block in layer]).copy() for layer in layers],
+        [side_by_side([block.gradient for block in layer], "constant").copy() for layer in layers],
+        unexamined(blocks, found, parameters),
     )
 
 
-def _in_layers(layers: list[Layer]) -> list[Finding | None]:
+def _in_layers(layers: list[Block]) -> list[Finding | None]:
     """Causes, without their consequences: what follows a dead layer is bound to look odd too."""
     last = layers[-1]
     learnt = last.upstream_norm * math.sqrt(last.h.size) < SMALL_ERROR
     findings: list[Finding | None] = []
     blocking: set[int] = set()
-    starved: set[Layer | None] = set()
+    starved: set[Block | None] = set()
     for layer in layers:
-        finding = units.symmetric(layer)
+        finding = unit_faults.symmetric(layer)
         if layer.before in starved:
             starved.add(layer)
         else:
-            finding = finding or units.dead(layer) or units.saturated(layer, learnt)
+            finding = finding or unit_faults.dead(layer) or unit_faults.saturated(layer, learnt)
         if layer.dead.all():
             starved.add(layer)
         if finding or layer in starved:
@@ -88,12 +107,17 @@ def _in_layers(layers: list[Layer]) -> list[Finding | None]:
         if finding and finding.kind == "symmetric":
             blocking.add(layer.number + 1)
         findings.append(finding)
-    across = flow.vanishing_or_exploding(last, blocking)
     # Equal weights can cancel a gradient outright. That belongs to the symmetry before them.
     copied = [(f.layers[0] + 1,) for f in findings if f and f.kind == "symmetric"]
-    if across and across.kind == "vanishing" and across.layers in copied:
-        across = None
-    findings.append(across or flow.raw_inputs(layers[0]))
+    for path in flow_faults.paths(layers):
+        across = flow_faults.vanishing_or_exploding(path, blocking)
+        if across and across.kind == "vanishing" and across.layers in copied:
+            across = None
+        if finding := across or flow_faults.raw_inputs(path[-1]):
+            findings.append(finding)
+            break
     if not learnt:
-        findings += flow.same_sign([x for x in layers if not (x.before and x.number in blocking)])
+        findings += flow_faults.same_sign(
+            [x for x in layers if not (x.before and x.number in blocking)]
+        )
     return findings

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...autograd import notation
-from ...autograd.node import Node
-from ...autograd.ops.operands import Array
-from ...autograd.tables import Table, literal_html, table_html, table_lines
-from .layers import LayerStatistics
+from ....autograd import notation
+from ....autograd.node import Node
+from ....autograd.ops.operands import Array
+from ....autograd.tables import Table, literal_html, table_html, table_lines
+from .measurements import LayerStatistics
 
 #: A longer table keeps its two ends. `.layers` and `.factors` always have every row.
 MOST_ROWS = 24
@@ -80,6 +80,8 @@ class Diagnosis:
     #: For each layer, its outputs and ∂loss/∂z, with a row per example and a column per unit.
     activations: list[Array] = field(repr=False)
     gradients: list[Array] = field(repr=False)
+    #: What it could not examine, and why.
+    notes: Sequence[str] = ()
 
     def _headline(self) -> str:
         count, depth = len(self.findings), len(self.layers)
@@ -92,7 +94,7 @@ class Diagnosis:
         header = ["", "units", "mean", "std", "saturated", "dead", "‖∂L/∂z‖", "‖∂L/∂W‖"]
         rows: list[Sequence[str]] = [
             [
-                layer.name,
+                layer.name + f", weights of {layer.same_weights_as}" * (layer.same_weights_as > 0),
                 f"{layer.width} {layer.activation}",
                 *map(number, (layer.activation_mean, layer.activation_std)),
                 *(f"{share:.0%}" for share in (layer.saturated, layer.dead)),
@@ -105,10 +107,12 @@ class Diagnosis:
 
     def __repr__(self) -> str:
         tables = ("\n".join(table_lines(table)) for table in self._tables())
-        return "\n\n".join([self._headline(), *map(repr, self.findings), *tables])
+        notes = (textwrap.fill(note, LINE_WIDTH) for note in self.notes)
+        return "\n\n".join([self._headline(), *map(repr, self.findings), *tables, *notes])
 
     def _repr_html_(self) -> str:
         parts = [*(x._repr_html_() for x in self.findings), *map(table_html, self._tables())]
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
         return literal_html(f"<p><b>{self._headline()}</b></p>{''.join(parts)}")
 
 

@@ -1,0 +1,118 @@
+"""The one reader of layers. A layer is all the weighted sums at one depth, with their activations.
+
+So parallel branches are one layer, a loop gives a layer for each step, and the sums that feed no
+other sum make up the last layer.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from ...autograd.node import Node
+from ...autograd.ops import Elementwise
+from ...autograd.ops.elementwise import maximum, relu
+from ...autograd.ops.roles import Activation
+from .weighted_sums import Graph, Term, WeightedSum
+
+#: The name of an activation that was written by hand.
+CUSTOM = "custom"
+
+
+def read_layers(graph: Graph) -> list[list[WeightedSum]]:
+    """The graph's layers, from the input on."""
+    sums = graph.sums or ({} if graph.inputs else _bare_activations(graph))
+    deepest: dict[Node, WeightedSum] = {}  # The deepest sum that each node comes from.
+    for node, reads in graph.reads.items():
+        earlier = [deepest[source] for source in reads if source in deepest]
+        before = max(earlier, key=attrgetter("depth")) if earlier else None
+        if found := sums.get(node):
+            found.before, found.depth = before, before.depth + 1 if before else 1
+            deepest[node] = found
+        elif before:
+            deepest[node] = before
+            if before.h is None:
+                _activate(before, node)
+
+    feeding = set(graph.derivatives)  # The nodes that some later sum is computed from.
+    for node, reads in reversed(graph.reads.items()):
+        if node in feeding or node in sums:
+            feeding.update(reads)
+
+    last = max((found.depth for found in sums.values()), default=0)
+    layers: list[list[WeightedSum]] = [[] for _ in range(last)]
+    for node, found in sums.items():
+        found.hidden = node in feeding
+        found.depth = found.depth if found.hidden else last
+        _finish(found, graph, feeding)
+        layers[found.depth - 1].append(found)
+    return layers
+
+
+def _squashes(role: object) -> bool:
+    return isinstance(role, Activation) and role.flat == "at both ends"
+
+
+def _bare_activations(graph: Graph) -> dict[Node, WeightedSum]:
+    """With no weights anywhere, each sigmoid or tanh is a layer, since a chain of them can fail."""
+    found = {}
+    for node in graph.reads:
+        if node.op and _squashes(node.op.role):
+            (z,), axes = node.inputs, (-1,) * bool(node.ndim)
+            found[node] = WeightedSum(z, [node], [Term((), (), ())], axes, single=not axes)
+            _activate(found[node], node)
+    return found
+
+
+def _activate(found: WeightedSum, node: Any) -> None:
+    """Take `node` as the sum's activation, if it is one and has the same units."""
+    if node.op is not maximum and not isinstance(node.op.role, Activation):
+        return
+    op, (z, *others) = node.op, node.history().operands
+    if op is maximum:
+        z, floor = (others[0], z) if type(z) is float else (z, others[0])
+        if type(floor) is not float or floor:
+            return
+        op = relu
+    if z is not found.node:
+        shape, axes = found.node.shape, found.axes
+        if found.single or not isinstance(z, Node) or len(shape) != z.ndim:
+            return
+        if any(z.shape[axis] != shape[axis] for axis in axes or range(z.ndim)):
+            return
+    found.z, found.h, found.activation, found.role = z, node, op.name, op.role
+
+
+def _finish(found: WeightedSum, graph: Graph, feeding: set[Node]) -> None:
+    """Drop an activation that belongs to the loss, and find one that was written by hand."""
+    if found.h not in feeding and found.z is not found.node and not _squashes(found.role):
+        found.h = found.activation = found.role = None
+    z = found.node if found.h is None else found.z
+    if found.hidden and (found.h is None or len(graph.readers[z]) > 1):
+        by_hand = run_after(z, graph, _is_function_of)
+        if by_hand and by_hand[-1] is not found.h:
+            found.z, found.h, found.activation, found.role = z, by_hand[-1], CUSTOM, None
+    if found.h is None:
+        found.z = found.h = found.node
+
+
+def _is_function_of(node: Node, run: set[Node]) -> bool:
+    others = (x for x in node.history().operands if type(x) is not float)
+    return isinstance(node.op, Elementwise) and all(
+        isinstance(x, Node) and x in run for x in others
+    )
+
+
+def run_after(start: Node, graph: Graph, joins: Callable[[Node, set[Node]], bool]) -> list[Node]:
+    """The nodes after `start`, up to the last one through which all of its effect passes.
+
+    The run ends before the first node for which `joins(node, run)` is false.
+    """
+    run, members, length, upcoming = [start], {start}, 1, set(graph.readers[start])
+    while upcoming and joins(node := max(upcoming, key=attrgetter("_age")), members):
+        upcoming.remove(node)
+        run.append(node)
+        members.add(node)
+        if not upcoming and node.size == start.size:
+            length = len(run)
+        upcoming.update(graph.readers[node])
+    return run[1:length]

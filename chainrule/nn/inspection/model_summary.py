@@ -1,0 +1,143 @@
+"""A model at a glance: the shape and the parameters of each layer, and its width and depth."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...autograd import origins
+from ...autograd.graph import ancestors
+from ...autograd.node import Node
+from ...autograd.ops.operands import Shape
+from ...autograd.tables import Table, literal_html, table_html, table_lines
+from ..evaluation import made_of_values, numbers
+from ..module import Module
+from ..scalar import Layer
+from .layer_reader import read_layers
+from .one_example import blank_example, run
+from .weighted_sums import Graph
+
+
+class Row(NamedTuple):
+    name: str
+    layer: str
+    #: Of its output, for one example. None if it added nothing to the graph.
+    shape: Shape | None
+    parameters: int
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What `summary` found. It prints as a table."""
+
+    rows: list[Row]
+    parameters: int
+    trainable: int
+    #: Layers of units on the longest path.
+    depth: int
+    #: Units in the widest hidden layer.
+    width: int
+    #: Hidden units in all.
+    capacity: int
+
+    @property
+    def hidden_layers(self) -> int:
+        return max(self.depth - 1, 0)
+
+    def _table(self) -> Table:
+        rows = [(x.name, x.layer, _shape_text(x.shape), f"{x.parameters:,}") for x in self.rows]
+        return Table("", ("name", "layer", "output", "parameters"), "<<>>", [*rows])
+
+    def _totals(self) -> list[str]:
+        frozen = self.parameters - self.trainable
+        counts = f"{self.parameters:,} parameters" + f", {frozen:,} of them frozen" * (frozen > 0)
+        sizes = [
+            f"depth {self.depth} (layers of units), {self.hidden_layers} of them hidden",
+            f"width {self.width:,} (units in the widest hidden layer)",
+            f"capacity {self.capacity:,} (hidden units)",
+        ]
+        return [counts, *sizes] if self.depth else [counts]
+
+    def __repr__(self) -> str:
+        lines = (line.removeprefix("  ") for line in table_lines(self._table()))
+        return "\n".join([*lines, "", *self._totals()])
+
+    def _repr_html_(self) -> str:
+        return literal_html(f"{table_html(self._table())}<p>{'<br>'.join(self._totals())}</p>")
+
+
+def summary(model: Module, x: Any = None) -> Summary:
+    """Run the first example of the batch `x` through the model, and report on each layer.
+
+    `x` may be the shape of one example instead, or be left out if the model starts with a Linear
+    layer or with neurons.
+
+    >>> found = nn.summary(nn.MLP(2, [16, 8, 1]))
+    >>> found.parameters, found.depth, found.width, found.capacity
+    (193, 3, 16, 24)
+    """
+    if isinstance(x, tuple) and all(isinstance(size, int) for size in x):
+        x = np.zeros((1, *x))
+    example = blank_example(model) if x is None else numbers(x)[:1]
+    inputs, _, ends = run(model, example[0] if made_of_values(model) else example)
+    nodes, parameters = ancestors(ends), model.parameters()
+    layers = read_layers(Graph(nodes, parameters, inputs))
+    widths = [sum(found.node.size for found in layer) for layer in layers[:-1]]
+    return Summary(
+        _rows(model, nodes),
+        parameters=sum(p.size for p in parameters),
+        trainable=sum(p.size for p in parameters if p.requires_grad),
+        depth=len(layers),
+        width=max(widths, default=0),
+        capacity=sum(widths),
+    )
+
+
+def _rows(model: Module, nodes: list[Node]) -> list[Row]:
+    """A row for each call of an innermost module, and then for the parameters that those lack."""
+    modules = model.named_modules()
+    in_layers = {id(n) for _, layer in modules if isinstance(layer, Layer) for n in layer.neurons}
+    outputs: dict[int, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
+    for node in nodes:
+        for call in origins.calls_returning(node):
+            outputs[id(call.module)][call.start].append(node)
+
+    calls: list[tuple[float, str, Module, list[Node]]] = []
+    start = np.inf
+    for name, module in modules:
+        innermost = isinstance(module, Layer) or len(module.modules()) == 1
+        if innermost and id(module) not in in_layers:
+            # One that left no node, as dropout does in eval mode, follows the module before it.
+            made = outputs[id(module)] or {start: []}
+            calls += [(-time, name, module, results) for time, results in made.items()]
+            start = max(made)
+
+    rows, counted = [], set[Node]()
+    for _, name, module, results in sorted(calls, key=lambda call: call[0]):
+        text, held = str(module), set(module.parameters())
+        if isinstance(module, Layer):
+            text = f"{len(module.neurons)} × {module.neurons[0]}"
+        text += " (shared)" * (not held.isdisjoint(counted))
+        rows.append(Row(name, text, _shape(results), sum(p.size for p in held - counted)))
+        counted |= held
+    bare = defaultdict(list)
+    for name, parameter in model.named_parameters():
+        if parameter not in counted:  # A list of Values gets one row.
+            bare[name if parameter.ndim else re.sub(r"(\.\d+)+$", "", name)].append(parameter)
+    for name, (first, *rest) in bare.items():
+        text = f"{len(rest) + 1} × " * bool(rest) + type(first).__name__
+        text += f"({_shape_text(first.shape)})" * bool(first.ndim)
+        rows.append(Row(name, text, None, first.size + len(rest)))
+    return rows
+
+
+def _shape(results: list[Node]) -> Shape | None:
+    if len(results) > 1 and not results[0].ndim:
+        return (len(results),)
+    return results[0].shape[results[0].shape[:1] == (1,) :] if results else None
+
+
+def _shape_text(shape: Shape | None) -> str:
+    return "" if shape is None else "×".join(map(str, shape)) or "1"

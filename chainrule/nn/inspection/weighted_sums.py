@@ -1,0 +1,231 @@
+"""Finding the weighted sums in a graph: products of weights and inputs, added up with a bias.
+
+Only ops are looked at, so `nn.Linear`, `x @ W + b` and `w1*x1 + w2*x2 + b` are all recognised.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...autograd.node import Node
+from ...autograd.ops import Op
+from ...autograd.ops.arrays import index
+from ...autograd.ops.elementwise import add, chain_product, multiply, subtract
+from ...autograd.ops.operands import shape_of
+from ...autograd.ops.roles import WEIGHS_PAIRS, Activation, Product, Weighs
+
+#: How much an operand looks like a weight. A signal is the input, or comes from an earlier sum.
+#: A named leaf has a label that starts with w, and a parameter is one that the model holds.
+SIGNAL, CONSTANT, FROZEN, TRAINABLE, NAMED, PARAMETER = range(6)
+
+
+class Term(NamedTuple):
+    """What one op multiplies: its weight operands, their numbers, and those of its inputs."""
+
+    weights: Sequence[Any]
+    values: Sequence[Any]
+    inputs: Sequence[Any]
+    #: The axes of the weights that run over the units, and of the inputs that are summed over.
+    weight_axes: tuple[int, ...] = ()
+    input_axes: tuple[int, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class WeightedSum:
+    """One use of some weights: a matrix on a batch, or a single unit on an example."""
+
+    node: Any
+    #: All of its products and additions, of which `node` is the last.
+    parts: list[Node]
+    terms: list[Term]
+    #: The axes of `node` that run over the units. There are none if it is one unit.
+    axes: tuple[int, ...] = ()
+    biases: tuple[Any, ...] = ()
+    #: The leaf behind its first weight. Sums that have the same one share their weights.
+    leaf: Node | None = None
+    #: Whether it is a single unit with a Value for each weight, and whether it may be no unit.
+    single: bool = False
+    doubtful: bool = False
+
+    # `read_layers` fills in the rest. The activation takes z and gives h. Here z is the sum itself,
+    # unless something such as batch norm comes between.
+    z: Any = None
+    h: Any = None
+    activation: str | None = None
+    role: Activation | None = None
+    #: The deepest sum that this one is computed from, and whether any is computed from this one.
+    before: "WeightedSum | None" = None
+    hidden: bool = False
+    depth: int = 1
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.node.shape[axis] for axis in self.axes)
+
+
+class Graph:
+    """The `sums` among `nodes`, which are in forward order. `inputs` are leaves that hold data."""
+
+    def __init__(
+        self, nodes: Sequence[Node], parameters: Collection[Node], inputs: Collection[Node] = ()
+    ) -> None:
+        self.parameters, self.inputs = set(parameters), inputs
+        #: For each op, the ops that it reads and those that read it.
+        self.reads: dict[Node, list[Node]] = {}
+        self.readers: dict[Node, list[Node]] = defaultdict(list)
+        for node in nodes:
+            if node.op:
+                self.reads[node] = [x for x in node.history().operands if getattr(x, "op", None)]
+                for source in self.reads[node]:
+                    self.readers[source].append(node)
+
+        self.sums: dict[Node, WeightedSum] = {}
+        #: What `cr.grad` recorded. It applies the weights again, but adds no layers.
+        self.derivatives: set[Node] = set()
+        #: The rank of each node that is not a signal, and the leaf that it owes its rank to.
+        self._ranks: dict[Node, tuple[int, Any]] = dict.fromkeys(inputs, (SIGNAL, None))
+        self._usual_sides: dict[Op, int] = {}
+        for node, reads in self.reads.items():
+            if node.op is chain_product or not self.derivatives.isdisjoint(reads):
+                self.derivatives.add(node)
+                if node.op is chain_product and reads:  # Its first factor is a gradient too.
+                    self.sums.pop(reads[0], None)
+            elif found := self._extend(node) if node.op in (add, subtract) else self._start(node):
+                self.sums[node] = found
+            elif all(map(self._ranks.__contains__, reads)):
+                self._pass_rank_on(node)
+        # A lone w * x, or a mean, is a unit only if an activation follows.
+        for node in [node for node, found in self.sums.items() if found.doubtful]:
+            if not any(isinstance(x.op and x.op.role, Activation) for x in self.readers[node]):
+                del self.sums[node]
+
+    def _start(self, node: Any) -> WeightedSum | None:
+        """A sum of one term, if this op applies weights."""
+        role = node.op.role
+        if not (role or node.op is multiply) or isinstance(role, Activation):
+            return None
+        operands, seen, _, options = node.history()
+        axes: tuple[int, ...] = ()
+        biases = ()
+        if role is WEIGHS_PAIRS:
+            count = len(seen) // 2
+            if not count or node.ndim > 1 or operands[0] is operands[count]:
+                return None  # w * w is a penalty.
+            term, biases = Term(operands[:count], seen[:count], seen[count:-1]), (seen[-1],)
+        elif isinstance(role, Weighs):  # The inputs come before the weights; an embedding has none.
+            at, axes, summed = role.weight, (role.axis,), tuple(range(role.axis, 0))
+            term = Term([operands[at]], [seen[at]], seen[:at], (role.weight_axis,), summed)
+            biases = () if role.bias is None else (seen[role.bias],)
+        elif node.op is index and self._is_embedding(operands[0], options["key"]):
+            term, axes = Term(operands, seen, (), (1,)), (-1,)
+        elif node.op is multiply or isinstance(role, Product):
+            if (side := self._weight_side(node, operands)) is None:
+                return None
+            weight, x = seen[side], seen[side == 0]
+            term = Term((operands[side],), (weight,), (x,))
+            if isinstance(
+                role, Product
+            ):  # The units are the weights' axes that stay in the result.
+                letters, result = role.letters(*seen, **options)
+                own, other = letters[side], letters[side == 0]
+                axes = tuple(i - len(result) for i, letter in enumerate(result) if letter in own)
+                summed = tuple(i for i, letter in enumerate(other) if letter in own)
+                term = Term(*term[:3], tuple(own.index(result[i]) for i in axes), summed)
+            elif shape_of(x)[-1:] == (1,) and np.size(weight) == node.shape[-1] > 1:
+                term, axes = Term(*term[:3], (-1,), (-1,)), (-1,)  # One input times a row.
+            elif type(weight) is not float or node.ndim > 1 or self._only_scales(node, term):
+                return None
+        else:
+            return None
+        rank, leaf = self._rank(term.weights[0])
+        single = role is WEIGHS_PAIRS or not (role or axes)
+        doubtful = single and rank < (FROZEN if biases else NAMED)
+        return WeightedSum(node, [node], [term], axes, biases, leaf, single, doubtful)
+
+    def _is_embedding(self, table: Any, key: tuple[Any, ...]) -> bool:
+        picks_rows = len(key) == 1 and isinstance(key[0], np.ndarray) and key[0].dtype != bool
+        least = NAMED if self.parameters else TRAINABLE
+        return picks_rows and table.ndim == 2 and self._rank(table)[0] >= least
+
+    def _only_scales(self, node: Node, term: Term) -> bool:
+        """As in (0.1 * w) * x, or in 0.1 * penalty."""
+        if (readers := self.readers[node]) and readers[0].op is multiply:
+            return True
+        return term.weights[0].op is not None and len(node.inputs) == 1
+
+    def _extend(self, node: Node) -> WeightedSum | None:
+        """A sum that nothing else reads goes on, if another sum or a bias is added to it."""
+        ends = [x for x in self.reads[node] if x in self.sums and len(self.readers[x]) == 1]
+        if not ends or (node.op is subtract and ends[-1] is not node.history().operands[0]):
+            return None
+        found, second = self.sums[ends[0]], self.sums[ends[-1]]
+        if second is not found:
+            # A total of finished units, or of several examples, is not one sum.
+            apart = found.biases and second.biases if found.single else found.leaf is second.leaf
+            if apart or (found.single, found.axes) != (second.single, second.axes):
+                return None
+            if found.axes and found.width != second.width:
+                return None
+            found.parts += self.sums.pop(ends[1]).parts
+            found.terms += second.terms
+            found.biases += second.biases
+            found.doubtful &= found.leaf is None
+        else:
+            operands, seen, _, _ = node.history()
+            other = operands[0] is ends[0]
+            rank, bias = self._rank(operands[other])[0], seen[other]
+            if rank == SIGNAL or (type(bias) is not float and np.size(bias) > found.width):
+                return None  # A skip connection.
+            if found.biases and (rank == CONSTANT or node.op is subtract):
+                return None  # The start of a loss, as in 1 + z or z - y.
+            if rank != CONSTANT or type(bias) is not float or bias:  # Python's sum starts from 0.
+                found.biases += (bias if node.op is add else -bias,)
+            found.doubtful &= rank == CONSTANT or found.leaf is None
+        found.node = node
+        found.parts.append(node)
+        return self.sums.pop(ends[0])
+
+    def _weight_side(self, node: Any, operands: Sequence[Any]) -> int | None:
+        """Which factor of a product is the weight, if any is."""
+        ranks, leaves = zip(*map(self._rank, operands), strict=True)
+        best = max(ranks)
+        if best < FROZEN or min(ranks) == PARAMETER or len(ranks) < 2:
+            return None  # Such as queries times keys, or a weight that is made of two others.
+        if ranks.count(best) == 1 or len(ranks) > 2:
+            return int(ranks.index(best))
+        if leaves[0] is leaves[1]:
+            return None  # w * w is a penalty.
+        if node.op not in self._usual_sides:  # Data can be a leaf too. The other layers decide.
+            pairs = (other.history().operands for other in self.reads if other.op is node.op)
+            votes = sum(_is_leaf(pair[-1]) - _is_leaf(pair[0]) for pair in pairs)
+            self._usual_sides[node.op] = int(votes > 0 if votes else node.op is not multiply)
+        return self._usual_sides[node.op]
+
+    def _rank(self, operand: Any) -> tuple[int, Any]:
+        if not isinstance(operand, Node):
+            return CONSTANT, None
+        if operand.op or operand in self._ranks:
+            return self._ranks.get(operand, (SIGNAL, None))
+        if operand in self.parameters:
+            rank = PARAMETER
+        elif operand.requires_grad:
+            rank = NAMED if operand.label[:1] in ("w", "W") else TRAINABLE
+        else:
+            rank = CONSTANT if self.parameters else FROZEN
+        return self._ranks.setdefault(operand, (rank, operand))
+
+    def _pass_rank_on(self, node: Node) -> None:
+        """W.T is as much a weight as W is. W * mask may be one, but so may gain * data."""
+        ranked = [self._rank(x) for x in node.history().operands if type(x) is not float]
+        ranks = [rank for rank, _ in ranked]
+        if ranks and SIGNAL not in ranks:
+            best, leaf = ranked[ranks.index(max(ranks))]
+            self._ranks[node] = best if best == min(ranks) else min(best, TRAINABLE), leaf
+
+
+def _is_leaf(operand: Any) -> bool:
+    return isinstance(operand, Node) and operand.op is None
