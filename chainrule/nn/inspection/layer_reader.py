@@ -10,7 +10,7 @@ from typing import Any
 
 from ...autograd.node import Node
 from ...autograd.ops import Elementwise
-from ...autograd.ops.elementwise import maximum, relu
+from ...autograd.ops.elementwise import chain_product, maximum, relu
 from ...autograd.ops.roles import Activation
 from .weighted_sums import Graph, Term, WeightedSum
 
@@ -33,9 +33,9 @@ def read_layers(graph: Graph) -> list[list[WeightedSum]]:
             if before.h is None:
                 _activate(before, node)
 
-    feeding = set(graph.derivatives)  # The nodes that some later sum is computed from.
+    feeding: set[Node] = set()  # The nodes that a later sum, or a derivative, is computed from.
     for node, reads in reversed(graph.reads.items()):
-        if node in feeding or node in sums:
+        if node in feeding or node in sums or node.op is chain_product:
             feeding.update(reads)
 
     last = max((found.depth for found in sums.values()), default=0)

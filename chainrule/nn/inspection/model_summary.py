@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...autograd.node import Node
 from ...autograd.ops.operands import Shape
 from ...autograd.tables import Table, literal_html, table_html, table_lines
 from ..evaluation import made_of_values, numbers
+from ..layers import Sequential
 from ..module import Module
 from ..scalar import Layer
 from .layer_reader import read_layers
@@ -104,18 +106,25 @@ def _rows(model: Module, nodes: list[Node]) -> list[Row]:
         for call in origins.calls_returning(node):
             outputs[id(call.module)][call.start].append(node)
 
-    calls: list[tuple[float, str, Module, list[Node]]] = []
-    start = np.inf
-    for name, module in modules:
-        innermost = isinstance(module, Layer) or len(module.modules()) == 1
-        if innermost and id(module) not in in_layers:
-            # One that left no node, as dropout does in eval mode, follows the module before it.
-            made = outputs[id(module)] or {start: []}
-            calls += [(-time, name, module, results) for time, results in made.items()]
-            start = max(made)
+    # One that left no node, as dropout does in eval mode, gave out what it was given.
+    silent = {id(module) for _, module in modules} - outputs.keys()
+    for chain in (module for _, module in modules if isinstance(module, Sequential)):
+        for before, module in pairwise(chain):
+            if id(module) in silent and not module.parameters():
+                outputs[id(module)] |= outputs[id(before)]
 
+    calls = [
+        (name, module, results)
+        for name, module in modules
+        if id(module) not in in_layers and (isinstance(module, Layer) or len(module.modules()) == 1)
+        for results in outputs[id(module)].values() or [[]]
+    ]
+    place = {node: position for position, node in enumerate(nodes)}
+    calls.sort(
+        key=lambda call: (place[call[2][0]] if call[2] else len(nodes), id(call[1]) in silent)
+    )
     rows, counted = [], set[Node]()
-    for _, name, module, results in sorted(calls, key=lambda call: call[0]):
+    for name, module, results in calls:
         text, held = str(module), set(module.parameters())
         if isinstance(module, Layer):
             text = f"{len(module.neurons)} × {module.neurons[0]}"

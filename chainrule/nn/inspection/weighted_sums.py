@@ -84,14 +84,15 @@ class Graph:
                     self.readers[source].append(node)
 
         self.sums: dict[Node, WeightedSum] = {}
-        #: What `cr.grad` recorded. It applies the weights again, but adds no layers.
-        self.derivatives: set[Node] = set()
+        #: Whether it had to guess which factor of some product is the weight.
+        self.guessed = False
+        derivatives: set[Node] = set()  # These apply the weights again, but add no layers.
         #: The rank of each node that is not a signal, and the leaf that it owes its rank to.
         self._ranks: dict[Node, tuple[int, Any]] = dict.fromkeys(inputs, (SIGNAL, None))
         self._usual_sides: dict[Op, int] = {}
         for node, reads in self.reads.items():
-            if node.op is chain_product or not self.derivatives.isdisjoint(reads):
-                self.derivatives.add(node)
+            if node.op is chain_product or not derivatives.isdisjoint(reads):
+                derivatives.add(node)
                 if node.op is chain_product and reads:  # Its first factor is a gradient too.
                     self.sums.pop(reads[0], None)
             elif found := self._extend(node) if node.op in (add, subtract) else self._start(node):
@@ -203,6 +204,7 @@ class Graph:
             pairs = (other.history().operands for other in self.reads if other.op is node.op)
             votes = sum(_is_leaf(pair[-1]) - _is_leaf(pair[0]) for pair in pairs)
             self._usual_sides[node.op] = int(votes > 0 if votes else node.op is not multiply)
+            self.guessed |= not votes or node.op is not multiply
         return self._usual_sides[node.op]
 
     def _rank(self, operand: Any) -> tuple[int, Any]:

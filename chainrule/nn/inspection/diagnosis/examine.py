@@ -21,6 +21,10 @@ from .unreached import disconnected, unexamined
 
 #: A network has learnt its batch once the gradient at each output is typically below this.
 SMALL_ERROR = 0.3
+GUESSED = (
+    "Both factors of a product could be weights, so one of them was taken for the data. To settle "
+    "it, pass the model, or keep the data in plain numbers."
+)
 
 
 def _backward(loss: Any, model: Any) -> tuple[list[Node], dict[Node, Any]]:
@@ -42,14 +46,18 @@ def _backward(loss: Any, model: Any) -> tuple[list[Node], dict[Node, Any]]:
 
 def _read(
     nodes: list[Node], found: dict[Node, Any], model: Module | None
-) -> tuple[list[list[Block]], list[tuple[str, Node]]]:
+) -> tuple[list[list[Block]], Graph, list[tuple[str, Node]]]:
     """The layers, and the model's parameters. The model is the last module called, if not given."""
     if model is None:
         calls = next(filter(None, map(origins.calls_returning, reversed(nodes))), None)
-        model = calls[0].module if calls else None
-    parameters = [] if model is None else model.named_parameters()
-    layers = read_layers(Graph(nodes, [parameter for _, parameter in parameters]))
-    return measure(layers, found, model), parameters
+        model = calls[0].module if calls else Module()
+    parameters = model.named_parameters()
+    graph = Graph(nodes, [parameter for _, parameter in parameters])
+    return (
+        measure(read_layers(graph), found, [*model.named_modules(), *parameters]),
+        graph,
+        parameters,
+    )
 
 
 @np.errstate(all="ignore")
@@ -71,7 +79,7 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
     [('symmetric', 'layer 1 (model[0])')]
     """
     nodes, found = _backward(loss, model)
-    layers, parameters = _read(nodes, found, model)
+    layers, graph, parameters = _read(nodes, found, model)
     blocks = [block for layer in layers for block in layer]
     spoilt = non_finite(nodes, found, blocks)  # After a nan, no statistic means anything.
     findings = [
@@ -83,7 +91,7 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
         statistics(layers),
         [side_by_side([block.h for block in layer]).copy() for layer in layers],
         [side_by_side([block.gradient for block in layer], "constant").copy() for layer in layers],
-        unexamined(blocks, found, parameters),
+        unexamined(blocks, found, parameters) + [GUESSED] * (graph.guessed and bool(blocks)),
     )
 
 

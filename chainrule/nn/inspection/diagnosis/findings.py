@@ -94,7 +94,8 @@ class Diagnosis:
         header = ["", "units", "mean", "std", "saturated", "dead", "‖∂L/∂z‖", "‖∂L/∂W‖"]
         rows: list[Sequence[str]] = [
             [
-                layer.name + f", weights of {layer.same_weights_as}" * (layer.same_weights_as > 0),
+                layer.name
+                + f", same weights as {layer.same_weights_as}" * (layer.same_weights_as > 0),
                 f"{layer.width} {layer.activation}",
                 *map(number, (layer.activation_mean, layer.activation_std)),
                 *(f"{share:.0%}" for share in (layer.saturated, layer.dead)),

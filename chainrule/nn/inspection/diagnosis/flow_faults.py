@@ -50,14 +50,19 @@ def _factors(path: Sequence[Block]) -> list[Factor]:
 def paths(blocks: Sequence[Block]) -> Iterator[list[Block]]:
     """From the output back to each block that reads the input, the longest path first."""
     visited: set[Block] = set()
+    reached = {block.number for block in blocks if block.gradient_norm}
     for block in reversed(blocks):
-        path, earlier = [blocks[-1]] * block.hidden, block
-        while earlier not in visited:
-            visited.add(earlier)
-            path.append(earlier)
-            if not earlier.before:
-                yield path
-            earlier = earlier.before or earlier
+        path = [blocks[-1], block] if block.hidden and block is not blocks[-1] else [block]
+        while path[-1] not in visited and path[-1].before:
+            visited.add(path[-1])
+            path.append(path[-1].before)
+        first = path[-1]
+        # One branch may be idle through no fault of any layer, as an LSTM's first forget gate is.
+        idle = first.number in reached and not first.upstream_norm
+        idle = idle and all(x.gradient_norm for x in path if x.upstream_norm)
+        if first not in visited and not idle:
+            yield path
+        visited.add(first)
 
 
 def vanishing_or_exploding(path: list[Block], explained: set[int]) -> Finding | None:
@@ -86,7 +91,7 @@ def vanishing_or_exploding(path: list[Block], explained: set[int]) -> Finding | 
 
 
 def _blocked(layer: Block, factors: list[Factor]) -> Finding | None:
-    if not layer.weights.any() and layer.weight_gradient.any():
+    if (layer.weight_gradient.any(0) & ~layer.weights.any(0)).any():
         return None  # Zero weights that get a gradient are zero no longer after one step.
     _, slope, weights = factors[-1]
     cause = "its weights pass nothing on" if slope else "its slope is 0"

@@ -15,7 +15,6 @@ from ....autograd.node import Node
 from ....autograd.notation import one_line
 from ....autograd.ops.operands import Array, shape_of
 from ....autograd.sweeps import push_forward
-from ...module import Module
 from ..layer_reader import CUSTOM
 from ..weighted_sums import WeightedSum
 
@@ -85,8 +84,8 @@ class Block:
         self.flat = first.role.flat if first.role else None
         self.hidden = any(unit[0].hidden for unit in units)
         self.before: Block | None = None
-        #: The Python expression for its module or its weights, or else their label.
-        self.place = ""
+        #: The Python expressions for its modules or its weights, or their label.
+        self.places: list[str] = []
 
         self.h = self._table(lambda found: found.h.history().output)
         self.examples, self.width = self.h.shape
@@ -202,10 +201,10 @@ def _slope(found: WeightedSum) -> Any:
 
 
 def measure(
-    layers: list[list[WeightedSum]], gradients: dict[Node, Any], model: Module | None
+    layers: list[list[WeightedSum]], gradients: dict[Node, Any], named: list[tuple[str, Any]]
 ) -> list[list[Block]]:
-    """Each layer as its blocks."""
-    paths = {} if model is None else {id(x): path for path, x in model.named_modules()}
+    """Each layer as its blocks. `named` lists the model's modules and parameters."""
+    paths = {id(item): path for path, item in named}
     measured: list[list[Block]] = []
     home: dict[WeightedSum | None, Block] = {}
     for layer in layers:
@@ -216,7 +215,8 @@ def measure(
                 alike[found.activation, type(found.h), kind][unit].append(found)
         blocks = [Block(list(units.values()), gradients) for units in alike.values()]
         for block in blocks:
-            block.before, block.place = home.get(block.first.before), _place(block.first, paths)
+            block.before = home.get(block.sums[-1].before)
+            block.places = _places(block.first, paths)
             home.update(dict.fromkeys(block.sums, block))
         measured += [blocks] * bool(blocks)
     return measured
@@ -234,19 +234,21 @@ def _kind_and_unit(found: WeightedSum) -> tuple[Any, Any]:
     return (id(found.leaf), found.width, len(found.terms), *starts), None
 
 
-def _place(found: WeightedSum, paths: dict[int, str]) -> str:
-    made = [found.h] if found.single else found.parts
-    calls = next(filter(None, map(origins.calls_returning, made)), None)
-    path = paths.get(id(calls[-1].module), "") if calls else ""
+def _places(found: WeightedSum, paths: dict[int, str]) -> list[str]:
+    calls = filter(None, map(origins.calls_returning, [found.h] if found.single else found.parts))
+    held = [paths.get(id(call[-1].module), "") for call in calls]
     if found.single:  # From the first neuron, go up to what holds it.
-        path = re.sub(r"(^|\.)(neurons\.)?\d+$", "", path)
-    if path:
-        return expression(path)
-    return "" if found.single or calls or found.leaf is None else one_line(found.leaf.label)
+        held = [re.sub(r"(^|\.)(neurons\.)?\d+$", "", path) for path in held]
+    elif not any(held) and found.leaf is not None:
+        if found.leaf.label and not held:
+            return [one_line(found.leaf.label)]
+        path = paths.get(id(found.leaf), "")
+        held = [path] * (path != "weight")  # A model that is one Linear needs no name.
+    return [expression(path) for path in held if path]
 
 
 def layer_name(blocks: Sequence[Block]) -> str:
-    places = [*dict.fromkeys(block.place for block in blocks if block.place)]
+    places = [*dict.fromkeys(place for block in blocks for place in block.places)]
     listed = ", ".join(places[:3] + ["…"] * (len(places) > 3))
     return f"layer {blocks[0].number}" + f" ({listed})" * bool(listed)
 
