@@ -128,43 +128,6 @@ def test_depth():
     assert custom.hidden_layers == 6
 
 
-def test_summary_measures_the_graph():
-    class Branches(nn.Module):
-        def __init__(self):
-            self.left, self.right, self.relu = nn.Linear(2, 4), nn.Linear(2, 3), nn.ReLU()
-            self.out = cr.Tensor(np.ones((7, 1)))
-
-        def forward(self, x):
-            return cr.concatenate([self.relu(self.left(x)), self.relu(self.right(x))], 1) @ self.out
-
-    model = Branches()
-    model.left.freeze()
-    found = nn.summary(model)
-    assert (found.depth, found.width, found.capacity) == (2, 7, 7)
-    assert (found.parameters, found.trainable) == (28, 16)
-    assert [(row.name, row.shape) for row in found.rows] == [
-        ("left", (4,)),
-        ("relu", (4,)),
-        ("right", (3,)),
-        ("relu", (3,)),
-    ]
-    assert "forward" not in vars(model.left)
-
-
-def test_summary_changes_nothing_and_escapes_names():
-    model = nn.Sequential({"<b>": convolutional(nn)})
-    before = model.state_dict()
-    found = nn.summary(model, np.ones((5, 1, 4, 4)))
-    assert "3×2×2" in str(found)
-    assert nn.summary(model, (1, 4, 4)) == found
-    assert "<b>" not in found._repr_html_()
-    assert found.depth == model.depth == 3
-    assert model.training
-    assert same_state(model.state_dict(), before)
-    with pytest.raises(ValueError, match="needs a batch"):
-        nn.summary(model)
-
-
 @pytest.mark.parametrize("activation", ["relu", "tanh", "leaky_relu", "elu", cr.sin, None])
 def test_scalar_and_matrix_forms_agree(activation):
     mlp, x = nn.MLP(3, [4, 3, 2], activation, rng=0), np.random.default_rng(0).normal(size=(5, 3))

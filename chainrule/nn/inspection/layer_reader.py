@@ -23,8 +23,10 @@ def read_layers(graph: Graph) -> list[list[WeightedSum]]:
     sums = graph.sums or ({} if graph.inputs else _bare_activations(graph))
     deepest: dict[Node, WeightedSum] = {}  # The deepest sum that each node comes from.
     for node, reads in graph.reads.items():
-        earlier = [deepest[source] for source in reads if source in deepest]
-        before = max(earlier, key=attrgetter("depth")) if earlier else None
+        before = None
+        for earlier in map(deepest.get, reads):
+            if earlier and (not before or earlier.depth > before.depth):
+                before = earlier
         if found := sums.get(node):
             found.before, found.depth = before, before.depth + 1 if before else 1
             deepest[node] = found

@@ -17,6 +17,7 @@ from ...autograd.ops.arrays import index
 from ...autograd.ops.elementwise import add, chain_product, multiply, subtract
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import WEIGHS_PAIRS, Activation, Product, Weighs
+from .long_sums import LongSum, long_sum
 
 #: How much an operand looks like a weight. A signal is the input, or comes from an earlier sum.
 #: A named leaf has a label that starts with w, and a parameter is one that the model holds.
@@ -63,8 +64,16 @@ class WeightedSum:
     depth: int = 1
 
     @property
+    def weights(self) -> list[Any]:
+        return [weight for term in self.terms for weight in term.weights]
+
+    @property
+    def values(self) -> list[Any]:
+        return [value for term in self.terms for value in term.values]
+
+    @property
     def width(self) -> int:
-        return math.prod(self.node.shape[axis] for axis in self.axes)
+        return math.prod([self.node.shape[axis] for axis in self.axes])
 
 
 class Graph:
@@ -77,11 +86,19 @@ class Graph:
         #: For each op, the ops that it reads and those that read it.
         self.reads: dict[Node, list[Node]] = {}
         self.readers: dict[Node, list[Node]] = defaultdict(list)
-        for node in nodes:
-            if node.op:
-                self.reads[node] = [x for x in node.history().operands if getattr(x, "op", None)]
+        long_sums, inside = dict[Node, LongSum](), set[Node]()
+        for node in reversed(nodes):
+            if node.op and node not in inside:
+                if node.op is add and (run := long_sum(node)):
+                    long_sums[node] = run
+                    inside.update(run.parts)
+                    operands: Any = [run.rest, *run.factors]
+                else:
+                    operands = node.history().operands
+                self.reads[node] = [x for x in operands if getattr(x, "op", None)]
                 for source in self.reads[node]:
                     self.readers[source].append(node)
+        self.reads = dict(reversed(self.reads.items()))
 
         self.sums: dict[Node, WeightedSum] = {}
         #: Whether it had to guess which factor of some product is the weight.
@@ -91,11 +108,18 @@ class Graph:
         self._ranks: dict[Node, tuple[int, Any]] = dict.fromkeys(inputs, (SIGNAL, None))
         self._usual_sides: dict[Op, int] = {}
         for node, reads in self.reads.items():
-            if node.op is chain_product or not derivatives.isdisjoint(reads):
+            found, role = None, node.op and node.op.role
+            if node.op is chain_product or (derivatives and not derivatives.isdisjoint(reads)):
                 derivatives.add(node)
                 if node.op is chain_product and reads:  # Its first factor is a gradient too.
                     self.sums.pop(reads[0], None)
-            elif found := self._extend(node) if node.op in (add, subtract) else self._start(node):
+            elif node in long_sums:
+                found = self._start_long(node, long_sums[node])
+            elif node.op is add or node.op is subtract:
+                found = self._extend(node)
+            elif node.op is multiply or (role and not isinstance(role, Activation)):
+                found = self._start(node)
+            if found:
                 self.sums[node] = found
             elif all(map(self._ranks.__contains__, reads)):
                 self._pass_rank_on(node)
@@ -107,8 +131,6 @@ class Graph:
     def _start(self, node: Any) -> WeightedSum | None:
         """A sum of one term, if this op applies weights."""
         role = node.op.role
-        if not (role or node.op is multiply) or isinstance(role, Activation):
-            return None
         operands, seen, _, options = node.history()
         axes: tuple[int, ...] = ()
         biases = ()
@@ -147,6 +169,19 @@ class Graph:
         doubtful = single and rank < (FROZEN if biases else NAMED)
         return WeightedSum(node, [node], [term], axes, biases, leaf, single, doubtful)
 
+    def _start_long(self, node: Node, run: LongSum) -> WeightedSum | None:
+        side = self._weight_side(run.parts[0], run.factors[:2])
+        if side is None:
+            return None
+        term = Term(run.factors[side::2], run.seen[side::2], run.seen[1 - side :: 2])
+        found = WeightedSum(node, run.parts, [term], (), (), self._rank(term.weights[0])[1], True)
+        if self._is_open(run.rest) and self._join(self.sums[run.rest], found):
+            found = self.sums.pop(run.rest)
+            found.node = node
+        else:
+            self._add_bias(found, run.rest, run.value)
+        return found
+
     def _is_embedding(self, table: Any, key: tuple[Any, ...]) -> bool:
         picks_rows = len(key) == 1 and isinstance(key[0], np.ndarray) and key[0].dtype != bool
         least = NAMED if self.parameters else TRAINABLE
@@ -158,37 +193,54 @@ class Graph:
             return True
         return term.weights[0].op is not None and len(node.inputs) == 1
 
+    def _is_open(self, operand: Any) -> bool:
+        """Whether this is a sum that only one op reads, so that it may go on."""
+        return (
+            isinstance(operand, Node) and operand in self.sums and len(self.readers[operand]) == 1
+        )
+
     def _extend(self, node: Node) -> WeightedSum | None:
-        """A sum that nothing else reads goes on, if another sum or a bias is added to it."""
-        ends = [x for x in self.reads[node] if x in self.sums and len(self.readers[x]) == 1]
-        if not ends or (node.op is subtract and ends[-1] is not node.history().operands[0]):
+        """An open sum goes on if another one is added to it, or a bias is."""
+        operands, seen, _, _ = node.history()
+        first, other = (0, 1) if self._is_open(operands[0]) or node.op is subtract else (1, 0)
+        if not self._is_open(operands[first]):
             return None
-        found, second = self.sums[ends[0]], self.sums[ends[-1]]
-        if second is not found:
-            # A total of finished units, or of several examples, is not one sum.
-            apart = found.biases and second.biases if found.single else found.leaf is second.leaf
-            if apart or (found.single, found.axes) != (second.single, second.axes):
-                return None
-            if found.axes and found.width != second.width:
-                return None
-            found.parts += self.sums.pop(ends[1]).parts
-            found.terms += second.terms
-            found.biases += second.biases
-            found.doubtful &= found.leaf is None
+        found = self.sums[operands[first]]
+        if node.op is subtract:  # After a bias, z - y is the start of a loss.
+            goes_on = not found.biases and self._add_bias(found, operands[1], -seen[1])
+        elif self._is_open(operands[other]):
+            goes_on = self._join(found, self.sums[operands[other]])
         else:
-            operands, seen, _, _ = node.history()
-            other = operands[0] is ends[0]
-            rank, bias = self._rank(operands[other])[0], seen[other]
-            if rank == SIGNAL or (type(bias) is not float and np.size(bias) > found.width):
-                return None  # A skip connection.
-            if found.biases and (rank == CONSTANT or node.op is subtract):
-                return None  # The start of a loss, as in 1 + z or z - y.
-            if rank != CONSTANT or type(bias) is not float or bias:  # Python's sum starts from 0.
-                found.biases += (bias if node.op is add else -bias,)
-            found.doubtful &= rank == CONSTANT or found.leaf is None
+            goes_on = self._add_bias(found, operands[other], seen[other])
+        if not goes_on:
+            return None
         found.node = node
         found.parts.append(node)
-        return self.sums.pop(ends[0])
+        return self.sums.pop(operands[first])
+
+    def _join(self, found: WeightedSum, second: WeightedSum) -> bool:
+        """A total of finished units, or of several examples, is not one sum."""
+        apart = found.biases and second.biases if found.single else found.leaf is second.leaf
+        kinds = [(x.single, x.axes, x.width) for x in (found, second)]
+        if apart or kinds[0] != kinds[1]:
+            return False
+        self.sums.pop(second.node, None)
+        found.parts += second.parts
+        found.terms += second.terms
+        found.biases += second.biases
+        found.doubtful &= found.leaf is None
+        return True
+
+    def _add_bias(self, found: WeightedSum, operand: Any, value: Any) -> bool:
+        rank = self._rank(operand)[0]
+        if rank == SIGNAL or (type(value) is not float and value.size > found.width):
+            return False  # A skip connection.
+        if rank == CONSTANT and found.biases:
+            return False  # The start of a loss, as in 1 + z.
+        if rank != CONSTANT or type(value) is not float or value:  # Python's sum starts from 0.
+            found.biases += (value,)
+        found.doubtful &= rank == CONSTANT or found.leaf is None
+        return True
 
     def _weight_side(self, node: Any, operands: Sequence[Any]) -> int | None:
         """Which factor of a product is the weight, if any is."""

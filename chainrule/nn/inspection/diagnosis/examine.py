@@ -53,11 +53,7 @@ def _read(
         model = calls[0].module if calls else Module()
     parameters = model.named_parameters()
     graph = Graph(nodes, [parameter for _, parameter in parameters])
-    return (
-        measure(read_layers(graph), found, [*model.named_modules(), *parameters]),
-        graph,
-        parameters,
-    )
+    return measure(read_layers(graph), found, parameters), graph, parameters
 
 
 @np.errstate(all="ignore")
@@ -90,7 +86,7 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
         [finding for finding in findings if finding],
         statistics(layers),
         [side_by_side([block.h for block in layer]).copy() for layer in layers],
-        [side_by_side([block.gradient for block in layer], "constant").copy() for layer in layers],
+        [side_by_side([block.gradient for block in layer], "constant") for layer in layers],
         unexamined(blocks, found, parameters) + [GUESSED] * (graph.guessed and bool(blocks)),
     )
 

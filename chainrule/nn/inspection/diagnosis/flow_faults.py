@@ -147,7 +147,7 @@ def _fix(layers: list[Block], slopes: float, weights: float, exploding: bool = F
 
 def raw_inputs(layer: Block) -> Finding | None:
     """Huge inputs make a huge weight gradient, even though no layer amplifies anything."""
-    steepness = ratio(norm(layer.weight_gradient), norm(layer.weights))
+    steepness = ratio(layer.weight_gradient_norm, layer.weight_norm)
     if not 100 < steepness < math.inf or not layer.inputs.size:
         return None
     size = norm(layer.inputs) / math.sqrt(layer.inputs.size)

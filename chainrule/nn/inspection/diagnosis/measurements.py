@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +12,17 @@ import numpy as np
 from ....autograd import origins
 from ....autograd.node import Node
 from ....autograd.notation import one_line
+from ....autograd.ops.elementwise import relu
 from ....autograd.ops.operands import Array, shape_of
 from ....autograd.sweeps import push_forward
+from ....autograd.value import Value
 from ..layer_reader import CUSTOM
 from ..weighted_sums import WeightedSum
 
 #: An activation is saturated where its slope is below this share of its steepest.
 FLAT_SHARE = 0.05
+#: The end of the path of a layer's first weight, as in "fc.weight" or "layers.0.neurons.0.w.0".
+WEIGHT = re.compile(r"(^|\.)(weight|((neurons\.)?\d+\.)?w\.0)$")
 Padding = Literal["edge", "constant"]
 
 
@@ -57,7 +60,7 @@ class LayerStatistics:
 def norm(array: Array) -> float:
     """The Euclidean norm, even where the squares are out of range."""
     flat = array.ravel("K")
-    square = float(flat @ flat)
+    square = float(flat.dot(flat))
     if 1e-30 < square < math.inf or not flat.size:
         return math.sqrt(square)
     largest = float(abs(flat).max())
@@ -76,23 +79,43 @@ class Block:
     `units` lists the uses of each single unit, or is one list of the uses of a matrix.
     """
 
-    def __init__(self, units: list[list[WeightedSum]], gradients: dict[Node, Any]) -> None:
+    def __init__(
+        self, units: list[list[WeightedSum]], gradients: dict[Node, Any], paths: dict[int, str]
+    ) -> None:
         self.units, self.gradients = units, gradients
         self.sums = [found for unit in units for found in unit]
         self.first = first = units[0][0]
-        self.number, self.activation = first.depth, first.activation
+        self.number, self.activation, self.places = (
+            first.depth,
+            first.activation,
+            _places(first, paths),
+        )
         self.flat = first.role.flat if first.role else None
         self.hidden = any(unit[0].hidden for unit in units)
         self.before: Block | None = None
-        #: The Python expressions for its modules or its weights, or their label.
-        self.places: list[str] = []
 
         self.h = self._table(lambda found: found.h.history().output)
         self.examples, self.width = self.h.shape
         self.upstream = self.gradient = self._table(lambda found: gradients[found.h], "constant")
+        self.upstream_norm = self.gradient_norm = norm(self.upstream)
         if self.activation:
             self.gradient = self._table(lambda found: gradients[found.z], "constant")
-        self.upstream_norm, self.gradient_norm = norm(self.upstream), norm(self.gradient)
+            self.gradient_norm = norm(self.gradient)
+        self.weights = self._by_unit([unit[0].values for unit in units])
+        self.weight_gradient = self._by_unit([_weight_gradients(x, gradients) for x in units])
+        self.weight_norm, self.weight_gradient_norm = norm(self.weights), norm(self.weight_gradient)
+
+        #: For each unit, whether its slope is 0 on every example. A ReLU's output tells.
+        self.dead = np.zeros(self.width, bool)
+        if self.flat == "below 0" or self.activation == CUSTOM:
+            self.dead = ~(self.h if first.h.op is relu and first.role else self.slope).any(0)
+        #: For each example and unit, whether the activation is on a flat part of its curve.
+        self.saturated = np.zeros((1, self.width), bool)
+        if first.role and self.flat in ("at both ends", "far below 0"):
+            self.saturated = abs(self.slope) < FLAT_SHARE * first.role.steepest
+        elif self.activation == CUSTOM:
+            steepness = abs(self.slope)
+            self.saturated = (steepness > 0) & (steepness < FLAT_SHARE * steepness.max())
 
     @property
     def name(self) -> str:
@@ -100,10 +123,12 @@ class Block:
 
     def _table(self, read: Callable[[WeightedSum], Any], pad: Padding = "edge") -> Array:
         """A row per example (and per pixel), and a column per unit."""
-        if type(self.first.h.history().output) is float:
+        if type(self.first.h) is Value:
             return side_by_side([np.array([*map(read, unit)])[:, None] for unit in self.units], pad)
-        parts = [[_rows(read(found), found.axes) for found in unit] for unit in self.units]
-        return side_by_side([np.concatenate(x) if len(x) > 1 else x[0] for x in parts], pad)
+        if len(self.sums) == 1:
+            return _rows(read(self.first), self.first.axes)
+        parts = ([_rows(read(found), found.axes) for found in unit] for unit in self.units)
+        return side_by_side(list(map(np.concatenate, parts)), pad)
 
     @cached_property
     def z(self) -> Array:
@@ -113,26 +138,8 @@ class Block:
     def slope(self) -> Array:
         return self._table(_slope)
 
-    @cached_property
-    def weights(self) -> Array:
-        """A row per unit."""
-        return self._by_unit([[x for t in unit[0].terms for x in t.values] for unit in self.units])
-
-    @cached_property
-    def weight_gradient(self) -> Array:
-        def total(value: Any, *uses: Any) -> Any:
-            """Each use may have made its own node of the weight, as W.T does."""
-            nodes = set(uses) if isinstance(uses[0], Node) else ()
-            found = [self.gradients[node] for node in nodes if node in self.gradients]
-            return sum(found[1:], found[0]) if found else 0.0 * value
-
-        rows = []
-        for unit in self.units:
-            uses = ([x for term in use.terms for x in term.weights] for use in unit)
-            rows.append(list(map(total, (x for t in unit[0].terms for x in t.values), *uses)))
-        return self._by_unit(rows)
-
     def _by_unit(self, rows: list[list[Any]]) -> Array:
+        """The weights or their gradients, with a row per unit."""
         if self.first.single or not rows[0]:
             return np.array(rows)
         pairs = zip(rows[0], self.first.terms, strict=True)
@@ -143,24 +150,8 @@ class Block:
         """What the first unit's weights multiply, with a row per example."""
         uses = ([_rows(x, t.input_axes) for t in y.terms for x in t.inputs] for y in self.units[0])
         tables = [side_by_side(parts or [np.zeros((1, 0))]) for parts in uses]
-        return np.concatenate([x for x in tables if x.shape[1] == tables[0].shape[1]])
-
-    @cached_property
-    def dead(self) -> Array:
-        """For each unit, whether its slope is 0 on every example."""
-        if self.flat == "below 0" or self.activation == CUSTOM:
-            return np.asarray(~self.slope.any(0))
-        return np.zeros(self.width, bool)
-
-    @cached_property
-    def saturated(self) -> Array:
-        """For each example and unit, whether the activation is on a flat part of its curve."""
-        if self.first.role and self.flat in ("at both ends", "far below 0"):
-            return np.asarray(abs(self.slope) < FLAT_SHARE * self.first.role.steepest)
-        if self.activation == CUSTOM:
-            steepness = abs(self.slope)
-            return np.asarray((steepness > 0) & (steepness < FLAT_SHARE * steepness.max()))
-        return np.zeros((1, self.width), bool)
+        alike = [table for table in tables if table.shape[1] == tables[0].shape[1]]
+        return np.concatenate(alike) if len(alike) > 1 else alike[0]
 
     def nodes(self, chosen: Any) -> list[Node]:
         """The outputs of the `chosen` units (a mask); in matrix form, those of the whole block."""
@@ -175,6 +166,8 @@ class Block:
 def _rows(numbers: Any, axes: tuple[int, ...]) -> Array:
     """A table whose columns run over `axes`, and whose rows over all the other axes."""
     array = np.asarray(numbers)
+    if array.ndim == 2 and len(axes) == 1:
+        return array if axes[0] % 2 else array.T
     last = [axis % array.ndim for axis in axes]
     order = [axis for axis in range(array.ndim) if axis not in last] + last
     return array.transpose(order).reshape(-1, math.prod([array.shape[axis] for axis in last]))
@@ -190,6 +183,17 @@ def side_by_side(tables: Sequence[Array], pad: Padding = "edge") -> Array:
     )
 
 
+def _weight_gradients(uses: list[WeightedSum], gradients: dict[Node, Any]) -> list[Any]:
+    totals = []
+    for i, (weight, value) in enumerate(zip(uses[0].weights, uses[0].values, strict=True)):
+        nodes = [weight] if isinstance(weight, Node) else []
+        if nodes and weight.op:  # Each use may have made its own W.T.
+            nodes = [*{use.weights[i] for use in uses}]
+        found = [gradients[node] for node in nodes if node in gradients]
+        totals.append(sum(found[1:], found[0]) if found else 0.0 * value)
+    return totals
+
+
 def _slope(found: WeightedSum) -> Any:
     operands, seen, output, _ = found.h.history()
     if found.activation == CUSTOM:
@@ -201,86 +205,85 @@ def _slope(found: WeightedSum) -> Any:
 
 
 def measure(
-    layers: list[list[WeightedSum]], gradients: dict[Node, Any], named: list[tuple[str, Any]]
+    layers: list[list[WeightedSum]], gradients: dict[Node, Any], parameters: list[tuple[str, Node]]
 ) -> list[list[Block]]:
-    """Each layer as its blocks. `named` lists the model's modules and parameters."""
-    paths = {id(item): path for path, item in named}
+    """Each layer as its blocks."""
+    paths = {id(parameter): path for path, parameter in parameters}
     measured: list[list[Block]] = []
     home: dict[WeightedSum | None, Block] = {}
     for layer in layers:
-        alike: dict[Any, dict[Any, list[WeightedSum]]] = defaultdict(lambda: defaultdict(list))
+        alike: dict[Any, dict[Any, list[WeightedSum]]] = {}
         for found in layer:
+            # Single units are alike if they have as many weights. Each matrix is a kind of its
+            # own, and two slices of one leaf are told apart by their first number.
+            values = found.values
+            unit = (*values,) if found.single and found.leaf is None else id(found.leaf)
+            kind = (
+                len(values)
+                if found.single
+                else (unit, found.width, *[(x.shape, x.flat[:1].tobytes()) for x in values])
+            )
             if found.h.size:  # An empty batch has nothing to measure.
-                kind, unit = _kind_and_unit(found)
-                alike[found.activation, type(found.h), kind][unit].append(found)
-        blocks = [Block(list(units.values()), gradients) for units in alike.values()]
+                units = alike.setdefault((found.activation, type(found.h), kind), {})
+                units.setdefault(unit, []).append(found)
+        blocks = [Block(list(units.values()), gradients, paths) for units in alike.values()]
         for block in blocks:
             block.before = home.get(block.sums[-1].before)
-            block.places = _places(block.first, paths)
             home.update(dict.fromkeys(block.sums, block))
         measured += [blocks] * bool(blocks)
     return measured
 
 
-def _kind_and_unit(found: WeightedSum) -> tuple[Any, Any]:
-    """Single units are alike if they have as many weights. Each matrix is a kind of its own."""
-    values = found.terms[0].values
-    if found.single:
-        return len(values) + len(found.terms), id(found.leaf) if found.leaf is not None else (
-            *values,
-        )
-    # Two slices of one leaf are told apart by their first number.
-    starts = [(x.shape, x.flat[:1].tobytes()) for x in values]
-    return (id(found.leaf), found.width, len(found.terms), *starts), None
-
-
 def _places(found: WeightedSum, paths: dict[int, str]) -> list[str]:
-    calls = filter(None, map(origins.calls_returning, [found.h] if found.single else found.parts))
-    held = [paths.get(id(call[-1].module), "") for call in calls]
-    if found.single:  # From the first neuron, go up to what holds it.
-        held = [re.sub(r"(^|\.)(neurons\.)?\d+$", "", path) for path in held]
-    elif not any(held) and found.leaf is not None:
-        if found.leaf.label and not held:
-            return [one_line(found.leaf.label)]
-        path = paths.get(id(found.leaf), "")
-        held = [path] * (path != "weight")  # A model that is one Linear needs no name.
-    return [expression(path) for path in held if path]
+    """The Python expressions for the modules or parameters that hold its weights, or a label."""
+    held = [paths[id(x)] for x in (found.leaf, *found.weights[1:]) if id(x) in paths]
+    if found.single:
+        held = [path for path in held[:1] if WEIGHT.search(path)]
+    elif not held and found.leaf is not None and not origins.calls_returning(found.parts[0]):
+        return [one_line(found.leaf.label)] * bool(found.leaf.label)
+    return [expression(module) for path in held if (module := WEIGHT.sub("", path))]
 
 
 def layer_name(blocks: Sequence[Block]) -> str:
-    places = [*dict.fromkeys(place for block in blocks for place in block.places)]
+    places = [*{place: None for block in blocks for place in block.places}]
     listed = ", ".join(places[:3] + ["…"] * (len(places) > 3))
     return f"layer {blocks[0].number}" + f" ({listed})" * bool(listed)
 
 
 def statistics(layers: list[list[Block]]) -> list[LayerStatistics]:
-    found, first_uses, before = [], dict[int, int](), math.nan
+    found, first_uses, before = [], dict[Node, int](), math.nan
     for blocks in layers:
-        number, width = blocks[0].number, sum(block.width for block in blocks)
-        h = blocks[0].h
-        if len(blocks) > 1 or len({len(unit) for unit in blocks[0].units}) > 1:  # With no padding.
+        number, h = blocks[0].number, blocks[0].h
+        if len(blocks) > 1 or len(set(map(len, blocks[0].units))) > 1:  # With no padding.
             h = np.hstack([np.ravel(x.h.history().output) for block in blocks for x in block.sums])
+        width, saturated, dead, first = 0, 0.0, 0, number
+        gradient = upstream = weights = weight_gradient = 0.0
+        for block in blocks:
+            width += block.width
+            saturated += np.count_nonzero(block.saturated) / len(block.saturated)
+            dead += np.count_nonzero(block.dead)
+            gradient = math.hypot(gradient, block.gradient_norm)
+            upstream = math.hypot(upstream, block.upstream_norm)
+            weights = math.hypot(weights, block.weight_norm if block.weights.size else math.nan)
+            weight_gradient = math.hypot(weight_gradient, block.weight_gradient_norm)
+            if block.first.leaf is not None:
+                first = min(first, first_uses.setdefault(block.first.leaf, number))
         mean = float(h.sum()) / h.size
-        gradient = math.hypot(*(block.gradient_norm for block in blocks))
-        upstream = math.hypot(*(block.upstream_norm for block in blocks))
-        weighted = blocks[0].weights.size > 0
-        leaves = [id(block.first.leaf) for block in blocks if block.first.leaf is not None]
-        first = min((first_uses.setdefault(leaf, number) for leaf in leaves), default=number)
         found.append(
             LayerStatistics(
                 number,
                 layer_name(blocks),
-                ", ".join(dict.fromkeys(block.activation or "linear" for block in blocks)),
+                ", ".join({block.activation or "linear": None for block in blocks}),
                 width,
                 mean,
                 norm(h - mean) / math.sqrt(h.size),
                 gradient,
-                math.hypot(*(norm(x.weights) for x in blocks)) if weighted else math.nan,
-                math.hypot(*(norm(x.weight_gradient) for x in blocks)) if weighted else math.nan,
+                weights,
+                weight_gradient if blocks[0].weights.size else math.nan,
                 ratio(gradient, upstream),
                 ratio(before, gradient) if found else math.nan,
-                sum(np.count_nonzero(x.saturated) / len(x.saturated) for x in blocks) / width,
-                sum(np.count_nonzero(x.dead) for x in blocks) / width,
+                saturated / width,
+                dead / width,
                 first if first < number else 0,
             )
         )
@@ -290,6 +293,4 @@ def statistics(layers: list[list[Block]]) -> list[LayerStatistics]:
 
 def expression(path: str) -> str:
     """A dotted path as one would type it: "body.0" is model.body[0]."""
-    return "model" + "".join(
-        f"[{part}]" if part.isdigit() else f".{part}" for part in path.split(".")
-    )
+    return "model" + "".join([f"[{x}]" if x.isdigit() else f".{x}" for x in path.split(".")])

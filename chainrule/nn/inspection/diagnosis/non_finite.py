@@ -23,7 +23,7 @@ def _finite(value: Any) -> bool:
     if type(value) is float:
         return math.isfinite(value)
     flat = value.ravel("K")
-    return math.isfinite(flat @ flat) or bool(np.isfinite(flat).all())
+    return math.isfinite(flat.dot(flat)) or bool(np.isfinite(flat).all())
 
 
 def _spoilt_by(value: Any) -> str:

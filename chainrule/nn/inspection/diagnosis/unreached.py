@@ -45,10 +45,13 @@ def unexamined(
     blocks: Sequence[Block], gradients: dict[Node, Any], parameters: Sequence[tuple[str, Node]]
 ) -> list[str]:
     """A sentence for each reason why some of the model's matrices are in no layer."""
-    terms = (term for block in blocks for x in block.sums if not x.single for term in x.terms)
-    weights = [w for term in terms for w in term.weights]
-    seen = set(ancestors(w for w in weights if isinstance(w, Node)))
-    left = [(name, x) for name, x in parameters if x not in seen and x.size > max((1, *x.shape))]
+    sums = (found for block in blocks if not block.first.single for found in block.sums)
+    weights = {w for found in sums for w in found.weights if isinstance(w, Node)}
+    weights.update(ancestors([w for w in weights if w.op]))
+    left = [(name, x) for name, x in parameters if x not in weights and x.ndim > 1]
+    left = [(name, x) for name, x in left if x.size > max(x.shape)]  # A row or column is a bias.
+    if not left:
+        return []
     reasons = {
         "Frozen layers before the first trainable one leave no graph; unfreeze them to examine "
         "them.": [name for name, x in left if not x.requires_grad],
