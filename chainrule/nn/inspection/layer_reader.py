@@ -4,6 +4,7 @@ So parallel branches are one layer, a loop gives a layer for each step, and the 
 other sum make up the last layer.
 """
 
+import math
 from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from ...autograd.node import Node
 from ...autograd.ops import Elementwise
 from ...autograd.ops.elementwise import chain_product, maximum, relu
+from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import Activation
 from .weighted_sums import Graph, Term, WeightedSum
 
@@ -58,8 +60,8 @@ def _bare_activations(graph: Graph) -> dict[Node, WeightedSum]:
     """With no weights anywhere, each sigmoid or tanh is a layer, since a chain of them can fail."""
     found = {}
     for node in graph.reads:
-        if node.op and _squashes(node.op.role):
-            (z,), axes = node.inputs, (-1,) * bool(node.ndim)
+        if node.op and _squashes(node.op.role) and node.inputs[0].requires_grad:
+            (z,), axes = node.inputs, (-1,) * bool(shape_of(node))
             found[node] = WeightedSum(z, [node], [Term((), (), ())], axes, single=not axes)
             _activate(found[node], node)
     return found
@@ -77,7 +79,7 @@ def _activate(found: WeightedSum, node: Any) -> None:
         op = relu
     if z is not found.node:
         shape, axes = found.node.shape, found.axes
-        if found.single or not isinstance(z, Node) or len(shape) != z.ndim:
+        if found.single or not hasattr(z, "op") or len(shape) != z.ndim:
             return
         if any(z.shape[axis] != shape[axis] for axis in axes or range(z.ndim)):
             return
@@ -98,10 +100,9 @@ def _finish(found: WeightedSum, graph: Graph, feeding: set[Node]) -> None:
 
 
 def _is_function_of(node: Node, run: set[Node]) -> bool:
-    others = (x for x in node.history().operands if type(x) is not float)
-    return isinstance(node.op, Elementwise) and all(
-        isinstance(x, Node) and x in run for x in others
-    )
+    others = [x for x in node.history().operands if type(x) is not float]
+    only_nodes = len(others) == len(node.inputs)
+    return isinstance(node.op, Elementwise) and only_nodes and run.issuperset(others)
 
 
 def run_after(start: Node, graph: Graph, joins: Callable[[Node, set[Node]], bool]) -> list[Node]:
@@ -114,7 +115,7 @@ def run_after(start: Node, graph: Graph, joins: Callable[[Node, set[Node]], bool
         upcoming.remove(node)
         run.append(node)
         members.add(node)
-        if not upcoming and node.size == start.size:
+        if not upcoming and math.prod(shape_of(node)) == math.prod(shape_of(start)):
             length = len(run)
         upcoming.update(graph.readers[node])
     return run[1:length]

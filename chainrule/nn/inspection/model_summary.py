@@ -142,10 +142,13 @@ def _rows(model: Module, nodes: list[Node]) -> list[Row]:
     return rows
 
 
-def _shape(results: list[Node]) -> Shape | None:
+def _shape(results: list[Any]) -> Shape | None:
     if len(results) > 1 and not results[0].ndim:
         return (len(results),)
-    return results[0].shape[results[0].shape[:1] == (1,) :] if results else None
+    if not results:
+        return None
+    shape: Shape = results[0].shape
+    return shape[1:] if shape[:1] == (1,) else shape  # Without the batch of one.
 
 
 def _shape_text(shape: Shape | None) -> str:

@@ -12,16 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...autograd.node import Node
-from ...autograd.ops import Op
 from ...autograd.ops.arrays import index
 from ...autograd.ops.elementwise import add, chain_product, multiply, subtract
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import WEIGHS_PAIRS, Activation, Product, Weighs
 from .long_sums import LongSum, long_sum
-
-#: How much an operand looks like a weight. A signal is the input, or comes from an earlier sum.
-#: A named leaf has a label that starts with w, and a parameter is one that the model holds.
-SIGNAL, CONSTANT, FROZEN, TRAINABLE, NAMED, PARAMETER = range(6)
+from .weight_ranks import CONSTANT, FROZEN, NAMED, SIGNAL, TRAINABLE, Ranks
 
 
 class Term(NamedTuple):
@@ -41,7 +37,7 @@ class WeightedSum:
 
     node: Any
     #: All of its products and additions, of which `node` is the last.
-    parts: list[Node]
+    parts: list[Any]
     terms: list[Term]
     #: The axes of `node` that run over the units. There are none if it is one unit.
     axes: tuple[int, ...] = ()
@@ -82,14 +78,15 @@ class Graph:
     def __init__(
         self, nodes: Sequence[Node], parameters: Collection[Node], inputs: Collection[Node] = ()
     ) -> None:
-        self.parameters, self.inputs = set(parameters), inputs
+        self.inputs, self.ranks = inputs, Ranks(nodes, parameters, inputs)
         #: For each op, the ops that it reads and those that read it.
         self.reads: dict[Node, list[Node]] = {}
         self.readers: dict[Node, list[Node]] = defaultdict(list)
         long_sums, inside = dict[Node, LongSum](), set[Node]()
         for node in reversed(nodes):
             if node.op and node not in inside:
-                if node.op is add and (run := long_sum(node)):
+                # With `inputs` the graph is one example, and a diagram needs all of its nodes.
+                if node.op is add and not inputs and (run := long_sum(node)):
                     long_sums[node] = run
                     inside.update(run.parts)
                     operands: Any = [run.rest, *run.factors]
@@ -101,12 +98,7 @@ class Graph:
         self.reads = dict(reversed(self.reads.items()))
 
         self.sums: dict[Node, WeightedSum] = {}
-        #: Whether it had to guess which factor of some product is the weight.
-        self.guessed = False
         derivatives: set[Node] = set()  # These apply the weights again, but add no layers.
-        #: The rank of each node that is not a signal, and the leaf that it owes its rank to.
-        self._ranks: dict[Node, tuple[int, Any]] = dict.fromkeys(inputs, (SIGNAL, None))
-        self._usual_sides: dict[Op, int] = {}
         for node, reads in self.reads.items():
             found, role = None, node.op and node.op.role
             if node.op is chain_product or (derivatives and not derivatives.isdisjoint(reads)):
@@ -121,8 +113,8 @@ class Graph:
                 found = self._start(node)
             if found:
                 self.sums[node] = found
-            elif all(map(self._ranks.__contains__, reads)):
-                self._pass_rank_on(node)
+            elif all(map(self.ranks.known.__contains__, reads)):
+                self.ranks.pass_on(node)
         # A lone w * x, or a mean, is a unit only if an activation follows.
         for node in [node for node, found in self.sums.items() if found.doubtful]:
             if not any(isinstance(x.op and x.op.role, Activation) for x in self.readers[node]):
@@ -133,7 +125,7 @@ class Graph:
         role = node.op.role
         operands, seen, _, options = node.history()
         axes: tuple[int, ...] = ()
-        biases = ()
+        biases: tuple[Any, ...] = ()
         if role is WEIGHS_PAIRS:
             count = len(seen) // 2
             if not count or node.ndim > 1 or operands[0] is operands[count]:
@@ -146,16 +138,16 @@ class Graph:
         elif node.op is index and self._is_embedding(operands[0], options["key"]):
             term, axes = Term(operands, seen, (), (1,)), (-1,)
         elif node.op is multiply or isinstance(role, Product):
-            if (side := self._weight_side(node, operands)) is None:
+            if (side := self.ranks.weight_side(node.op, operands)) is None:
                 return None
             weight, x = seen[side], seen[side == 0]
             term = Term((operands[side],), (weight,), (x,))
-            if isinstance(
-                role, Product
-            ):  # The units are the weights' axes that stay in the result.
+            if isinstance(role, Product):
+                # The units are those axes of the weights that are still there in the result.
                 letters, result = role.letters(*seen, **options)
                 own, other = letters[side], letters[side == 0]
-                axes = tuple(i - len(result) for i, letter in enumerate(result) if letter in own)
+                sizes, last = dict(zip(own, np.shape(weight), strict=True)), range(-len(result), 0)
+                axes = tuple(i for i in last if sizes.get(result[i]) == node.shape[i])
                 summed = tuple(i for i, letter in enumerate(other) if letter in own)
                 term = Term(*term[:3], tuple(own.index(result[i]) for i in axes), summed)
             elif shape_of(x)[-1:] == (1,) and np.size(weight) == node.shape[-1] > 1:
@@ -164,17 +156,19 @@ class Graph:
                 return None
         else:
             return None
-        rank, leaf = self._rank(term.weights[0])
+        rank, leaf = self.ranks.of(term.weights[0])
         single = role is WEIGHS_PAIRS or not (role or axes)
         doubtful = single and rank < (FROZEN if biases else NAMED)
         return WeightedSum(node, [node], [term], axes, biases, leaf, single, doubtful)
 
     def _start_long(self, node: Node, run: LongSum) -> WeightedSum | None:
-        side = self._weight_side(run.parts[0], run.factors[:2])
+        side = self.ranks.weight_side(multiply, run.factors[:2])
         if side is None:
             return None
         term = Term(run.factors[side::2], run.seen[side::2], run.seen[1 - side :: 2])
-        found = WeightedSum(node, run.parts, [term], (), (), self._rank(term.weights[0])[1], True)
+        found = WeightedSum(
+            node, run.parts, [term], (), (), self.ranks.of(term.weights[0])[1], True
+        )
         if self._is_open(run.rest) and self._join(self.sums[run.rest], found):
             found = self.sums.pop(run.rest)
             found.node = node
@@ -184,8 +178,8 @@ class Graph:
 
     def _is_embedding(self, table: Any, key: tuple[Any, ...]) -> bool:
         picks_rows = len(key) == 1 and isinstance(key[0], np.ndarray) and key[0].dtype != bool
-        least = NAMED if self.parameters else TRAINABLE
-        return picks_rows and table.ndim == 2 and self._rank(table)[0] >= least
+        least = NAMED if self.ranks.parameters else TRAINABLE
+        return picks_rows and table.ndim == 2 and self.ranks.of(table)[0] >= least
 
     def _only_scales(self, node: Node, term: Term) -> bool:
         """As in (0.1 * w) * x, or in 0.1 * penalty."""
@@ -195,9 +189,7 @@ class Graph:
 
     def _is_open(self, operand: Any) -> bool:
         """Whether this is a sum that only one op reads, so that it may go on."""
-        return (
-            isinstance(operand, Node) and operand in self.sums and len(self.readers[operand]) == 1
-        )
+        return isinstance(operand, Node) and operand in self.sums and len(self.readers[operand]) < 2
 
     def _extend(self, node: Node) -> WeightedSum | None:
         """An open sum goes on if another one is added to it, or a bias is."""
@@ -232,7 +224,7 @@ class Graph:
         return True
 
     def _add_bias(self, found: WeightedSum, operand: Any, value: Any) -> bool:
-        rank = self._rank(operand)[0]
+        rank = self.ranks.of(operand)[0]
         if rank == SIGNAL or (type(value) is not float and value.size > found.width):
             return False  # A skip connection.
         if rank == CONSTANT and found.biases:
@@ -241,45 +233,3 @@ class Graph:
             found.biases += (value,)
         found.doubtful &= rank == CONSTANT or found.leaf is None
         return True
-
-    def _weight_side(self, node: Any, operands: Sequence[Any]) -> int | None:
-        """Which factor of a product is the weight, if any is."""
-        ranks, leaves = zip(*map(self._rank, operands), strict=True)
-        best = max(ranks)
-        if best < FROZEN or min(ranks) == PARAMETER or len(ranks) < 2:
-            return None  # Such as queries times keys, or a weight that is made of two others.
-        if ranks.count(best) == 1 or len(ranks) > 2:
-            return int(ranks.index(best))
-        if leaves[0] is leaves[1]:
-            return None  # w * w is a penalty.
-        if node.op not in self._usual_sides:  # Data can be a leaf too. The other layers decide.
-            pairs = (other.history().operands for other in self.reads if other.op is node.op)
-            votes = sum(_is_leaf(pair[-1]) - _is_leaf(pair[0]) for pair in pairs)
-            self._usual_sides[node.op] = int(votes > 0 if votes else node.op is not multiply)
-            self.guessed |= not votes or node.op is not multiply
-        return self._usual_sides[node.op]
-
-    def _rank(self, operand: Any) -> tuple[int, Any]:
-        if not isinstance(operand, Node):
-            return CONSTANT, None
-        if operand.op or operand in self._ranks:
-            return self._ranks.get(operand, (SIGNAL, None))
-        if operand in self.parameters:
-            rank = PARAMETER
-        elif operand.requires_grad:
-            rank = NAMED if operand.label[:1] in ("w", "W") else TRAINABLE
-        else:
-            rank = CONSTANT if self.parameters else FROZEN
-        return self._ranks.setdefault(operand, (rank, operand))
-
-    def _pass_rank_on(self, node: Node) -> None:
-        """W.T is as much a weight as W is. W * mask may be one, but so may gain * data."""
-        ranked = [self._rank(x) for x in node.history().operands if type(x) is not float]
-        ranks = [rank for rank, _ in ranked]
-        if ranks and SIGNAL not in ranks:
-            best, leaf = ranked[ranks.index(max(ranks))]
-            self._ranks[node] = best if best == min(ranks) else min(best, TRAINABLE), leaf
-
-
-def _is_leaf(operand: Any) -> bool:
-    return isinstance(operand, Node) and operand.op is None

@@ -41,7 +41,7 @@ class Group:
 
     units: range
     #: The op's node, and the node that holds the units' outputs.
-    node: Node
+    node: Any
     head: Node
     #: The groups that it reads; none for the inputs.
     sources: list["Group"] = field(default_factory=list)
@@ -159,11 +159,10 @@ class Wiring:
         self._units[head] = np.reshape(self.groups[-1].units, shape_of(head))
         return self.groups[-1]
 
-    def _place(self, node: Node) -> list[Node]:
+    def _place(self, node: Any) -> list[Node]:
         """Give a node its units, and return the later nodes that became their activation."""
-        op: Any = node.op
         operands, seen, _, options = node.history()
-        found = self._sums.get(node)
+        op, found = node.op, self._sums.get(node)
         if op.role in (MOVES, COPIES) and not found:
             numbers = [  # Counted from 1 here, so that padding with 0 gives no unit.
                 self._units[item] + 1 if self._placed(item) else np.zeros(shape_of(value), int)

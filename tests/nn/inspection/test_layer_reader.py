@@ -269,3 +269,32 @@ def test_the_report_says_when_it_had_to_guess_the_weights():
     w = cr.Tensor(X[:3])
     assert "taken for the data" in nn.diagnose((cr.Tensor(X) @ w).sum()).notes[0]
     assert not nn.diagnose((X @ w).sum()).notes
+
+
+@pytest.mark.parametrize("multiply", [products, lambda w, x: products(x, w)])
+def test_data_in_values_is_not_taken_for_weights(multiply):
+    first, second = values(4, 3), values(1, 4)
+    hidden = [[cr.tanh(sum(multiply(w, x))) for w in first] for x in values(5, 3)]
+    loss = sum(sum(multiply(second[0], h)) ** 2 for h in hidden)
+    layers = nn.layer_statistics(loss)
+    loss.backward()
+    assert [layer.width for layer in layers] == [4, 1]
+    assert_allclose(layers[0].weight_gradient_norm, together(w for row in first for w in row))
+
+
+def test_rows_picked_from_a_table_are_inputs():
+    def on_values(x, table, first, second):
+        h = [cr.tanh(sum(products(w, table[2]))) for w in first]
+        return [sum(products(w, h)) for w in second]
+
+    for model in (
+        Net(on_values, values(7, 5), values(4, 5), values(2, 4)),
+        Net(lambda x, table, a, b: cr.tanh(table[2] @ a) @ b, (7, 5), (5, 4), (4, 2)),
+    ):
+        assert [layer.width for layer in nn.layer_statistics(cr.sum(model(None)))] == [4, 2]
+        assert nn.summary(model, X).depth == 2
+
+
+def test_products_of_inputs_are_drawn_but_are_no_layer():
+    model = Net(lambda x, unit: unit([x[0] * x[1] + x[1] * x[2] + x[0] * x[2]]), nn.Neuron(1))
+    assert [group.depth for group in Wiring(model, X[0]).groups if group.weighted] == [1]

@@ -87,7 +87,7 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
         statistics(layers),
         [side_by_side([block.h for block in layer]).copy() for layer in layers],
         [side_by_side([block.gradient for block in layer], "constant") for layer in layers],
-        unexamined(blocks, found, parameters) + [GUESSED] * (graph.guessed and bool(blocks)),
+        unexamined(blocks, found, parameters) + [GUESSED] * (graph.ranks.guessed and bool(blocks)),
     )
 
 

@@ -106,7 +106,7 @@ class Block:
         self.weight_norm, self.weight_gradient_norm = norm(self.weights), norm(self.weight_gradient)
 
         #: For each unit, whether its slope is 0 on every example. A ReLU's output tells.
-        self.dead = np.zeros(self.width, bool)
+        self.dead: Any = np.zeros(self.width, bool)
         if self.flat == "below 0" or self.activation == CUSTOM:
             self.dead = ~(self.h if first.h.op is relu and first.role else self.slope).any(0)
         #: For each example and unit, whether the activation is on a flat part of its curve.
@@ -251,7 +251,7 @@ def layer_name(blocks: Sequence[Block]) -> str:
 
 
 def statistics(layers: list[list[Block]]) -> list[LayerStatistics]:
-    found, first_uses, before = [], dict[Node, int](), math.nan
+    found, first_uses, before = list[LayerStatistics](), dict[Node, int](), math.nan
     for blocks in layers:
         number, h = blocks[0].number, blocks[0].h
         if len(blocks) > 1 or len(set(map(len, blocks[0].units))) > 1:  # With no padding.
@@ -261,7 +261,7 @@ def statistics(layers: list[list[Block]]) -> list[LayerStatistics]:
         for block in blocks:
             width += block.width
             saturated += np.count_nonzero(block.saturated) / len(block.saturated)
-            dead += np.count_nonzero(block.dead)
+            dead += int(np.count_nonzero(block.dead))
             gradient = math.hypot(gradient, block.gradient_norm)
             upstream = math.hypot(upstream, block.upstream_norm)
             weights = math.hypot(weights, block.weight_norm if block.weights.size else math.nan)

@@ -42,7 +42,7 @@ def disconnected(
 
 
 def unexamined(
-    blocks: Sequence[Block], gradients: dict[Node, Any], parameters: Sequence[tuple[str, Node]]
+    blocks: Sequence[Block], gradients: dict[Node, Any], parameters: Sequence[tuple[str, Any]]
 ) -> list[str]:
     """A sentence for each reason why some of the model's matrices are in no layer."""
     sums = (found for block in blocks if not block.first.single for found in block.sums)
