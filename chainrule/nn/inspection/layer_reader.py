@@ -42,7 +42,7 @@ def read_layers(graph: Graph) -> list[list[WeightedSum]]:
         if node in feeding or node in sums or node.op is chain_product:
             feeding.update(reads)
 
-    last = max((found.depth for found in sums.values()), default=0)
+    last = max(map(attrgetter("depth"), sums.values()), default=0)
     layers: list[list[WeightedSum]] = [[] for _ in range(last)]
     for node, found in sums.items():
         found.hidden = node in feeding

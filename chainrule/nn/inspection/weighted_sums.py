@@ -60,12 +60,14 @@ class WeightedSum:
     depth: int = 1
 
     @property
-    def weights(self) -> list[Any]:
-        return [weight for term in self.terms for weight in term.weights]
+    def weights(self) -> Sequence[Any]:
+        terms = self.terms
+        return terms[0].weights if len(terms) == 1 else [x for term in terms for x in term.weights]
 
     @property
-    def values(self) -> list[Any]:
-        return [value for term in self.terms for value in term.values]
+    def values(self) -> Sequence[Any]:
+        terms = self.terms
+        return terms[0].values if len(terms) == 1 else [x for term in terms for x in term.values]
 
     @property
     def width(self) -> int:

@@ -138,7 +138,7 @@ class Block:
     def slope(self) -> Array:
         return self._table(_slope)
 
-    def _by_unit(self, rows: list[list[Any]]) -> Array:
+    def _by_unit(self, rows: Sequence[Sequence[Any]]) -> Array:
         """The weights or their gradients, with a row per unit."""
         if self.first.single or not rows[0]:
             return np.array(rows)
@@ -186,11 +186,14 @@ def side_by_side(tables: Sequence[Array], pad: Padding = "edge") -> Array:
 def _weight_gradients(uses: list[WeightedSum], gradients: dict[Node, Any]) -> list[Any]:
     totals = []
     for i, (weight, value) in enumerate(zip(uses[0].weights, uses[0].values, strict=True)):
-        nodes = [weight] if isinstance(weight, Node) else []
-        if nodes and weight.op:  # Each use may have made its own W.T.
-            nodes = [*{use.weights[i] for use in uses}]
-        found = [gradients[node] for node in nodes if node in gradients]
-        totals.append(sum(found[1:], found[0]) if found else 0.0 * value)
+        if not isinstance(weight, Node) or weight not in gradients:
+            totals.append(0.0 * value)
+        elif weight.op:  # Each use may have made its own W.T.
+            totals.append(
+                sum(gradients.get(node, 0.0) for node in {use.weights[i] for use in uses})
+            )
+        else:
+            totals.append(gradients[weight])
     return totals
 
 

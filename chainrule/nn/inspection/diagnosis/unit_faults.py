@@ -138,13 +138,13 @@ def one_sided(layer: Block) -> bool:
     inputs = layer.first.terms[0].inputs
     if layer.weights.shape[1] < 2 or not inputs:
         return False
-    corner = np.ravel(inputs[0])[:16]
-    if not corner.min() * corner.max() > 0:  # This spares most layers the passes below.
+    corner = np.ravel(inputs[0])[:16].tolist()
+    if not min(corner) * max(corner) > 0:  # This spares most layers the passes below.
         return False
     x = layer.inputs
     if not x.min() * x.max() > 0 or 0.5 ** (x.size - 1) > 10 * LUCK:
         return False
-    mean = x.mean(0)
+    mean = np.ones(len(x), x.dtype).dot(x) / len(x)  # Several times quicker than x.mean(0).
     if norm(mean) < 2 * norm(x - mean) / math.sqrt(len(x)):
         return False
     if layer.first.z is not layer.first.node:
