@@ -44,7 +44,9 @@ def in_place(sign: str) -> Callable[[Any, Any], Any]:
     def method(self: "Node", other: Any) -> Any:
         if switched and not state.recording and self.op is None and self.requires_grad:
             # Two uses are no updates: a sum that starts from 0, and a model's own forward pass.
-            blank = np.size(self._data) == 1 and not (self.label or self._data or self.peek_grad())
+            blank = getattr(self._data, "size", 1) == 1 and not (
+                self.label or self._data or self.peek_grad()
+            )
             running_sum = blank and sign in "+-" and isinstance(other, Node)
             if not running_sum and (state.module_start is None or state.no_grad_in_module):
                 raise TypeError(

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 
 from .node import Node, clock
 
+#: Stands in place of the module, on a gradient that is part of a graph.
+DERIVATIVE = object()
+
 
 class Call(NamedTuple):
     """One call of a module."""
@@ -40,12 +43,24 @@ def mark(result: Any, module: Any, start: int, end: int | None = None) -> None:
             output._notes = (label, module, start, end, notes)
 
 
+def mark_derivative(gradient: Any, start: int) -> None:
+    """Note that a sweep which began at `start` made this node, and no layer did."""
+    if isinstance(gradient, Node) and not is_derivative(gradient):
+        mark(gradient, DERIVATIVE, start)
+
+
+def is_derivative(node: Node) -> bool:
+    notes = getattr(node, "_notes", "")
+    return type(notes) is tuple and notes[1] is DERIVATIVE
+
+
 def calls_returning(node: Node) -> list[Call]:
     """The calls that had this node as an output, outermost first."""
     calls, notes = [], getattr(node, "_notes", "")
     while not isinstance(notes, str):
         _, module, start, end, notes = notes
-        calls.append(Call(module, start, end))
+        if module is not DERIVATIVE:
+            calls.append(Call(module, start, end))
     return calls
 
 

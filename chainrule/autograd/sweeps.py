@@ -14,10 +14,11 @@ from . import anomaly
 from .backward import backward_pass
 from .graph import made_since
 from .modes import state, switch
-from .node import Edges, Node
+from .node import Edges, Node, clock
 from .ops import Op, arrays, elementwise
 from .ops.arrays import like
 from .ops.operands import Options, dtype_of
+from .origins import mark_derivative
 from .singular.careful import Careful, attempts, holds_nan
 from .tensor import Tensor
 from .value import Value
@@ -82,7 +83,7 @@ def pull_back(
 ) -> list[Any]:
     """Reverse mode: Σ seed × ∂output/∂variable over (output, seed) pairs, for each variable."""
     oldest, wanted = max((node._age for node in variables), default=0), set(variables)
-    on_nodes = record or state.tracer is not None
+    on_nodes, start = record or state.tracer is not None, next(clock)
 
     def pull(node: Node, upstream: Any) -> Edges:
         if node.op is None or node in wanted:
@@ -97,6 +98,7 @@ def pull_back(
                 sources.append(operand)
         upstream = _conform(output, upstream)
         if on_nodes:
+            mark_derivative(upstream, start)
             values, output = node.as_nodes()
         return zip(sources, node.op.pull(positions, upstream, values, output, options))  # noqa: B905
 
@@ -116,7 +118,7 @@ def pull_back(
 def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = False) -> list[Any]:
     """Forward mode: carry the variables' tangents, in `seeds`, through each node to the outputs."""
     ends = [output for output in outputs if isinstance(output, Node)]
-    nodes = made_since(seeds, ends)
+    nodes, start = made_since(seeds, ends), next(clock)
 
     def sweep(careful: Careful | None) -> dict[Node, Any]:
         tangents = dict(seeds)
@@ -136,6 +138,8 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
                 values, result = node.as_nodes() if record or state.tracer else (seen, output)
                 tangent = push(node.op, incoming, values, result, options, record)
                 tangents[node] = _conform(output, tangent)
+                if record:
+                    mark_derivative(tangents[node], start)
         return tangents
 
     tangents = sweep(None)

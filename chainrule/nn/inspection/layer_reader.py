@@ -11,9 +11,10 @@ from typing import Any
 
 from ...autograd.node import Node
 from ...autograd.ops import Elementwise
-from ...autograd.ops.elementwise import chain_product, maximum, relu
+from ...autograd.ops.elementwise import maximum, relu
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import Activation
+from ...autograd.origins import is_derivative
 from .weighted_sums import Graph, Term, WeightedSum
 
 #: The name of an activation that was written by hand.
@@ -39,7 +40,7 @@ def read_layers(graph: Graph) -> list[list[WeightedSum]]:
 
     feeding: set[Node] = set()  # The nodes that a later sum, or a derivative, is computed from.
     for node, reads in reversed(graph.reads.items()):
-        if node in feeding or node in sums or node.op is chain_product:
+        if node in feeding or node in sums or is_derivative(node):
             feeding.update(reads)
 
     last = max(map(attrgetter("depth"), sums.values()), default=0)

@@ -13,9 +13,10 @@ import numpy as np
 
 from ...autograd.node import Node
 from ...autograd.ops.arrays import index
-from ...autograd.ops.elementwise import add, chain_product, multiply, subtract
+from ...autograd.ops.elementwise import add, multiply, subtract
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import WEIGHS_PAIRS, Activation, Product, Weighs
+from ...autograd.origins import is_derivative
 from .long_sums import LongSum, long_sum
 from .weight_ranks import CONSTANT, FROZEN, NAMED, SIGNAL, TRAINABLE, Ranks
 
@@ -103,10 +104,8 @@ class Graph:
         derivatives: set[Node] = set()  # These apply the weights again, but add no layers.
         for node, reads in self.reads.items():
             found, role = None, node.op and node.op.role
-            if node.op is chain_product or (derivatives and not derivatives.isdisjoint(reads)):
+            if is_derivative(node) or (derivatives and not derivatives.isdisjoint(reads)):
                 derivatives.add(node)
-                if node.op is chain_product and reads:  # Its first factor is a gradient too.
-                    self.sums.pop(reads[0], None)
             elif node in long_sums:
                 found = self._start_long(node, long_sums[node])
             elif node.op is add or node.op is subtract:

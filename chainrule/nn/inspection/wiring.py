@@ -20,11 +20,11 @@ from ...autograd.modes import switch
 from ...autograd.node import Node
 from ...autograd.notation import subscript
 from ...autograd.ops import Elementwise
-from ...autograd.ops.arrays import reshape, settle
+from ...autograd.ops.arrays import like, reshape, settle
 from ...autograd.ops.elementwise import step
 from ...autograd.ops.operands import Array, shape_of
 from ...autograd.ops.roles import COPIES, MOVES, Product
-from ...autograd.tensor import Tensor, like
+from ...autograd.tensor import Tensor
 from ...autograd.value import Value
 from ..evaluation import made_of_values
 from ..logic.checks import finite

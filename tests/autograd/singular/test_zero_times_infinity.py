@@ -247,3 +247,12 @@ def test_detect_anomaly_names_the_edge_and_the_way_out(differentiate):
             differentiate(lambda x: x.sqrt().cos(), 0.0)
         differentiate(lambda x: 0 * x.sqrt() + x, 0.0)
         differentiate(lambda x: (x * x).sqrt(), 0.0)
+
+
+def test_diagnose_names_the_edge_and_the_way_out():
+    w = cr.Tensor([0.0, 4.0], "w")
+    unused = cr.where(w > 0, w.log(), 0)
+    (finding,) = nn.diagnose((w.sqrt().cos() + unused).sum()).findings
+    assert finding.where == "sqrt, backward"
+    assert "0 × ∞" in finding.evidence
+    assert "Simplify the formula" in finding.fix

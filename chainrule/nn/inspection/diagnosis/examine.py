@@ -77,10 +77,10 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
     nodes, found = _backward(loss, model)
     layers, graph, parameters = _read(nodes, found, model)
     blocks = [block for layer in layers for block in layer]
-    spoilt = non_finite(nodes, found, blocks)  # After a nan, no statistic means anything.
+    broken = non_finite(nodes, found, blocks)  # After a nan, no statistic means anything.
     findings = [
         disconnected(loss, found, [] if model is None else parameters),
-        *([spoilt] if spoilt or not blocks else _in_layers(blocks)),
+        *([broken] if broken or not blocks else _in_layers(blocks)),
     ]
     return Diagnosis(
         [finding for finding in findings if finding],
