@@ -1,25 +1,35 @@
 """The compiler's one error, and the line of the user's code that it points to."""
 
-import sys
+import inspect
 import traceback
 from collections.abc import Iterable
 from types import FrameType
+
+from .libraries import Origin, origin_of
 
 
 class CompileError(RuntimeError):
     """A compiled step could not be made to match the function run eagerly."""
 
 
-def is_library(module: str | None) -> bool:
-    package = (module or "").partition(".")[0]
-    return package in ("chainrule", "numpy") or package in sys.stdlib_module_names
-
-
 def error_at(problem: str, frames: Iterable[tuple[FrameType, int]]) -> CompileError:
     """An error that names the user's line among `frames`, which run from the innermost out."""
     for frame, number in frames:
-        if not is_library(frame.f_globals.get("__name__")):
+        if origin_of(frame.f_globals) is Origin.USER:
             file = frame.f_code.co_filename
             source = traceback.FrameSummary(file, number, "").line
             return CompileError(f"{problem}\n  at {file}, line {number}: {source}".rstrip(": "))
     return CompileError(problem)
+
+
+def error_here(problem: str) -> CompileError:
+    """An error that names the user's line that is running now."""
+    return error_at(problem, traceback.walk_stack(inspect.currentframe()))
+
+
+def not_repeatable(how: str) -> str:
+    return (
+        f"the function does not do the same each time it runs: {how}. If it draws random numbers, "
+        "counts its calls or keeps results, do that outside it and pass in what it needs. "
+        "Define ops and layers outside it, and do not test the types of its arguments."
+    )

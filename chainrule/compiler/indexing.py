@@ -15,7 +15,7 @@ from ..autograd.ops import Op, arrays, elementwise
 from ..autograd.ops.operands import FLOAT64, as_operand, holds_operands, shape_of
 from .tracing import Trace
 
-#: Nobody calls these ops but `pick`, so they stay out of the main table.
+#: Ops that only the compiler uses, which stay out of the main table.
 ROWS: dict[str, Op] = {}
 
 

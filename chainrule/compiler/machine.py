@@ -17,6 +17,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from .host import cached_njit, check_layout
+
 # fmt: off
 #: The instructions that work element by element, named after the ops that they carry out.
 ARITHMETIC = (
@@ -44,6 +46,7 @@ LINE = 64  # Bytes in a cache line.
 #: Where a tuple keeps its items, and where an array keeps the address of its numbers (as NumPy's
 #: C interface lays down). Asking Python for each address would take longer than a small step does.
 ITEMS_FIELD, DATA_FIELD = tuple.__basicsize__, object.__basicsize__
+check_layout(ITEMS_FIELD, DATA_FIELD)
 
 OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 function: Any = njit(**OPTIONS)
@@ -318,7 +321,7 @@ def locate(arrays: Any, number: int, offset: int) -> Any:
     return offset if number < 0 else pointer(arrays[number] + DATA_FIELD, offset)[0] + offset
 
 
-@njit("int64(int64, int64, int64)", cache=True, error_model="numpy")
+@cached_njit("int64(int64, int64, int64)", error_model="numpy")
 def run(program: int, position: int, tuple_id: int) -> int:
     """Run from `position` up to a call to Python or a failed check, and say where that is.
 
@@ -346,7 +349,7 @@ def run(program: int, position: int, tuple_id: int) -> int:
         position += 1
 
 
-@njit("int64[::1](int64[:, ::1], int64[::1], int64)", cache=True)
+@cached_njit("int64[::1](int64[:, ::1], int64[::1], int64)")
 def levels(operands: Any, wanted: Any, first: int) -> Any:
     """For cells in an order that can run: each one's depth, or −1 if no wanted cell needs it.
 

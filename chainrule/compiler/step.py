@@ -5,23 +5,23 @@ import warnings
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from ..autograd import trees
 from ..autograd.modes import state, switch, switched
 from ..autograd.ops.kinds import USER_OPS
 from . import listing
 from .arguments import Arguments
 from .captured import Captured
-from .errors import CompileError
+from .errors import CompileError, not_repeatable
 from .plan import Plan, Transform
-from .reach import Opaque
-from .trial import Trial, differs
+from .reach import Unwatched
+from .trial import Trial
 
 #: Plans are kept for this many situations, and the one that was used longest ago goes first.
-MOST_PLANS = 32
-#: A step that has had to compile this many calls running is slower than eager code.
-PATIENCE = 12
+MAX_PLANS = 32
+#: A step that has had to compile this many calls in a row is slower than eager code.
+MISSES_BEFORE_WARNING = 12
 
 
 @dataclass(eq=False, slots=True)
@@ -29,9 +29,11 @@ class Entry:
     signature: Any
     captured: Captured
     plan: Plan
+    #: The records among the arguments that the function also finds elsewhere, as in `x is DEFAULT`.
+    shared: dict[int, int]
 
 
-class Step(Opaque):
+class Step(Unwatched):
     """`step(*batch)` clears the gradients, runs forward and backward, updates, and gives the loss.
 
     `print(step)` lists the program of the latest call. `compilations` counts the programs made.
@@ -47,8 +49,9 @@ class Step(Opaque):
         self.function, self.optimizer, self.transform = function, optimizer, transform
         self.compilations = 0
         self._parameters, self._ids = parameters, set(map(id, parameters))
-        self._entries: deque[Entry] = deque(maxlen=MOST_PLANS)  # The latest is first.
+        self._entries: deque[Entry] = deque(maxlen=MAX_PLANS)  # The latest is first.
         self._misses = 0
+        self._integers_are_data = True
         self._lock = threading.RLock()  # A program has one set of temporaries.
 
     def __call__(self, *args: Any, **keywords: Any) -> float:
@@ -57,10 +60,16 @@ class Step(Opaque):
                 "a compiled step cannot run under no_grad or detect_anomaly, or inside a function "
                 "that is being compiled; call the loss function itself there"
             )
-        arguments = Arguments(args, keywords, self._ids)
+        arguments = Arguments(args, keywords, self._ids, self._integers_are_data)
         with self._lock:
             for entry in self._entries:
-                if entry.signature == arguments.signature and entry.captured.unchanged():
+                if (
+                    entry.signature == arguments.signature
+                    and entry.captured.unchanged()
+                    and (
+                        not arguments.settings or entry.shared == _shared(arguments, entry.captured)
+                    )
+                ):
                     loss = entry.plan.run(arguments)
                     if loss is not None:
                         if entry is not self._entries[0]:
@@ -69,20 +78,29 @@ class Step(Opaque):
                         self._misses = 0
                         return loss
             self._note_miss(arguments)
-            plan = self._compile(arguments)
+            try:
+                plan = self._compile(arguments)
+            except CompileError:
+                if not arguments.has_integer_data:
+                    raise
+                # The function may need real integers, for example to index a Python list.
+                arguments = Arguments(args, keywords, self._ids, integers_are_data=False)
+                plan = self._compile(arguments)
+                self._integers_are_data = False
             loss = plan.run(arguments)
             assert loss is not None, "a new plan fits the call that it was made for"
             return loss
 
     def _note_miss(self, arguments: Arguments) -> None:
         self._misses += 1
-        if self._misses == PATIENCE and self._entries:
+        if self._misses == MISSES_BEFORE_WARNING and self._entries:
             latest = self._entries[0]
             cause = latest.signature == arguments.signature and latest.captured.change()
             warnings.warn(
-                f"this step has been compiled {PATIENCE} times running, which is slower than not "
-                f"compiling, because {cause or 'a shape or a setting among its arguments'} keeps "
-                "changing. Pass what changes as an argument: a float, or an array of one shape.",
+                f"this step has been compiled {self._misses} times in a row, which is slower than "
+                f"not compiling, because {cause or 'a shape or a setting among its arguments'} "
+                "keeps changing. Pass what changes as an argument: a float, or an array of one "
+                "shape. To look up rows by labels, index a Tensor and not a list.",
                 stacklevel=3,
             )
 
@@ -92,31 +110,46 @@ class Step(Opaque):
             self._parameters = list(optimizer.params)
             self._ids.update(map(id, self._parameters))
         trial = Trial(self.function, arguments, self._parameters)
-        trace = trial.trace()
+        observer, trace = trial.observer, trial.trace()
         outline = trace.outline()
 
         ops = {*trace.ops, *(event.action for event in trace.events if event.kind == "op")}
-        roots = [self.function, self.transform, optimizer]
-        roots += [op for op in ops if op and op.table is USER_OPS]
-        roots += trees.leaves(arguments.rebuilt(lambda item, data: item if data is None else None))
-        captured = Captured(roots, self._parameters, optimizer)
+        roots = [self.function, self.transform, *(op for op in ops if op and op.table is USER_OPS)]
+        roots += arguments.settings.objects if arguments.settings else []
+        count = len(arguments.arrays) + len(arguments.numbers)
 
-        del trace  # One graph at a time is enough.
-        trace = trial.trace()
-        if not trace.matches(outline):
-            raise differs("tracing it twice gave two different programs")
-        with switch(tracer=trace):  # So that a rule which reads a node's data is refused too.
-            count = len(arguments.arrays) + len(arguments.numbers)
-            plan = Plan(trace, count, self._parameters, optimizer, self.transform)
-        if captured.drew_random_numbers():
-            raise differs("it draws from a random generator")
-        if captured.iterators and "next" in captured.names:
-            raise differs(f"it can take the next item of {captured.iterators[0]}")
-        if not captured.unchanged():
-            raise differs(f"running it changes {captured.change()}")
-        self._entries.appendleft(Entry(arguments.signature, captured, plan))
+        # Making a plan can run more of the user's code: derivative rules, `update`, the transform.
+        # Then we do this once more, so that the guard covers that code too.
+        for _ in range(2):
+            known = len(observer.watched)
+            captured = Captured(roots, observer, self._parameters, optimizer)
+            del trace  # One graph at a time is enough.
+            trace = trial.trace()
+            if not trace.matches(outline):
+                raise CompileError(not_repeatable("tracing it twice gave two different programs"))
+            with switch(tracer=trace):  # So that a rule which reads a node's data is refused too.
+                plan = observer.run(
+                    partial(Plan, trace, count, self._parameters, optimizer, self.transform)
+                )
+            if observer.refusal:
+                raise observer.refusal
+            self._require_no_effects(captured, arguments)
+            if len(observer.watched) == known:
+                break
+
+        shared = _shared(arguments, captured)
+        self._entries.appendleft(Entry(arguments.signature, captured, plan, shared))
         self.compilations += 1
         return plan
+
+    def _require_no_effects(self, captured: Captured, arguments: Arguments) -> None:
+        if captured.drew_random_numbers():
+            raise CompileError(not_repeatable("it draws from a random generator"))
+        if not captured.unchanged():
+            raise CompileError(not_repeatable(f"running it changes {captured.change()}"))
+        now = Arguments(*arguments.given, arguments.parameters, arguments.integers_are_data)
+        if now.signature != arguments.signature:
+            raise CompileError(not_repeatable("running it changes one of its arguments"))
 
     def __str__(self) -> str:
         if not self._entries:
@@ -126,3 +159,9 @@ class Step(Opaque):
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
         return f"<compiled step of {name}>"
+
+
+def _shared(arguments: Arguments, captured: Captured) -> dict[int, int]:
+    """The position and id of each record among the arguments that `captured` holds too."""
+    records = arguments.settings.records if arguments.settings else ()
+    return {position: key for position, key in enumerate(records) if key in captured.seen}

@@ -4,7 +4,6 @@ Each node gets a number, its *slot*. Tensor ops are few, and become `Event`s. Va
 the ten thousand, so they go into flat lists that NumPy can work through in bulk.
 """
 
-import traceback
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, NoReturn
@@ -16,7 +15,7 @@ from ..autograd.node import Node, clock
 from ..autograd.ops import Op
 from ..autograd.ops.operands import Options, Shape
 from ..autograd.value import Value
-from .errors import CompileError, error_at
+from .errors import CompileError, error_here
 
 
 class Event(NamedTuple):
@@ -60,7 +59,7 @@ class Trace(Tracer):
 
     def refuse(self, problem: str) -> NoReturn:
         # It is kept as well as raised, in case the function catches exceptions.
-        self.refusal = error_at(problem, traceback.walk_stack(None))
+        self.refusal = error_here(problem)
         raise self.refusal
 
     def number(self, node: Any, tracked: bool = False, op: Op | None = None) -> int:

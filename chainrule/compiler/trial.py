@@ -1,7 +1,7 @@
 """Trial runs of a function, which find out whether a program can stand for it.
 
 It runs three times: eagerly, and then twice under a tracer. All three must agree, and none may
-leave a mark. What a layer does to its buffers and generators is taken back after each run.
+have side effects. What a layer does to its buffers and generators is undone after each run.
 """
 
 import copy
@@ -20,7 +20,8 @@ from ..autograd.node import Node
 from ..autograd.ops.operands import Array
 from ..autograd.value import Value
 from .arguments import Arguments
-from .errors import CompileError, error_at
+from .errors import CompileError, error_at, not_repeatable
+from .observer import Observer
 from .stand_ins import StandInTrace, stand_in
 from .tracing import Trace
 
@@ -32,12 +33,20 @@ class Trial:
         self, function: Callable[..., Any], arguments: Arguments, parameters: Sequence[Any]
     ) -> None:
         self.function, self.arguments, self.parameters = function, arguments, parameters
-        loss = self._rehearse()
+        self.observer = Observer()
+        loss = self._run_eagerly()
+        if self.observer.refusal:  # Perhaps it reads a file only once, and keeps it in a cache.
+            self.observer = Observer()
+            loss = self._run_eagerly()
+        if self.observer.refusal:
+            raise self.observer.refusal
         self.eager_loss = loss.item()
         # Arguments are traced as stand-ins, so with any it is worth comparing gradients as well.
-        self.eager_slopes = self._slopes(loss) if arguments.arrays or arguments.numbers else None
+        self.eager_gradients = (
+            self._gradients(loss) if arguments.arrays or arguments.numbers else None
+        )
 
-    def _slopes(self, loss: Any) -> Array:
+    def _gradients(self, loss: Any) -> Array:
         """The gradients of all of the parameters, end to end."""
         found = gradients(loss, 1.0 if isinstance(loss, Value) else loss.seed(None))
         return np.concatenate([np.ravel(found.get(p, np.zeros(p.size))) for p in self.parameters])
@@ -55,7 +64,7 @@ class Trial:
                     "loss: the step clears the gradients, runs backward and updates by itself."
                 )
 
-    def _rehearse(self) -> Any:
+    def _run_eagerly(self) -> Any:
         """The eager run. Any error in it is the function's own, and is raised as it is."""
         copies: dict[int, tuple[Array, Array]] = {}
 
@@ -66,7 +75,7 @@ class Trial:
 
         args, keywords = self.arguments.rebuilt(copied)
         with self._sandbox(None):
-            loss = self.function(*args, **keywords)
+            loss = self.observer.run(lambda: self.function(*args, **keywords))
         if not isinstance(loss, Node) or loss.size != 1 or not loss.requires_grad:  # type: ignore[attr-defined]
             raise CompileError(
                 "the function must return the loss, as a Value or a one-element Tensor that "
@@ -89,7 +98,7 @@ class Trial:
             if isinstance(item, Node):
                 node = type(item)(data, item.label, requires_grad=item.requires_grad)  # type: ignore[call-arg]
             else:
-                node = stand_in(copy.copy(data))
+                node = stand_in(copy.copy(data), from_numpy=isinstance(item, np.generic))
             given = [place for place, x in enumerate(self.arguments.given[0]) if x is item]
             node.label = node.label or (names[given[0]] if given and given[0] < len(names) else "")
             trace.admit(node)
@@ -123,25 +132,23 @@ class Trial:
         tolerance = 1e-9 if all(e.dtype != np.float32 for e in trace.events) else 1e-4
         found = loss.item() if type(trace.loss) is int else math.inf
         if not np.isclose(found, self.eager_loss, tolerance, tolerance**2, equal_nan=True):
-            raise differs(f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced")
-        if self.eager_slopes is not None:
-            expected, self.eager_slopes = self.eager_slopes, None  # One comparison is enough.
+            raise CompileError(
+                not_repeatable(
+                    f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced"
+                )
+            )
+        if self.eager_gradients is not None:
+            expected, self.eager_gradients = self.eager_gradients, None  # One comparison is enough.
             slack = 100 * tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=tolerance)
-            if not np.allclose(self._slopes(loss), expected, 0.0, slack, equal_nan=True):
-                raise differs("its gradients were different when it was traced")
+            if not np.allclose(self._gradients(loss), expected, 0.0, slack, equal_nan=True):
+                raise CompileError(
+                    not_repeatable("its gradients were different when it was traced")
+                )
         if not trace.uses_any(self.parameters):
             raise CompileError(
                 "the function uses none of the parameters, so nothing would learn. If the model "
                 "was built again, make a new optimiser and compile again."
             )
-
-
-def differs(how: str) -> CompileError:
-    return CompileError(
-        f"the function does not do the same each time it runs: {how}. If it draws random numbers, "
-        "counts its calls or keeps results, do that outside it and pass in what it needs. "
-        "Define ops and layers outside it, and do not test the types of its arguments."
-    )
 
 
 def _names(function: Callable[..., Any]) -> list[str]:

@@ -77,7 +77,7 @@ def binary_cross_entropy_with_logits(logit: Any, target: Any, reduction: str = "
 
 
 def cross_entropy(
-    logits: Any, target: Any, reduction: str = "mean", label_smoothing: float = 0.0
+    logits: Any, target: Any, reduction: str = "mean", label_smoothing: float | Node = 0.0
 ) -> Any:
     """−Σ target·log softmax(logits), for logits of shape (classes,) or (batch, classes, …).
 
@@ -98,8 +98,8 @@ def cross_entropy(
         )
     _check_reduction(reduction, shape)
     target = _distribution(target, axis) if target.shape == shape else _one_hot(target, shape, axis)
-    if label_smoothing:
-        smoothing = within("label_smoothing", label_smoothing, 0, 1, "[]")
+    if isinstance(label_smoothing, Node) or label_smoothing:
+        smoothing = _smoothing(label_smoothing)
         target = target * (1.0 - smoothing) + smoothing / shape[axis]
 
     if not (logits.dtype.hasobject or target.dtype.hasobject):
@@ -112,6 +112,20 @@ def cross_entropy(
 
 def _squared_error(prediction: Any, target: Any) -> Any:
     return elementwise.power(prediction - target, 2.0)
+
+
+def _smoothing(amount: Any) -> Any:
+    """A checked float; or a node, which stays in the graph and so can be learnt or compiled."""
+
+    def error(number: Any) -> ValueError:
+        return ValueError(f"label_smoothing must be a number in [0, 1]; got {number}")
+
+    if not isinstance(amount, Node):
+        return within("label_smoothing", amount, 0, 1, "[]")
+    if shape_of(amount):
+        raise error(f"shape {shape_of(amount)}")
+    require(lambda x: (x >= 0.0) * (x <= 1.0), error, amount)
+    return amount
 
 
 def _distribution(target: Any, axis: int) -> Any:

@@ -268,9 +268,9 @@ def test_a_function_that_does_not_repeat_itself_is_refused(w, name):
 
 
 def test_two_programs_with_one_loss_are_refused():
-    w = cr.Value(0.0)
+    w, generator = cr.Value(0.0), np.random.default_rng(0)
     with pytest.raises(cr.CompileError, match="two different programs"):
-        cr.compile(lambda: w * np.random.default_rng().normal(), params=[w])()
+        cr.compile(lambda: w * generator.normal(), params=[w])()
 
 
 def test_a_test_of_an_arguments_type_is_refused(w):

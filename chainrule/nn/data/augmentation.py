@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ...autograd.effects import require
+from ...autograd.ops import arrays
 from ...autograd.ops.operands import Array
-from ..checks import whole
+from ..checks import cast, whole
 from ..randomness import Rng, generator
 from .examples import aligned, as_floats
 
@@ -121,12 +123,16 @@ def augment(
 
 def one_hot(labels: Any, classes: int) -> Array:
     """A row per label, with 1 in that class's column and 0 elsewhere."""
-    indices = as_floats(labels)
-    rows: Array = indices[..., None] == np.arange(whole("classes", classes))
-    if not rows.any(-1).all():
-        raise ValueError(
-            f"expected classes 0 to {classes - 1}, got {indices[~rows.any(-1)].flat[0]:g}"
-        )
+
+    def error(rows: Array, indices: Array) -> ValueError:
+        stray = np.asarray(indices)[~rows.any(-1)].flat[0]
+        return ValueError(f"expected classes 0 to {classes - 1}, got {stray:g}")
+
+    # Only ops and `require` are used, so that the labels can be a compiled step's argument.
+    indices = cast(labels)
+    column = arrays.shaped(indices, (*indices.shape, 1))
+    rows: Array = column == np.arange(whole("classes", classes))
+    require(lambda rows, indices: rows.sum(-1) == 1, error, rows, indices)
     return rows.astype(float)
 
 
