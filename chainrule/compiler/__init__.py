@@ -4,8 +4,10 @@ trial, tracing, stand_ins   run the function, and write down its ops
 lowering, symbolic          run the op table's rules on symbols, to get instructions …
 tensors, scalars, tape      … for arrays, and for Values
 passes, program             drop dead code, fuse, share memory, and encode
-machine                     the numba interpreter that runs any program
-step, captured, reach       choose a program that still fits
+machine, host               the numba interpreter that runs any program
+observer, reach             find everything that the function can read …
+libraries, objects          … by whose code it runs, and what kinds of object it holds
+step, captured, settings    choose a program for which none of that has changed
 arguments, plan             feed it, and hand back its results
 """
 
@@ -29,7 +31,7 @@ def compile(
     params: Any = None,
     transform: Callable[[list[Any]], Sequence[Any]] | None = None,
 ) -> "Step":
-    """Turn a function that returns a loss into a quick training step.
+    """Turn a function that returns a loss into a fast training step.
 
     `step(*batch)` clears the parameters' gradients, runs forward and backward, updates them if it
     has an `optimizer`, and returns the loss as a float. Give `params` in place of an optimiser
@@ -50,7 +52,7 @@ def compile(
         )
     if (optimizer is None) == (params is None):
         raise TypeError("compile takes either optimizer=, or params= for the gradients alone")
-    parameters = leaves(params) if optimizer is None else _optimised(optimizer)
+    parameters = leaves(params) if optimizer is None else _parameters_of(optimizer)
     if not parameters:
         raise ValueError("compile got no parameters; pass model.parameters()")
     if find_spec("numba") is None:
@@ -60,7 +62,7 @@ def compile(
     return Step(loss_fn, parameters, optimizer, transform)
 
 
-def _optimised(optimizer: Any) -> list[Any]:
+def _parameters_of(optimizer: Any) -> list[Any]:
     if not all(hasattr(optimizer, name) for name in ("params", "lr", "state", "update")):
         raise TypeError(
             f"expected an optimiser such as nn.SGD, got {optimizer!r:.60}; "

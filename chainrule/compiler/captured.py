@@ -11,8 +11,9 @@ from operator import is_
 from typing import Any
 
 from ..autograd.node import Node
+from .objects import ATOMS
 from .observer import Observer
-from .reach import ATOMS, Reach
+from .reach import Reach
 
 MISSING = repeat(object())
 

@@ -27,13 +27,15 @@ def _take(x: Any, positions: Any) -> Any:
     return x[positions.astype(np.intp)]
 
 
-def _flat(*inputs: Any, **options: Any) -> Any:
+def _zero_gradient(*inputs: Any, **options: Any) -> Any:
     return np.zeros(shape_of(inputs[2]))
 
 
 # Each is the other's transpose.
-take: Op = Op("take", _take, lambda g, x, at, y: put(g, at, size=x.size), _flat, table=ROWS)
-put: Op = Op("put", _put, lambda g, x, at, y, size: take(g, at), _flat, table=ROWS)
+take: Op = Op(
+    "take", _take, lambda g, x, at, y: put(g, at, size=x.size), _zero_gradient, table=ROWS
+)
+put: Op = Op("put", _put, lambda g, x, at, y, size: take(g, at), _zero_gradient, table=ROWS)
 
 
 def pick(x: Any, key: tuple[Any, ...], trace: Trace) -> Any:
@@ -55,8 +57,8 @@ def pick(x: Any, key: tuple[Any, ...], trace: Trace) -> Any:
         axis = _axis_at(place, zeros, len(shape))
         indices = _in_range(arrays.astype(part, dtype=FLOAT64), axis, shape[axis])
         stride = float(np.prod(shape[axis + 1 :]))
-        users = _users(zeros, place, axis, shape)
-        positions = positions + arrays.index(indices.ravel() * stride, key=(users,))
+        sources = _index_positions(zeros, place, axis, shape)
+        positions = positions + arrays.index(indices.ravel() * stride, key=(sources,))
     picked = take(array_functions.ravel(x), positions)
     return arrays.astype(picked, dtype=x.dtype if x.dtype.kind == "f" else FLOAT64)
 
@@ -87,7 +89,7 @@ def _in_range(indices: Any, axis: int, length: int) -> Any:
     return elementwise.where(indices < 0.0, indices + float(length), indices)
 
 
-def _users(key: list[Any], place: int, axis: int, shape: tuple[int, ...]) -> Any:
+def _index_positions(key: list[Any], place: int, axis: int, shape: tuple[int, ...]) -> Any:
     """For each element of the result, which element of the index at `place` picks it."""
     counted = np.arange(key[place].size)
     along = counted.reshape(-1, *[1] * (len(shape) - axis - 1))

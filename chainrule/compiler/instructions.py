@@ -12,7 +12,7 @@ from .symbolic import Symbolic
 
 @dataclass(eq=False)
 class Buffer:
-    """A stretch of numbers. It is a temporary, unless it has `data` or a `port`."""
+    """A block of numbers. It is a temporary, unless it has `data` or a `port`."""
 
     size: int
     dtype: np.dtype[Any]
@@ -26,7 +26,7 @@ class Buffer:
 class View(Symbolic):
     """Part of a buffer, seen as an array. Offset and strides count elements.
 
-    A *weak* view is a plain number: like a Python float, it has no say in a result's type.
+    A *weak* view is a plain number: like a Python float, it does not affect a result's type.
     """
 
     __slots__ = ("buffer", "offset", "shape", "strides", "weak")
@@ -61,7 +61,7 @@ class View(Symbolic):
 
     @property
     def order(self) -> list[int]:
-        """The axes as they lie in memory, from the outermost. Those that take no room stay put."""
+        """The axes as they lie in memory, from the outermost. Size-1 and broadcast axes stay."""
         spans = [axis for axis, size in enumerate(self.shape) if size > 1 and self.strides[axis]]
         moved = dict(zip(spans, sorted(spans, key=lambda a: -abs(self.strides[a])), strict=True))
         return [moved.get(axis, axis) for axis in range(len(self.shape))]

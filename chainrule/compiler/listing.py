@@ -11,7 +11,7 @@ from .tape import Section
 from .tracing import Trace
 
 #: A longer tape is cut short.
-MOST_CELLS = 40
+MAX_CELLS = 40
 SIGNS = {
     "add": "{} + {}", "subtract": "{} − {}", "multiply": "{} × {}", "divide": "{} / {}",
     "power": "{} ^ {}", "negative": "−{}", "multiply_add": "{} × {} + {}", "matmul": "{} @ {}",
@@ -64,7 +64,9 @@ class Names(dict[Buffer, str]):
         buffer = view.buffer
         if buffer.constant and buffer.data is not None:
             return f"{buffer.data[0]:.6g}" if buffer.size == 1 else f"[{buffer.size} constants]"
-        loops = [(count, stride) for count, stride in view.loops() if stride]  # Less broadcasting.
+        loops = [
+            (count, stride) for count, stride in view.loops() if stride
+        ]  # Skip broadcast axes.
         if not loops and view.offset in buffer.labels:
             return buffer.labels[view.offset]
         if view.ndim == 2 and view.T.dense and len(loops) == 2:
@@ -94,13 +96,13 @@ def _formula(name: str, operands: Sequence[str]) -> str:
 
 def _tape(section: Section) -> Iterator[str]:
     runs = [(machine.NAMES[code], range(start, stop)) for code, start, stop in section.runs]
-    for name, cell in islice(((name, cell) for name, cells in runs for cell in cells), MOST_CELLS):
+    for name, cell in islice(((name, cell) for name, cells in runs for cell in cells), MAX_CELLS):
         count = SIGNS[name].count("{}") if name in SIGNS else OPERAND_COUNTS.get(name, 1)
         operands = [section.names.get(x) or f"cells[{x}]" for x in section.operands[:count, cell]]
         yield f"  cells[{cell}] = {_formula(name, operands)}"
     counts: Counter[str] = Counter()
     for name, cells in runs:
         counts[name] += len(cells)
-    if counts.total() > MOST_CELLS:
+    if counts.total() > MAX_CELLS:
         kinds = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
         yield f"  … {counts.total():,} instructions in all: {kinds}"

@@ -28,8 +28,11 @@ PURE_MODULES = {
     "_json", "_operator", "_pickle", "_sre", "_statistics", "_string", "_struct", "_weakref",
 }
 #: The exceptions: pure functions of other modules, and impure ones of modules that we accept.
-PURE_FUNCTIONS = {"fspath", "_path_normpath", "get_ident", "allocate_lock", "sleep", "text_encoding"}
+PURE_FUNCTIONS = {
+    "fspath", "_path_normpath", "text_encoding", "get_ident", "allocate_lock", "sleep",
+}
 IMPURE_FUNCTIONS = {"input", "fromfile", "setprofile"}
+OUTSIDE_OBJECTS = {"sqlite3", "socket", "mmap"}
 CLOCK_METHODS = {"now", "utcnow", "today"}
 #: These show messages or load code. Nothing that happens inside them reaches the loss.
 IGNORED_FUNCTIONS = {"print", "warn", "breakpoint"}
@@ -133,8 +136,8 @@ def is_pure(function: Any) -> bool:
     if isinstance(owner, io.IOBase):
         return isinstance(owner, io.StringIO | io.BytesIO) or not name.startswith("read")
     module = owner.__name__ if isinstance(owner, ModuleType) else function.__module__
-    if module is None:
-        return True
+    if module is None:  # A method.
+        return type(owner).__module__.lstrip("_") not in OUTSIDE_OBJECTS
     origin = origin_of_module(module)
     if module in PURE_MODULES or origin is Origin.TRUSTED:
         return name not in IMPURE_FUNCTIONS

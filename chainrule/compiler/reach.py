@@ -11,7 +11,6 @@ import functools
 import gc
 import inspect
 import io
-import operator
 import pickle
 import random
 import sys
@@ -21,49 +20,32 @@ import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..autograd.node import Node
 from ..autograd.ops import TABLE, Op
+from . import objects
 from .errors import CompileError, not_repeatable
-from .libraries import Origin, is_mutable_class, origin_of, origin_of_class, origin_of_module
+from .libraries import Origin, is_mutable_class, origin_of, origin_of_class
+from .objects import ATOMS, CACHED_FUNCTION, COLLECTIONS, GENERATORS, STATELESS, WRAPPERS
 from .observer import Observer, impure_call, is_pure
 
-# fmt: off
-#: Types whose objects never change, and are fully described by their repr.
-ATOMS = {
-    bool, int, float, complex, str, bytes, range, type(None), type(...),
-    *(set(np.sctypeDict.values()) - {np.void}),  # A void is a view of a structured array's row.
-}
-COLLECTIONS = (dict, list, tuple, set, frozenset, deque)
-#: Types that are written in C, and keep nothing but their items and their attributes.
-TRANSPARENT = {
-    object, types.SimpleNamespace, threading.local, OrderedDict, defaultdict, *COLLECTIONS, *ATOMS
-}
-#: Objects that hold no number that could change.
-STATELESS = (
-    np.dtype, np.ufunc, types.CodeType, types.GetSetDescriptorType, types.MemberDescriptorType,
-    types.MethodDescriptorType, types.WrapperDescriptorType, type(threading.Lock()),
-    type(threading.RLock()), type(NotImplemented), random.SystemRandom,
-)
-#: Objects that only wrap others, which `gc.get_referents` lists.
-WRAPPERS = (
-    types.MethodType, types.MethodWrapperType, types.MappingProxyType, functools.partial, property,
-    staticmethod, classmethod, slice, operator.itemgetter, operator.attrgetter,
-    operator.methodcaller, type({}.keys()), type({}.values()), type({}.items()),
-)
-# fmt: on
-CACHED_FUNCTION = type(functools.cache(abs))
-GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 GLOBAL_INSTRUCTIONS = {"LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"}
+ATTRIBUTE_INSTRUCTIONS = {"LOAD_ATTR", "LOAD_METHOD"}
+MODULE_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR"}
 #: With these, code can read an attribute whose name it computes.
 REFLECTION = {"getattr", "hasattr", "vars", "dir", "__dict__", "attrgetter"}
+#: These call a function from C, and the observer misses that call if the function is in C too.
+C_CALLERS = {"map", "filter", "iter", "sorted", "reduce", "starmap", "partial", "defaultdict"}
 #: Libraries' objects lead everywhere. Attributes that no code names are followed only this deep.
 MAX_UNNAMED_DEPTH = 2
 #: The attributes of an optimiser that change in every step.
 CHANGING = {"lr", "state"}
+#: What a user might replace on one of our classes, to change every layer or optimiser of a kind.
+REPLACEABLE_METHODS = ("forward", "update")
 
 
 class Unwatched:
@@ -105,8 +87,12 @@ class Reach:
 
         code = list(observer.watched.values())
         self.names = {name for part, _ in code for name in _names_in(part)}
-        own = (part for part, namespace in code if origin_of(namespace) is not Origin.STANDARD)
+        self.qualified_names: set[str] = set()  # Those that may follow a module, as in np.pi.
+        own = [part for part, namespace in code if origin_of(namespace) is not Origin.STANDARD]
         self.reflects = any(REFLECTION.intersection(part.co_names) for part in own)
+        users = [part.co_names for part, namespace in code if origin_of(namespace) is Origin.USER]
+        #: The names of functions that the user's code might hand to `map` or the like.
+        self.handed_on = {name for names in users if C_CALLERS & set(names) for name in names}
         self._named: deque[tuple[Any, Place]] = deque()
         self._unnamed: deque[tuple[Any, Place]] = deque()
         for root in roots:
@@ -115,7 +101,7 @@ class Reach:
             self._globals(part, namespace)
         self._walk()
         if optimizer is not None:
-            self._add(optimizer, Place("the optimiser", _is_users(type(optimizer))))
+            self._add(optimizer, Place("the optimiser", objects.is_user_class(type(optimizer))))
             self._walk()
         for function in self._unreached_functions():
             self._add(function, Place(function.__name__))
@@ -156,6 +142,8 @@ class Reach:
         elif kind is types.FunctionType:
             self._function(item, place)
         elif kind is types.BuiltinFunctionType:
+            if place.named and item.__name__ in self.handed_on and not is_pure(item):
+                raise CompileError(impure_call(item))
             if not isinstance(item.__self__, types.ModuleType):
                 self._add(item.__self__, place)
         elif issubclass(kind, types.ModuleType):
@@ -165,10 +153,10 @@ class Reach:
         elif issubclass(kind, WRAPPERS):
             self._wrapper(item, place)
         elif kind is CACHED_FUNCTION:  # What it returns depends on what its cache holds.
-            self._references(functools.partial(_cached_results, item), place)
+            self._references(functools.partial(objects.cached_results, item), place)
             self._add(item.__wrapped__, place)
         elif kind is ContextVar:
-            self._references(functools.partial(_context_value, item), place)
+            self._references(functools.partial(objects.context_value, item), place)
         elif issubclass(kind, weakref.ref):
             self._references(lambda: [item()], place)
         elif issubclass(kind, GENERATORS):
@@ -177,18 +165,26 @@ class Reach:
             self._array(item, place)
         elif hasattr(kind, "__array__") and origin_of_class(kind) is Origin.TRUSTED:
             self._snapshot(item, place)
-        else:
+        elif item is sys.modules:  # It leads to every loaded module, so take those that are named.
+            for name in (
+                self.names | {x.get("__name__", "") for x in self.namespaces}
+            ) & item.keys():
+                self._add(item[name], place)
+        elif not objects.has_hidden_state(kind):
             self._object(item, place)
-            if _has_hidden_state(kind):
-                self._hidden_state(item, place)
+        elif not objects.is_trusted_callable(item):
+            self._object(item, place)
+            self._hidden_state(item, place)
 
     # Code
 
     def _globals(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
         if "globals" in code.co_names:
             self._whole(namespace, Place("globals()"))
-        for instruction in dis.get_instructions(code):
+        for before, instruction in pairwise(dis.get_instructions(code)):
             name = instruction.argval
+            if instruction.opname in ATTRIBUTE_INSTRUCTIONS and before.opname in MODULE_LOADS:
+                self.qualified_names.add(name)
             if instruction.opname in GLOBAL_INSTRUCTIONS:
                 self._entry(namespace, name, Place(name))
                 if getattr(vars(builtins).get(name, abs), "__module__", None) != "builtins":
@@ -223,23 +219,29 @@ class Reach:
         if self.reflects and origin in (Origin.USER, Origin.INSTALLED):
             self._whole(namespace, place)
         elif place.named or origin is Origin.USER:
-            self._named_entries(namespace, place)
+            # `np.sum` is watched where the code says so, but not because it says `x.sum()`.
+            others = set() if origin is Origin.TRUSTED else self.names
+            if origin is Origin.STANDARD:  # To name the module `time` is not to name `time.time`.
+                others = others - {module.__name__}
+            for name in (self.qualified_names | others) & namespace.keys():
+                self._entry(namespace, name, self._inside(place, name, None))
 
     def _class(self, kind: type, place: Place) -> None:
-        self._add(type(kind), place)
-        for base in kind.__mro__:
-            origin = origin_of_class(base)
-            watched = origin is Origin.USER or (origin is Origin.INSTALLED and place.named)
-            if not watched or not is_mutable_class(base):
-                continue
-            if base is not kind:
-                self._add(base, place)
-                continue
+        origin, place = origin_of_class(kind), place._replace(path=kind.__name__)
+        if origin is Origin.TRUSTED:
+            for name in REPLACEABLE_METHODS:
+                if inspect.isfunction(getattr(kind, name, None)):
+                    self._attribute(kind, name, Place(f"{kind.__name__}.{name}"))
+            return
+        for other in (type(kind), *kind.__bases__):
+            self._add(other, place)
+        watched = origin is Origin.USER or (origin is Origin.INSTALLED and place.named)
+        if watched and is_mutable_class(kind):
             self._watch(vars(kind).values(), f"an attribute of {kind.__name__}")
             for name, value in vars(kind).items():
                 # Python's own entries, such as __annotations__, matter only if code names them.
                 if name in self.names or callable(value) or not name.startswith("__"):
-                    self._add(value, self._inside(place._replace(path=kind.__name__), name, value))
+                    self._add(value, self._inside(place, name, value))
 
     def _wrapper(self, wrapper: Any, place: Place) -> None:
         # The observer misses a C function that is called by C code.
@@ -257,7 +259,7 @@ class Reach:
                 self._attribute(node, name, Place(f"{place.path}.{name}"))
         if "grad" in self.names and id(node) not in self.parameters:
             self._content(lambda: pickle.dumps(node.peek_grad()), f"{place.path}.grad")
-        if _is_users(type(node)):
+        if objects.is_user_class(type(node)):
             self._add(type(node), place)
             self._whole(getattr(node, "__dict__", {}), place)
 
@@ -272,11 +274,10 @@ class Reach:
         """An object that is written in C, or whose class extends such a type."""
         in_memory = isinstance(item, io.StringIO | io.BytesIO)
         if isinstance(item, Iterator) and not in_memory:
-            if place.named and _can_be_read(item):
+            if place.named and objects.can_be_read(item):
                 raise CompileError(not_repeatable(f"it can take the next item of {place.path}"))
-        elif callable(item) and not isinstance(item, types.GenericAlias):
-            origins = origin_of_module(getattr(item, "__module__", "")), origin_of_class(type(item))
-            if place.named and Origin.TRUSTED not in origins:
+        elif callable(item):
+            if place.named:
                 raise _cannot_watch(item, place)
         else:
             self._snapshot(item, place)
@@ -285,9 +286,10 @@ class Reach:
         """Watch an object by its bytes, which come from its buffer or else from pickling it."""
         for read in (lambda: memoryview(item).tobytes(), lambda: pickle.dumps(item)):
             try:
-                return self._content(read, place.path)
+                self._content(read, place.path)
             except Exception:  # Each type fails in its own way.
                 continue
+            return
         if place.named:
             raise _cannot_watch(item, place)
 
@@ -306,16 +308,16 @@ class Reach:
         else:
             place = place._replace(depth=0)
 
-        names = [name for base in kind.__mro__ for name in _slots(base)]
+        names = [name for base in kind.__mro__ for name in objects.slot_names(base)]
         held = getattr(item, "__dict__", None)
         if item is self.optimizer:
             unread = CHANGING - self.names if place.named else CHANGING
             names += vars(item).keys() - unread
         elif isinstance(held, dict):
-            self._whole(held, place, _has_trusted_base(kind))
-            if _is_users(kind) or issubclass(kind, threading.local):
+            self._whole(held, place, objects.has_trusted_base(kind))
+            if objects.is_user_class(kind) or issubclass(kind, threading.local):
                 self._attribute(item, "__dict__", place, follow=False)
-        if _is_users(kind):
+        if objects.is_user_class(kind):
             self._attribute(item, "__class__", place, follow=False)
         if issubclass(kind, defaultdict):
             names.append("default_factory")
@@ -349,10 +351,6 @@ class Reach:
             if name != "__builtins__":
                 self._add(value, self._inside(place, str(name), value, trusted))
 
-    def _named_entries(self, namespace: dict[str, Any], place: Place) -> None:
-        for name in self.names & namespace.keys():
-            self._entry(namespace, name, self._inside(place, name, None))
-
     def _watch(self, collection: Any, path: str) -> None:
         self.collections.append(collection)
         self.paths[id(collection)] = path
@@ -365,7 +363,9 @@ class Reach:
         self._add(namespace.get(key), place)
 
     def _attribute(self, owner: Any, name: str, place: Place, follow: bool = True) -> None:
-        if (id(owner), name) in self.paths or (type(owner) is types.CellType and _is_empty(owner)):
+        if (id(owner), name) in self.paths or (
+            type(owner) is types.CellType and objects.is_empty_cell(owner)
+        ):
             return
         self.paths[id(owner), name] = place.path
         self.owners.append(owner)
@@ -385,57 +385,6 @@ class Reach:
 def _names_in(code: types.CodeType) -> list[str]:
     """The names of its globals and attributes, and its strings, which `getattr` could take."""
     return [*code.co_names, *(item for item in code.co_consts if isinstance(item, str))]
-
-
-def _is_users(kind: type) -> bool:
-    return origin_of_class(kind) is Origin.USER
-
-
-def _has_trusted_base(kind: type) -> bool:
-    return any(origin_of_class(base) is Origin.TRUSTED for base in kind.__mro__)
-
-
-def _slots(kind: type) -> list[str]:
-    members = vars(kind).items() if "__slots__" in vars(kind) else ()
-    return [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
-
-
-def _has_hidden_state(kind: type) -> bool:
-    """Whether its objects take more memory than their attributes and items account for."""
-    return any(
-        base.__basicsize__ > base.__base__.__basicsize__
-        and not (
-            is_mutable_class(base) and vars(base).keys() & {"__slots__", "__dict__", "__weakref__"}
-        )
-        for base in kind.__mro__
-        if base not in TRANSPARENT and base.__base__
-    )
-
-
-def _can_be_read(iterator: Any) -> bool:
-    if inspect.isgenerator(iterator):  # The function has run, so it does not use a new one.
-        return inspect.getgeneratorstate(iterator) != inspect.GEN_CREATED
-    return not isinstance(iterator, io.IOBase) or (not iterator.closed and iterator.readable())
-
-
-def _is_empty(cell: types.CellType) -> bool:
-    return not gc.get_referents(cell)
-
-
-def _context_value(variable: ContextVar[Any]) -> list[Any]:
-    try:
-        return [variable.get()]
-    except LookupError:
-        return []
-
-
-def _cached_results(function: Any) -> list[Any]:
-    """A cache with a size limit refers to its results directly, and one without through a dict."""
-    parts = gc.get_referents(function)
-    table = [part for part in parts if type(part) is dict and part is not vars(function)][-1]
-    if function.cache_info().maxsize is None:
-        return list(table.values())
-    return [part for part in parts if part is not table]
 
 
 def _cannot_watch(item: Any, place: Place) -> CompileError:

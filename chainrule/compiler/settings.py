@@ -4,7 +4,7 @@ import argparse
 import types
 from typing import Any
 
-from .reach import ATOMS
+from .objects import ATOMS
 
 NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
 #: Equal objects of these types act alike. Floats are not here, because 0.0 == −0.0.

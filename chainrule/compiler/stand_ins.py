@@ -314,8 +314,7 @@ class ArrayStandIn(Tensor):
             else item
             for item in operands
         ]
-        floats = floats if _all_plain(operands) else _for_graph(floats)
-        return _as_plain(Tensor._apply(op, floats, options), operands)
+        return _as_plain(Tensor._apply(op, _for_graph(floats), options), operands)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         """`array + stand_in` comes here, and must mean the same as the other way round."""
@@ -377,7 +376,7 @@ class StandInTrace(Trace):
         if item.shape or slot not in self.early or dtype.kind in "bu" or dtype.itemsize < 4:
             return item
         element = stand_in(float(item._data), from_numpy=True)
-        self.elements[self.number(element)] = slot
+        self.elements[self.add_slot(element)] = slot
         return element
 
     def compare(self, op: Op, left: Any, right: Any) -> Any:

@@ -14,11 +14,12 @@ from . import listing
 from .arguments import Arguments
 from .captured import Captured
 from .errors import CompileError, not_repeatable
+from .libraries import Origin, origin_of, origin_of_class
 from .plan import Plan, Transform
 from .reach import Unwatched
 from .trial import Trial
 
-#: Plans are kept for this many situations, and the one that was used longest ago goes first.
+#: Plans are kept for this many situations, and the least recently used is dropped first.
 MAX_PLANS = 32
 #: A step that has had to compile this many calls in a row is slower than eager code.
 MISSES_BEFORE_WARNING = 12
@@ -114,7 +115,9 @@ class Step(Unwatched):
         outline = trace.outline()
 
         ops = {*trace.ops, *(event.action for event in trace.events if event.kind == "op")}
-        roots = [self.function, self.transform, *(op for op in ops if op and op.table is USER_OPS)]
+        user_ops = [op for op in ops if op and op.table is USER_OPS]
+        has_own_rules = user_ops or self.transform or not _is_built_in(optimizer)
+        roots = [self.function, self.transform, *user_ops]
         roots += arguments.settings.objects if arguments.settings else []
         count = len(arguments.arrays) + len(arguments.numbers)
 
@@ -128,9 +131,8 @@ class Step(Unwatched):
             if not trace.matches(outline):
                 raise CompileError(not_repeatable("tracing it twice gave two different programs"))
             with switch(tracer=trace):  # So that a rule which reads a node's data is refused too.
-                plan = observer.run(
-                    partial(Plan, trace, count, self._parameters, optimizer, self.transform)
-                )
+                make = partial(Plan, trace, count, self._parameters, optimizer, self.transform)
+                plan = observer.run(make) if has_own_rules else make()
             if observer.refusal:
                 raise observer.refusal
             self._require_no_effects(captured, arguments)
@@ -159,6 +161,13 @@ class Step(Unwatched):
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
         return f"<compiled step of {name}>"
+
+
+def _is_built_in(optimizer: Any) -> bool:
+    return optimizer is None or (
+        origin_of_class(type(optimizer)) is Origin.TRUSTED
+        and origin_of(getattr(optimizer.update, "__globals__", {})) is Origin.TRUSTED
+    )
 
 
 def _shared(arguments: Arguments, captured: Captured) -> dict[int, int]:

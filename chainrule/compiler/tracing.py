@@ -1,7 +1,7 @@
 """Tracing: run a function once, and write down every op that it applies.
 
-Each node gets a number, its *slot*. Tensor ops are few, and become `Event`s. Value ops come by
-the ten thousand, so they go into flat lists that NumPy can work through in bulk.
+Each node gets a number, its *slot*. Tensor ops are few, and become `Event`s. There can be tens of
+thousands of Value ops, so they go into flat lists that NumPy can process in bulk.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -50,7 +50,7 @@ class Trace(Tracer):
         self.links: list[int] = []
         self.numbers: list[float] = []
         self.events: list[Event] = []
-        #: The slots that are filled afresh on every call: arguments, and nodes from outside.
+        #: The slots that are filled again on every call: arguments, and nodes from outside.
         self.inputs: list[int] = []
         #: For a Value that is one element of an array, the slot of that element.
         self.elements: dict[int, int] = {}
@@ -62,7 +62,7 @@ class Trace(Tracer):
         self.refusal = error_here(problem)
         raise self.refusal
 
-    def number(self, node: Any, tracked: bool = False, op: Op | None = None) -> int:
+    def add_slot(self, node: Any, tracked: bool = False, op: Op | None = None) -> int:
         """Give `node` the next slot."""
         self.slots[id(node)] = slot = len(self.nodes)
         self.nodes.append(node)
@@ -72,14 +72,14 @@ class Trace(Tracer):
         self.ends.append(len(self.links))
         return slot
 
-    def admit(self, node: Node) -> int:
+    def add_input(self, node: Node) -> int:
         """Take a node from outside the function as an input."""
         if node.op is not None:
             self.refuse(
                 f"the function uses the result of {node.op} from a graph that was recorded outside "
                 "it, which would go stale. Compute it inside the function, or use its .detach()."
             )
-        self.inputs.append(slot := self.number(node))
+        self.inputs.append(slot := self.add_slot(node))
         if not isinstance(node, Value):
             self.early.add(slot)
         return slot
@@ -94,7 +94,7 @@ class Trace(Tracer):
             if id(item) in self.slots:
                 return self.slots[id(item)]
             if not self.is_constant(item):
-                return self.admit(item)
+                return self.add_input(item)
             if not getattr(item, "_exposed", False):
                 return item._data
             item = item._data
@@ -112,18 +112,20 @@ class Trace(Tracer):
                         link = -len(self.numbers)
                 links.append(link)
             self.links += links
-            self.number(result, result.op is not None, op)
+            self.add_slot(result, result.op is not None, op)
         else:
-            self.made("op", op, list(map(self.operand, operands)), options, result)
+            self.add_event("op", op, list(map(self.operand, operands)), options, result)
 
-    def made(self, kind: str, action: Any, operands: list[Any], options: Options, new: Any) -> None:
-        slot = self.number(new, new.op is not None)
+    def add_event(
+        self, kind: str, action: Any, operands: list[Any], options: Options, new: Any
+    ) -> None:
+        slot = self.add_slot(new, new.op is not None)
         self.events.append(Event(kind, action, operands, options, slot, new.shape, new.dtype))
         if all(item in self.early for item in operands if type(item) is int):
             self.early.add(slot)
 
     def drew(self, generator: Callable[[], np.random.Generator], result: Node) -> None:
-        self.made("draw", generator, [], {}, result)
+        self.add_event("draw", generator, [], {}, result)
 
     def required(self, holds: Any, error: Any, operands: Sequence[Any]) -> None:
         if any(isinstance(item, Node) for item in operands):
@@ -134,13 +136,13 @@ class Trace(Tracer):
     def assigned(self, buffer: Any, value: Node) -> None:
         # The buffer gets a new slot, so that whatever uses it from now on sees the new value.
         self.operand(buffer)
-        self.made("assign", buffer, [self.operand(value)], {}, buffer)
+        self.add_event("assign", buffer, [self.operand(value)], {}, buffer)
 
     def read(self, node: Node) -> None:
         if not self.is_constant(node):
             self.refuse(
                 "the function reads a number that can change from call to call (by `if`, max(), "
-                ".data, .item(), float(), np.asarray() or the like), and a compiled step would "
+                ".data, .item(), float(), np.asarray() or similar), and a compiled step would "
                 "keep the old one. Choose with cr.where or cr.maximum, cut a gradient with "
                 ".detach(), and prepare arrays before the call or wrap them in cr.Tensor."
             )
@@ -167,10 +169,10 @@ class Trace(Tracer):
         return [tracked and slot in reached for slot, tracked in enumerate(self.tracked)]
 
     def outline(self) -> tuple[Any, Any]:
-        """The program that this run amounts to, without the graph that it made."""
+        """The program of this run, without the graph that it made."""
         nodes = [self.nodes[slot] for slot in self.inputs]
         outside = [id(node) for node in nodes if node._age > self.began]
-        # The functions of a check or a draw are made anew in each run.
+        # The functions of a check or a draw are made again in each run.
         events = [event[2:] if event.kind in ("check", "draw") else event for event in self.events]
         structure = self.ops, self.links, self.ends, self.tracked, self.elements, self.inputs
         return structure, (outside, np.array(self.numbers), events, self.loss)

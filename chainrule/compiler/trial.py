@@ -1,4 +1,4 @@
-"""Trial runs of a function, which find out whether a program can stand for it.
+"""Trial runs of a function, which find out whether a program can replace it.
 
 It runs three times: eagerly, and then twice under a tracer. All three must agree, and none may
 have side effects. What a layer does to its buffers and generators is undone after each run.
@@ -101,14 +101,14 @@ class Trial:
                 node = stand_in(copy.copy(data), from_numpy=isinstance(item, np.generic))
             given = [place for place, x in enumerate(self.arguments.given[0]) if x is item]
             node.label = node.label or (names[given[0]] if given and given[0] < len(names) else "")
-            trace.admit(node)
+            trace.add_input(node)
             return node
 
         args, keywords = self.arguments.rebuilt(traced)
         for parameter in self.parameters:
             if isinstance(parameter, Value):  # A new float, so that writing back the same shows.
                 parameter.rebind(parameter.peek() * 1.0)
-            trace.admit(parameter)
+            trace.add_input(parameter)
         try:
             with self._sandbox(trace):
                 loss = self.function(*args, **keywords)

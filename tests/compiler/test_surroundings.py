@@ -271,6 +271,7 @@ def test_objects_with_hidden_state_are_refused_only_if_they_are_used(w):
     for text, function in {
         "holder.database": lambda: w * holder.database.total_changes,
         "time.time": lambda: w * (holder.clock() > 0),
+        "time.monotonic": lambda: w * (next(iter(time.monotonic, 0)) > 0),
         "holder.numbers": lambda: w * any(k > -1 for k in holder.numbers),
     }.items():
         with pytest.raises(cr.CompileError, match=text):
@@ -360,3 +361,11 @@ def test_another_object_layout_is_refused(shift):
 
     with pytest.raises(cr.CompileError, match="64-bit CPython"):
         host.check_layout(machine.ITEMS_FIELD + shift[0], machine.DATA_FIELD + shift[1])
+
+
+def test_a_method_replaced_on_a_built_in_layer(w, monkeypatch):
+    layer = nn.ReLU()
+    step = cr.compile(lambda: layer(w), params=[w])
+    assert step() == 1.0
+    monkeypatch.setattr(nn.ReLU, "forward", lambda self, x: 5 * x)
+    assert step() == 5.0

@@ -132,3 +132,28 @@ def test_many_examples_of_few_classes():
     p = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
     assert loss == pytest.approx(-np.log(p[range(20), classes]).mean())
     assert_allclose(slopes, (p - np.eye(2)[classes]) / 20)
+
+
+@pytest.mark.parametrize("as_values", [False, True])
+def test_gradients_reach_tracked_targets_and_label_smoothing(as_values):
+    logits, target = np.array([1.0, -0.5, 2.0]), np.array([0.2, 0.3, 0.5])
+    surprise = np.log(np.exp(logits).sum()) - logits
+    nodes, smoothing = [cr.Value(t) for t in target], cr.Value(0.3)
+    scores = [cr.Value(z) for z in logits] if as_values else cr.Tensor(logits)
+    nn.cross_entropy(scores, nodes, label_smoothing=smoothing).backward()
+    np.testing.assert_allclose([node.grad for node in nodes], 0.7 * surprise)
+    assert smoothing.grad == pytest.approx((1 / 3 - target) @ surprise)
+
+
+@pytest.mark.parametrize("tracked", [cr.Tensor, lambda x: [cr.Tensor(row) for row in x]])
+def test_augmentation_refuses_to_cut_a_graph(tracked):
+    images, amounts = np.ones((2, 5, 5)), np.ones((2, 2))
+    for call in (
+        lambda: nn.data.mixup(tracked(images), amounts),
+        lambda: nn.data.mixup(images, tracked(amounts)),
+        lambda: nn.data.flip(tracked(images)),
+        lambda: nn.data.rotate(images, cr.Value(10.0)),
+        lambda: nn.data.shift(images, 1, fill=cr.Value(0.5)),
+    ):
+        with pytest.raises(TypeError):
+            call()
