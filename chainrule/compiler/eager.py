@@ -16,10 +16,6 @@ from ..autograd.value import Value
 Transform = Callable[[list[Any]], Sequence[Any]]
 
 
-class NotFinite(Exception):
-    """A program met nan or an infinity. It has changed nothing."""
-
-
 @np.errstate(all="ignore")
 def eager_step(
     loss: Any, parameters: Sequence[Any], optimizer: Any, transform: Transform | None

@@ -12,6 +12,10 @@ class CompileError(RuntimeError):
     """A compiled step could not be made to match the function run eagerly."""
 
 
+class NotFinite(Exception):
+    """A program met nan or an infinity. It has changed nothing, and eager code takes over."""
+
+
 def error_at(problem: str, frames: Iterable[tuple[FrameType, int]]) -> CompileError:
     """An error that names the user's line among `frames`, which run from the innermost out."""
     for frame, number in frames:

@@ -15,7 +15,7 @@ MAX_CELLS = 40
 SIGNS = {
     "add": "{} + {}", "subtract": "{} − {}", "multiply": "{} × {}", "divide": "{} / {}",
     "power": "{} ^ {}", "negative": "−{}", "multiply_add": "{} × {} + {}", "matmul": "{} @ {}",
-    "chain_add": "chain({}, {}) + {}", "less": "{} < {}", "less_equal": "{} ≤ {}",
+    "less": "{} < {}", "less_equal": "{} ≤ {}",
     "greater": "{} > {}", "greater_equal": "{} ≥ {}", "equal": "{} == {}", "not_equal": "{} != {}",
 }  # fmt: skip
 OPERAND_COUNTS = {"chain": 2, "maximum": 2, "minimum": 2, "where": 3}

@@ -16,8 +16,8 @@ from ..autograd.ops import arrays
 from ..autograd.ops.operands import FLOAT64, Shape, dtype_of, shape_of
 from ..autograd.value import Value
 from .arguments import FLOATS, Arguments
-from .eager import NotFinite, Transform
-from .errors import CompileError
+from .eager import Transform
+from .errors import CompileError, NotFinite
 from .instructions import Buffer, Call, View
 from .lowering import Lowering
 from .program import Program

@@ -19,12 +19,12 @@ from ..autograd.modes import no_grad, state
 from ..autograd.node import Node
 from ..autograd.ops import Op, arrays, elementwise, linalg
 from ..autograd.ops.operands import Options, dtype_of
+from ..autograd.ops.roles import MOVES
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
 from . import indexing
 from .arguments import MAX_EXACT_INTEGER
 from .errors import CompileError, error_here
-from .symbolic import MOVEMENTS
 from .tracing import Trace
 
 Function = Callable[..., Any]
@@ -303,7 +303,7 @@ class ArrayStandIn(Tensor):
 
     @staticmethod
     def _apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
-        if op is arrays.astype or (op.name in MOVEMENTS and len(operands) == 1):
+        if op is arrays.astype or (op.role is MOVES and len(operands) == 1):
             kept = None if op is arrays.astype else operands[0].dtype
             return _as_plain(Tensor._apply(op, operands, options), operands, kept)
         # As in any op, integers and booleans take the float type of the other operands.

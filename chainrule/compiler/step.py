@@ -13,9 +13,10 @@ from ..autograd.ops.kinds import USER_OPS
 from . import listing
 from .arguments import Arguments
 from .captured import Captured
-from .errors import CompileError, not_repeatable
+from .eager import Transform, eager_step
+from .errors import CompileError, NotFinite, not_repeatable
 from .libraries import Origin, origin_of, origin_of_class
-from .plan import Plan, Transform
+from .plan import Plan
 from .reach import Unwatched
 from .trial import Trial
 
@@ -61,36 +62,42 @@ class Step(Unwatched):
                 "a compiled step cannot run under no_grad or detect_anomaly, or inside a function "
                 "that is being compiled; call the loss function itself there"
             )
-        arguments = Arguments(args, keywords, self._ids, self._integers_are_data)
         with self._lock:
-            for entry in self._entries:
-                if (
-                    entry.signature == arguments.signature
-                    and entry.captured.unchanged()
-                    and (
-                        not arguments.settings or entry.shared == _shared(arguments, entry.captured)
-                    )
-                ):
-                    loss = entry.plan.run(arguments)
-                    if loss is not None:
-                        if entry is not self._entries[0]:
-                            self._entries.remove(entry)
-                            self._entries.appendleft(entry)
-                        self._misses = 0
-                        return loss
-            self._note_miss(arguments)
             try:
-                plan = self._compile(arguments)
-            except CompileError:
-                if not arguments.has_integer_data:
-                    raise
-                # The function may need real integers, for example to index a Python list.
-                arguments = Arguments(args, keywords, self._ids, integers_are_data=False)
-                plan = self._compile(arguments)
-                self._integers_are_data = False
-            loss = plan.run(arguments)
-            assert loss is not None, "a new plan fits the call that it was made for"
-            return loss
+                return self._run(args, keywords)
+            except NotFinite:
+                self._misses = 0
+            loss = self.function(*args, **keywords)
+            return eager_step(loss, self._parameters, self.optimizer, self.transform)
+
+    def _run(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> float:
+        arguments = Arguments(args, keywords, self._ids, self._integers_are_data)
+        for entry in self._entries:
+            if (
+                entry.signature == arguments.signature
+                and entry.captured.unchanged()
+                and (not arguments.settings or entry.shared == _shared(arguments, entry.captured))
+            ):
+                loss = entry.plan.run(arguments)
+                if loss is not None:
+                    if entry is not self._entries[0]:
+                        self._entries.remove(entry)
+                        self._entries.appendleft(entry)
+                    self._misses = 0
+                    return loss
+        self._note_miss(arguments)
+        try:
+            plan = self._compile(arguments)
+        except CompileError:
+            if not arguments.has_integer_data:
+                raise
+            # The function may need real integers, for example to index a Python list.
+            arguments = Arguments(args, keywords, self._ids, integers_are_data=False)
+            plan = self._compile(arguments)
+            self._integers_are_data = False
+        loss = plan.run(arguments)
+        assert loss is not None, "a new plan fits the call that it was made for"
+        return loss
 
     def _note_miss(self, arguments: Arguments) -> None:
         self._misses += 1
@@ -156,7 +163,8 @@ class Step(Unwatched):
     def __str__(self) -> str:
         if not self._entries:
             return f"{self!r}: call it once, and it will have a program to list"
-        return listing.text(self._entries[0].plan.program.instructions)
+        instructions = self._entries[0].plan.program.instructions
+        return listing.text([item for item in instructions if item.origin[0] != "checks"])
 
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)

@@ -13,9 +13,11 @@ import numpy as np
 from ..autograd.modes import Tracer
 from ..autograd.node import Node, clock
 from ..autograd.ops import Op
+from ..autograd.ops.elementwise import equal
 from ..autograd.ops.operands import Options, Shape
+from ..autograd.singular.careful import holds_nan
 from ..autograd.value import Value
-from .errors import CompileError, error_here
+from .errors import CompileError, NotFinite, error_here
 
 
 class Event(NamedTuple):
@@ -38,6 +40,8 @@ class Trace(Tracer):
         self.slots: dict[int, int] = {}  # By the node's id.
         self.loss: Any = None  # As an operand.
         self.refusal: CompileError | None = None
+        #: Whether a derivative inside the function was nan, where eager code may find a number.
+        self.met_nan = False
 
         # One entry per slot.
         self.nodes: list[Any] = []
@@ -132,6 +136,11 @@ class Trace(Tracer):
             self.events.append(
                 Event("check", (holds, error), list(map(self.operand, operands)), {})
             )
+
+    def differentiated(self, derivatives: Sequence[Any]) -> None:
+        self.met_nan |= holds_nan(derivatives)
+        for derivative in derivatives:
+            self.required(lambda x: equal(x, x), NotFinite, [derivative])
 
     def assigned(self, buffer: Any, value: Node) -> None:
         # The buffer gets a new slot, so that whatever uses it from now on sees the new value.

@@ -131,7 +131,9 @@ class Trial:
             raise CompileError("the function writes to a node's .data; do that between the steps")
         tolerance = 1e-9 if all(e.dtype != np.float32 for e in trace.events) else 1e-4
         found = loss.item() if type(trace.loss) is int else math.inf
-        if not np.isclose(found, self.eager_loss, tolerance, tolerance**2, equal_nan=True):
+        if trace.met_nan:  # The numbers cannot be compared. Such a call runs eagerly anyway.
+            self.eager_gradients = None
+        elif not np.isclose(found, self.eager_loss, tolerance, tolerance**2, equal_nan=True):
             raise CompileError(
                 not_repeatable(
                     f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced"

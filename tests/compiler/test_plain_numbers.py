@@ -36,7 +36,8 @@ def test_what_python_refuses_raises_in_any_call(w, function, bad):
 
 def test_numpy_numbers_and_nodes_divide_by_zero(w):
     step = cr.compile(lambda x, k: w * (1 / x[0]) + w / k, params=[w])
-    assert (step(np.ones(1), 1.0), step(np.zeros(1), 0.0)) == (3.0, np.inf)
+    with np.errstate(divide="ignore"):
+        assert (step(np.ones(1), 1.0), step(np.zeros(1), 0.0)) == (3.0, np.inf)
 
 
 ON_BOOLEANS = {

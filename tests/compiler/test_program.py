@@ -33,7 +33,7 @@ def test_the_listing_of_values_uses_their_labels_and_is_cut_short():
     w, b = cr.Value(1.0, label="w"), cr.Value(2.0, label="b")
     lines = statements(cr.compile(lambda x: (w * x + b).tanh(), params=[w, b]), 3.0)
     assert any(line.endswith("= w × x + b") for line in lines[: lines.index("backward:")])
-    assert any(line.endswith(", x)") for line in lines[lines.index("backward:") :])
+    assert any(line.endswith(" * x") for line in lines[lines.index("backward:") :])
     step = cr.compile(lambda: sum((w * k).sin() for k in range(2, 1002)), params=[w])
     assert len(statements(step)) < 100
     assert "1,000 sin" in str(step)
