@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 # fmt: off
 # isort: off
+from ._support.stored_paths import store_as
 from .autograd.anomaly import AnomalyError
-from .autograd.array_functions import (
+from .autograd.api.array_functions import (
     broadcast_to, concatenate, cumsum, diag, dot, einsum, expand_dims, flip, log_softmax, logsumexp,
     max, mean, min, norm, outer, pad, prod, ravel, reshape, softmax, split, squeeze, stack, std,
     sum, swapaxes, trace, transpose, var,
 )
-from .autograd.functions import clip, elu, leaky_relu, weighted_sum
+from .autograd.api.functions import clip, elu, leaky_relu, weighted_sum
 from .autograd.modes import detect_anomaly, no_grad
 from .autograd.ops.custom import define_op
 from .autograd.ops.elementwise import (
@@ -31,8 +32,10 @@ from .autograd.value import Value
 
 if TYPE_CHECKING:
     from .autograd.checking import GradientError, gradcheck
-    from .autograd.explain import Explanation, explain
-    from .autograd.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+    from .autograd.explain.explanation import Explanation, explain
+    from .autograd.transforms.derivatives import (
+        grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp,
+    )
     from .compiler import CompileError, compile
 
 __version__ = "0.1.0"
@@ -50,13 +53,16 @@ __all__ = [
 ]
 # fmt: on
 
+# A saved layer may hold one of these functions as its activation.
+store_as(f"{__name__}.autograd", {name: f"api.{name}" for name in ("functions", "array_functions")})
+
 #: The larger parts load on first use, which keeps `import chainrule` quick.
 _PACKAGES = ["exercises", "nn", "testing", "viz"]
 _LATER = {
-    ".autograd.checking": ["GradientError", "gradcheck"],
-    ".autograd.explain": ["Explanation", "explain"],
-    ".autograd.functional": ["grad", "hessian", "hvp", "jacobian", "jvp", "value_and_grad", "vjp"],
-    ".compiler": ["CompileError", "compile"],
+    "autograd.checking": "GradientError gradcheck",
+    "autograd.explain.explanation": "Explanation explain",
+    "autograd.transforms.derivatives": "grad hessian hvp jacobian jvp value_and_grad vjp",
+    "compiler": "CompileError compile",
 }
 
 
@@ -64,8 +70,8 @@ def __getattr__(name: str) -> Any:
     if name in _PACKAGES:
         return import_module(f".{name}", __name__)
     for module, names in _LATER.items():
-        if name in names:
-            return globals().setdefault(name, getattr(import_module(module, __name__), name))
+        if name in names.split():
+            return globals().setdefault(name, getattr(import_module(f".{module}", __name__), name))
     raise AttributeError(f"module 'chainrule' has no attribute {name!r}")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__, explain
-from .autograd.parsing import FUNCTIONS, parse, parse_values
+from .expressions import FUNCTIONS, parse, parse_values
 
 EXAMPLE = 'chainrule explain "tanh(w*x + b)" w=-0.5 x=2 b=1.5 -o neuron.svg'
 
@@ -73,7 +73,7 @@ def run_mark(arguments: argparse.Namespace) -> None:
 def run_notebooks(arguments: argparse.Namespace) -> None:
     from importlib import metadata
 
-    from .nn.files import write
+    from ._support.atomic_files import write
 
     installed = metadata.files("chainrule") or []
     course = sorted(file for file in installed if file.match("notebooks/*.ipynb"))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .autograd import trees
+from ._support import trees
 from .autograd.checking import GradientError, gradcheck
 from .autograd.effects import data_of
 from .autograd.ops import TABLE, Op, elementwise

@@ -10,7 +10,7 @@ from chainrule.autograd.ops import Op
 HOLDS_OPS = (
     "chainrule.autograd.ops.elementwise.",
     "chainrule.autograd.ops.linalg.",
-    "chainrule.autograd.arithmetic.",
+    "chainrule.autograd.api.operators.",
 )
 
 

@@ -1,1 +1,3 @@
 """The engine. To learn how it works, read `value.py`, `ops/elementwise.py` and `backward.py`."""
+
+__all__: list[str] = []

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._support.notation import summary
 from .modes import state
-from .notation import summary
-from .ops.arrays import settle
+from .ops.operands import written_out
 
 LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
 
@@ -52,15 +52,15 @@ def check_backward(gradients: dict[Any, Any], pull: Callable[[Any, Any], Any]) -
     """Go over a finished backward pass, and stop at the first edge that is not finite."""
     if state.lines is None:
         return
-    for node in sorted(gradients, key=lambda node: node._age):
+    for node in sorted(gradients, key=lambda node: -node._time):
         for source, downstream in pull(node, gradients[node]):
-            if found := first_non_finite(settle(downstream), [gradients[node]]):
-                line = state.lines.get(node._age)
+            if found := first_non_finite(written_out(downstream), [gradients[node]]):
+                line = state.lines.get(node._time)
                 origin = f"at {line}" if line else "before detect_anomaly was switched on"
-                if found == "nan" and np.isfinite(node.history().output).all():
+                if found == "nan" and np.isfinite(node._history().output).all():
                     found = "nan, from 0 × ∞"
                 raise AnomalyError(
-                    f"the gradient of {node.op}({', '.join(map(summary, node.history().seen))}) "
+                    f"the gradient of {node.op}({', '.join(map(summary, node._history().seen))}) "
                     f"is {found}, on the edge to {source.label or source.op or 'a leaf'}; "
                     f"that node was made {origin}\n{node.op.advice or ''} {ZERO_TIMES_INFINITY}"
                 )

@@ -52,8 +52,8 @@ def reduce(node: "Node") -> tuple[Any, ...]:
         if ledger is None:
             ledger = _Ledger()
             _thread.ledger = weakref.ref(ledger)
-        history, order = node.history(), (ledger, _Ancestors(node, ledger))
-    data, gradient = node.peek(), node.peek_grad()
+        history, order = node._history(), (ledger, _Ancestors(node, ledger))
+    data, gradient = node._read(), node._read_grad()
     return restore, (
         order,
         type(node),
@@ -81,6 +81,4 @@ def restore(
     node.data, node.grad, node.label = data, gradient, label
     if op is None:
         node.requires_grad = requires_grad
-    for source in node.inputs:
-        source._uses += 1
     return node  # type: ignore[no-any-return]

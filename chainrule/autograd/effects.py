@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .modes import state, switched
+from .modes import any_mode_on, state
 from .node import Node
 from .ops.operands import Shape
 from .tensor import Tensor
@@ -16,7 +16,7 @@ from .tensor import Tensor
 
 def data_of(item: Any) -> Any:
     """A node's data, not to be written to; anything else as it is."""
-    return item.peek() if isinstance(item, Node) else item
+    return item._read() if isinstance(item, Node) else item
 
 
 def require(holds: Callable[..., Any], error: Callable[..., Exception], *operands: Any) -> None:
@@ -25,7 +25,7 @@ def require(holds: Callable[..., Any], error: Callable[..., Exception], *operand
     verdict = holds(*values)
     if not (verdict.all() if isinstance(verdict, np.ndarray) else verdict):
         raise error(*values)
-    if switched and state.tracer:
+    if any_mode_on and state.tracer:
         state.tracer.required(holds, error, operands)
 
 
@@ -34,22 +34,22 @@ def uniform(generator: Callable[[], np.random.Generator], shape: Shape, dtype: A
     source = generator()
     if state.undo is not None:
         state.undo.callback(setattr, source.bit_generator, "state", source.bit_generator.state)
-    result = Tensor._make(np.asarray(source.random(shape), dtype), None, None)
-    if switched and state.tracer:
+    result = Tensor._make(np.asarray(source.random(shape), dtype))
+    if any_mode_on and state.tracer:
         state.tracer.drew(generator, result)
     return result
 
 
 def untracked(node: Node) -> Any:
     """For working out a buffer: the bare data, which is quicker, unless a tracer must follow."""
-    return node if switched and state.tracer else node._data
+    return node if any_mode_on and state.tracer else node._data
 
 
 def assign(buffer: Tensor, value: Any) -> None:
     """Give a buffer, such as a running mean, a newly computed value."""
     if state.undo is not None:
         state.undo.callback(setattr, buffer, "_exposed", buffer._exposed)
-        state.undo.callback(buffer.rebind, buffer._data)
-    buffer.rebind(np.array(value._data if isinstance(value, Node) else value, buffer.dtype))
-    if switched and state.tracer:
+        state.undo.callback(buffer._set_data, buffer._data)
+    buffer._set_data(np.array(value._data if isinstance(value, Node) else value, buffer.dtype))
+    if any_mode_on and state.tracer:
         state.tracer.assigned(buffer, value)

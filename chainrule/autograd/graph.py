@@ -24,13 +24,13 @@ def ancestors(
             if source not in found and source not in skip:
                 found.add(source)
                 stack.append(source)
-    return sorted(found, key=attrgetter("_age"), reverse=True)
+    return sorted(found, key=attrgetter("_time"))
 
 
 def made_since(variables: Iterable["Node"], outputs: Iterable["Node"]) -> list["Node"]:
     """The graph of `outputs` in forward order, going back no further than the oldest variable."""
-    oldest = max((node._age for node in variables), default=0)
-    return ancestors(outputs, inputs_of=lambda node: node.inputs if node._age < oldest else ())
+    oldest = min((node._time for node in variables), default=0)
+    return ancestors(outputs, inputs_of=lambda node: node.inputs if node._time > oldest else ())
 
 
 def depths(

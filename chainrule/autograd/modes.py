@@ -5,49 +5,19 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
-from typing import Any, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+
+if TYPE_CHECKING:
+    from .tracing import Tracer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Tracer:
-    """Watches one run of a function, as the compiler does. Override the hooks that you need."""
-
-    def saw(self, op: Any, operands: Any, options: Any, result: Any) -> None:
-        """An op was applied to nodes, whether or not it was recorded for gradients."""
-
-    def read(self, node: Any) -> None:
-        """Python code took a node's data, and could be steered by it."""
-
-    def compare(self, op: Any, left: Any, right: Any) -> Any:
-        """The result of `left < right` and its kin: a node, so that `saw` is told of it."""
-        return op(left, right)
-
-    def required(self, holds: Any, error: Any, operands: Any) -> None:
-        """An input check passed; see `effects.require`."""
-
-    def drew(self, generator: Any, result: Any) -> None:
-        """`result` holds fresh random numbers; see `effects.uniform`."""
-
-    def assigned(self, buffer: Any, value: Any) -> None:
-        """A buffer took a new value; see `effects.assign`."""
-
-    def differentiated(self, derivatives: Sequence[Any]) -> None:
-        """`grad` or another transform found these by plain products, so a nan may be wrong."""
-
-    def pick(self, x: Any, key: tuple[Any, ...]) -> Any:
-        """`x[key]`, if the key holds something that only this tracer understands; else None."""
-
-    def released(self, item: Any) -> Any:
-        """What `grad` and its kin should return, where they would give plain numbers."""
-        return item
-
-
 class State(threading.local):
     recording = True
-    #: Under `detect_anomaly`: the user's line that made each node, by the node's age.
+    #: Under `detect_anomaly`: the user's line that made each node, by the node's time.
     lines: dict[int, str] | None = None
-    #: True inside a function that `grad`, `jvp` or one of their kin is differentiating.
+    #: True inside a function that `grad` or another transform is differentiating.
     differentiating = False
     #: The variables of those functions.
     variables: Sequence[Any] = ()
@@ -55,7 +25,7 @@ class State(threading.local):
     module_start: int | None = None
     #: True in a `no_grad` block that a module's `forward` has opened.
     no_grad_in_module = False
-    tracer: Tracer | None = None
+    tracer: "Tracer | None" = None
     #: During a trial run of a function: collects the steps that take its effects back.
     undo: ExitStack | None = None
 
@@ -64,7 +34,7 @@ state = State()
 
 #: One entry per unusual mode, in any thread. Testing a list is far cheaper than reading
 #: thread-local state, so ordinary operators pay nothing for modes that are off.
-switched: list[None] = []
+any_mode_on: list[None] = []
 
 
 @contextmanager
@@ -74,13 +44,13 @@ def switch(**settings: Any) -> Iterator[None]:
     vars(state).update(settings)
     unusual = not state.recording or state.lines is not None or state.tracer is not None
     if unusual:
-        switched.append(None)
+        any_mode_on.append(None)
     try:
         yield
     finally:
         vars(state).update(before)
         if unusual:
-            switched.pop()
+            any_mode_on.pop()
 
 
 class Mode:

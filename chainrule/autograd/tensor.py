@@ -6,24 +6,35 @@ a copy, and is *exposed*: from then on it is the graph that takes copies. `.grad
 """
 
 from collections.abc import Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy import ndarray
 
-from .arithmetic import ArrayArithmetic
-from .backward import backward
-from .fast.float_sweep import NOT_COMPACT
-from .modes import state, switched
-from .node import GRADIENT_LOCK, History, Node, checked_label, clock
-from .numpy_protocols import make_pandas_defer
+from .api.numpy_protocols import make_pandas_defer
+from .api.operators import ArrayArithmetic
+from .backward import GRADIENT_LOCK, backward
+from .modes import any_mode_on, state
+from .node import History, Node, clock
 from .ops import Linear, Op, arrays, elementwise
-from .ops.operands import Array, Options, Shape, as_operand, dtype_of, holds_operands, real_array
+from .ops.operands import (
+    Array,
+    Input,
+    Options,
+    Result,
+    Shape,
+    as_operand,
+    dtype_of,
+    holds_operands,
+    real_array,
+)
+from .ops.shapes import spread
+from .tracing import after_op
 
 #: Linear rules read only shapes, so a large input is not worth copying for the sake of pictures.
 LARGEST_SNAPSHOT = 1024
 
-new, new_tuple = object.__new__, tuple.__new__
+new_tuple = tuple.__new__  # Quicker than calling History.
 
 
 def float_copy(data: Any, dtype: Any = None) -> Array:
@@ -54,51 +65,38 @@ class Tensor(Node, ArrayArithmetic):
     array([2., 4., 6.])
     """
 
-    __slots__ = ("_exposed", "_frozen", "_grad", "_grad_exposed", "_history", "_thawed")
+    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_unfrozen_at")
 
     _data: Array
     _grad: Array | None
-    _history: History | None
     _priority = 2
-    _right = NOT_COMPACT
 
-    def __init__(self, data: Any, label: str = "", requires_grad: bool = True) -> None:
+    def __init__(self, data: Input, label: str = "", requires_grad: bool = True) -> None:
         if isinstance(data, Node) or holds_operands(data):
             source = as_operand(data)
-            operands, seen = (source,), (source.detach()._data,)
-            array = np.asarray(seen[0])
+            seen = source.detach()._data
+            history = History((source,), (seen,), np.asarray(seen), {})
             if requires_grad and source.requires_grad and state.recording:
-                source._uses += 1
-                self._start(array, elementwise.identity, History(operands, seen, array, {}))
+                self._start(history.output, elementwise.identity, history)
             else:
-                self._start(array, None, None)
-            if switched:
-                self._notify(elementwise.identity, operands, seen, {})
+                self._start(history.output, None, None)
+            if any_mode_on:
+                after_op(self, elementwise.identity, history)
         else:
             self._start(float_copy(data), None, None)
         self._frozen = not requires_grad
-        self._notes = checked_label(label)
+        self.label = label
         make_pandas_defer()
 
     def _start(self, data: Array, op: Op | None, history: History | None) -> None:
-        self._data = data
-        self.op = op
-        self._history = history
+        self._data, self.op, self._saved = data, op, history
+        self._frozen = op is None
+        self._time = self._unfrozen_at = next(clock)
         self._grad = None
         self._exposed = self._grad_exposed = False
-        self._frozen = op is None
-        self._notes = ""
-        self._uses = 0
-        self._age = self._thawed = next(clock)
-
-    @classmethod
-    def _make(cls, data: Any, op: Op | None, history: History | None) -> Self:
-        node = new(cls)
-        node._start(data, op, history)
-        return node
 
     @staticmethod
-    def _apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
+    def _apply(op: Op, operands: Sequence[Any], options: Options) -> "Tensor":
         seen: list[Any] = []
         writable = []  # The positions of arrays that someone else could write to.
         tracked = False
@@ -107,7 +105,6 @@ class Tensor(Node, ArrayArithmetic):
             value = operand
             if type(operand) is Tensor or isinstance(operand, Node):
                 value = operand._data
-                operand._uses += 1
                 tracked = tracked or operand.op is not None or not operand._frozen
             if type(value) is float:
                 compute = op.evaluate
@@ -124,37 +121,24 @@ class Tensor(Node, ArrayArithmetic):
             ):
                 data = data.copy()
 
-        node = new(Tensor)
-        if tracked and (not switched or state.recording):
-            kept = _snapshot(op, operands, seen, writable) if writable else operands
-            node._start(data, op, new_tuple(History, (kept, seen, data, options)))
-        else:
-            node._start(data, None, None)
-        if switched:
-            node._notify(op, operands, seen, options)
-        return node
+        if writable and tracked and (not any_mode_on or state.recording):
+            operands = _snapshot(op, operands, seen, writable)
+        return Tensor._record(op, new_tuple(History, (operands, seen, data, options)), tracked)
 
     def _freeze(self, frozen: bool) -> None:
         # Some of what it did while frozen went unrecorded, so none of that may send a gradient.
         if self._frozen and not frozen:
-            self._thawed = next(clock)
+            self._unfrozen_at = next(clock)
         self._frozen = frozen
 
-    def history(self) -> History:
-        return self._history or History((), (), self._data, {})
-
-    def rewire(self, operands: Sequence[Any]) -> None:
-        """Point at other nodes, which hold the same numbers. The caller counts their uses."""
-        self._history = self.history()._replace(operands=operands)
-
-    def backward(self, upstream: Any = None) -> None:
+    def backward(self, upstream: Input | None = None) -> None:
         """Find the gradient of every node that led here.
 
         A result with several elements needs `upstream`: the gradient that arrives at each one.
         """
-        backward(self, self.seed(upstream))
+        backward(self, self._seed(upstream))
 
-    def seed(self, upstream: Any) -> Array:
+    def _seed(self, upstream: Any = None) -> Array:
         """`upstream` as a gradient for this node; None stands for 1, if there is one element."""
         if upstream is None:
             if self._data.size != 1:
@@ -163,7 +147,7 @@ class Tensor(Node, ArrayArithmetic):
                     "reduce it with .sum() or .mean(), or pass an upstream gradient of that shape"
                 )
             return np.array(1, self._data.dtype, ndmin=self._data.ndim)
-        seed = float_copy(upstream.peek() if isinstance(upstream, Node) else upstream, self.dtype)
+        seed = float_copy(upstream._read() if isinstance(upstream, Node) else upstream, self.dtype)
         if seed.shape != self.shape:
             raise ValueError(
                 f"upstream must have the result's shape {self.shape}, got {seed.shape}"
@@ -189,7 +173,7 @@ class Tensor(Node, ArrayArithmetic):
     @property
     def data(self) -> Array:
         """The array. Writing to it does not change a graph that is already recorded."""
-        data = self.peek()
+        data = self._read()
         if not self._exposed:
             self._data, self._exposed = data.copy(), True
         return self._data
@@ -203,9 +187,9 @@ class Tensor(Node, ArrayArithmetic):
                     f"new data must have this Tensor's shape {self.shape}, got {array.shape}; "
                     "to fill it write t.data[...] = value, and for another shape make a new Tensor"
                 )
-            self.rebind(float_copy(array, self.dtype))
+            self._set_data(float_copy(array, self.dtype))
 
-    def rebind(self, data: Any) -> None:
+    def _set_data(self, data: Any) -> None:
         self._data, self._exposed = np.asarray(data), False
 
     @property
@@ -224,36 +208,39 @@ class Tensor(Node, ArrayArithmetic):
             array = float_copy(gradient, self.dtype)
             if array.shape not in ((), self.shape):
                 raise ValueError(f"a gradient must have shape {self.shape}, got {array.shape}")
-            self.rebind_grad(arrays.spread(array, self.shape))
+            self._set_grad(spread(array, self.shape))
 
-    def peek_grad(self) -> Any:
+    def _read_grad(self) -> Any:
         return self._grad
 
-    def rebind_grad(self, gradient: Any) -> None:
+    def _set_grad(self, gradient: Any) -> None:
         self._grad, self._grad_exposed = gradient, False
+
+    def _clear_grad(self) -> None:
+        self._grad = None
 
     def item(self) -> float:
         if self._data.size != 1:
             raise ValueError(
                 f"expected one number, but this Tensor has shape {self.shape}; use .data"
             )
-        return float(self.peek().item())
+        return float(self._read().item())
 
-    def copy(self) -> Any:
+    def copy(self) -> Result:
         """A new node with the same data, through which gradients flow; see also `detach`."""
         return elementwise.identity(self)
 
     def tolist(self) -> Any:
         """The data as nested lists of plain floats."""
-        return self.peek().tolist()
+        return self._read().tolist()
 
     def argmax(self, axis: int | None = None) -> Any:
         """Where the largest element is, as plain integers."""
-        return self.peek().argmax(axis)
+        return self._read().argmax(axis)
 
     def argmin(self, axis: int | None = None) -> Any:
         """Where the smallest element is, as plain integers."""
-        return self.peek().argmin(axis)
+        return self._read().argmin(axis)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self._release("np.asarray() or np.array()"), dtype, copy=copy)

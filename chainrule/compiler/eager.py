@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..autograd.backward import gradients
-from ..autograd.ops.arrays import like
+from ..autograd.ops.operands import like
 from ..autograd.value import Value
 
 Transform = Callable[[list[Any]], Sequence[Any]]
@@ -20,7 +20,7 @@ Transform = Callable[[list[Any]], Sequence[Any]]
 def eager_step(
     loss: Any, parameters: Sequence[Any], optimizer: Any, transform: Transform | None
 ) -> float:
-    found = gradients(loss, 1.0 if isinstance(loss, Value) else loss.seed(None))
+    found = gradients(loss)
     tensors = [p for p in parameters if p in found and not isinstance(p, Value)]
     values = [p for p in parameters if p.requires_grad and isinstance(p, Value)]
     if transform is not None:
@@ -30,7 +30,7 @@ def eager_step(
         found.update(zip(values, changed[-1] if values else (), strict=True))
     for p in parameters:
         nothing = 0.0 if isinstance(p, Value) else None
-        p.rebind_grad(like(p.peek(), found[p]) if p in found else nothing)
+        p._set_grad(like(p._read(), found[p]) if p in found else nothing)
     if optimizer is not None:
         optimizer.step()
     return float(loss.item())

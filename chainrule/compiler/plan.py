@@ -14,14 +14,15 @@ import numpy as np
 from ..autograd.node import Node
 from ..autograd.ops import arrays
 from ..autograd.ops.operands import FLOAT64, Shape, dtype_of, shape_of
+from ..autograd.ops.shapes import shaped, spread
 from ..autograd.value import Value
-from .arguments import FLOATS, Arguments
 from .eager import Transform
 from .errors import CompileError, NotFinite
-from .instructions import Buffer, Call, View
-from .lowering import Lowering
-from .program import Program
-from .tracing import Trace
+from .guards.arguments import FLOATS, Arguments
+from .lower.instructions import Buffer, Call, View
+from .lower.lowering import Lowering
+from .lower.program import Program
+from .trace.recording import Trace
 
 NUMBERS = {float, int}
 data_of, frozen_of = attrgetter("_data"), attrgetter("_frozen")
@@ -44,7 +45,7 @@ class Results:
         return -len(self.arrays)
 
     def floats(self, vector: Any) -> range:
-        self.numbers.append(arrays.shaped(vector, (-1,)))
+        self.numbers.append(shaped(vector, (-1,)))
         start, self.count = self.count, self.count + self.numbers[-1].size
         return range(start, self.count)
 
@@ -190,11 +191,11 @@ class Plan:
             raise
         results: list[Any] = self.numbers_out.tolist() + outputs
         for node, place in self.new_gradients:
-            node.rebind_grad(results[place])
+            node._set_grad(results[place])
         for node, nothing in self.unreached:
-            node.rebind_grad(nothing)
+            node._set_grad(nothing)
         for node, place in self.new_data:
-            node.rebind(results[place])
+            node._set_data(results[place])
         for position, places in self.new_states:
             optimizer.state[position] = {key: results[place] for key, place in places}
         return results[0]  # type: ignore[no-any-return]
@@ -239,7 +240,7 @@ def _places(
     """Ask for `symbol` as a result, and say where each node's part of it will be."""
     node = nodes[0]
     if isinstance(node, Value):
-        return results.floats(arrays.spread(symbol, (len(nodes),)))
+        return results.floats(spread(symbol, (len(nodes),)))
     if own_type and getattr(symbol, "dtype", None) is None:
         return results.floats(symbol)
     dtype = dtype_of([symbol if own_type else node])

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..autograd.modes import state, switch, switched
+from ..autograd.modes import any_mode_on, state, switch
 from ..autograd.ops.kinds import USER_OPS
-from . import listing
-from .arguments import Arguments
-from .captured import Captured
 from .eager import Transform, eager_step
 from .errors import CompileError, NotFinite, not_repeatable
+from .guards.arguments import Arguments
+from .guards.captured import Captured
+from .guards.reach import Unwatched
 from .libraries import Origin, origin_of, origin_of_class
+from .lower import listing
 from .plan import Plan
-from .reach import Unwatched
-from .trial import Trial
+from .trace.trial import Trial
 
 #: Plans are kept for this many situations, and the least recently used is dropped first.
 MAX_PLANS = 32
@@ -57,7 +57,7 @@ class Step(Unwatched):
         self._lock = threading.RLock()  # A program has one set of temporaries.
 
     def __call__(self, *args: Any, **keywords: Any) -> float:
-        if switched and (not state.recording or state.lines is not None or state.tracer):
+        if any_mode_on and (not state.recording or state.lines is not None or state.tracer):
             raise CompileError(
                 "a compiled step cannot run under no_grad or detect_anomaly, or inside a function "
                 "that is being compiled; call the loss function itself there"

@@ -10,8 +10,8 @@
 from .class_sets import write_class_set
 from .engines import EngineReport, mark_engine
 from .generator import from_expression, generate, variants
+from .mark_reports import Mark, Report
 from .problem import Problem, mark_file
-from .reports import Mark, Report
 from .sheets import Sheet
 
 __all__ = [

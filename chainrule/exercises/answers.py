@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._support.notation import without_marks
 from ..autograd.effects import data_of
 from ..autograd.node import Node
-from ..autograd.notation import without_marks
 from ..autograd.ops.operands import Array, Shape, real_array
-from ..autograd.parsing import parse_values, plain
+from ..expressions import parse_values, plain
 from .questions import Question
 
 LONGEST_TEXT = 1_000_000

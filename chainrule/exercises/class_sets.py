@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from ..nn.files import write
+from .._support.atomic_files import write
 from .generator import variants
 from .sheets import Sheet, as_pdf
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from .._support.argument_checks import whole
+from .._support.notation import number
 from ..autograd.node import Node
-from ..autograd.notation import number
-from ..autograd.parsing import parse
-from ..nn.checks import whole
+from ..expressions import parse
 from .generator import ARITHMETIC, LEVELS, TEMPLATES, random_problems
 from .mistakes import ADVICE
 from .problem import Problem
@@ -117,7 +117,7 @@ def _fault(value: Callable[[float], Any], problem: Problem, hint: str) -> str:
     ours, theirs = problem.explanation, dict[Node, Any]()
     try:
         for node in ours.nodes:
-            operands = [theirs.get(operand, operand) for operand in node.history().operands]
+            operands = [theirs.get(operand, operand) for operand in node._history().operands]
             made = SPELLINGS[node.op.name][1](*operands) if node.op else value(ours.value(node))
             theirs[node] = made
             if not math.isclose(made.data, right := ours.value(node), rel_tol=1e-6, abs_tol=1e-9):

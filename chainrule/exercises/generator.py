@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from ..autograd.explain import Explanation, explain
+from .._support.argument_checks import whole
+from ..autograd.explain.explanation import Explanation, explain
 from ..autograd.ops import elementwise
 from ..autograd.ops.operands import real_number
-from ..autograd.parsing import Expression, parse
-from ..nn.checks import whole
+from ..expressions import Expression, parse
 from .problem import Problem, check_size
 
 MOST_VARIANTS = 1000
@@ -109,7 +109,7 @@ def _flaws(explanation: Explanation, exact: bool) -> float:
             totals = sorted(map(sum, groups))
             flaws += min(b - a for a, b in pairwise(totals)) <= max(map(abs, terms)) / 10
         if node.op is elementwise.multiply and len(set(node.inputs)) == 2:
-            flaws += math.isclose(*map(abs, node.history().seen), rel_tol=0.15)
+            flaws += math.isclose(*map(abs, node._history().seen), rel_tol=0.15)
     return flaws
 
 

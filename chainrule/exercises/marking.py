@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._support.notation import SMALL_ARRAY
 from ..autograd.node import Node
-from ..autograd.notation import SMALL_ARRAY
 from .answers import Answer, read_answer, rounded
+from .mark_reports import FOLLOWED, RIGHT, UNANSWERED, UNREADABLE, WRONG, Mark
 from .mistakes import Slip, possible_slips
 from .questions import Question
-from .reports import FOLLOWED, RIGHT, UNANSWERED, UNREADABLE, WRONG, Mark
 
 #: Sheets print this many significant figures, and students are asked for as many.
 FIGURES = 3

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autograd.explain import Edge
+from ..autograd.explain.explanation import Edge
 from ..autograd.ops import Elementwise, elementwise, learning, linalg
-from ..autograd.ops.arrays import unbroadcast
+from ..autograd.ops.kinds import chain
+from ..autograd.ops.shapes import unbroadcast
 from .questions import Question, Rule, local_rule, operands
 
 #: Each mistake's name, and what to tell the student.
@@ -45,7 +46,7 @@ def possible_slips(question: Question) -> Iterator[Slip]:
         yield Slip("value for slope", lambda output, *_: output, edge)
     elif edge and question.kind == "downstream":
         yield Slip("upstream forgotten", lambda g, *rest: right(0 * g + 1.0, *rest), edge)
-        if right is elementwise.chain:
+        if right is chain:
             yield Slip("local forgotten", lambda upstream, local: upstream, edge)
             yield Slip("added", lambda upstream, local: upstream + local, edge)
         else:
@@ -64,7 +65,7 @@ def _at_a_fan_out(question: Question) -> Iterator[Slip]:
 
 def _is_product(edge: Edge) -> bool:
     if edge.output.op is elementwise.weighted_sum:
-        return edge.position < len(edge.output.history().operands) - 1
+        return edge.position < len(edge.output._history().operands) - 1
     return edge.output.op is elementwise.multiply
 
 

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..autograd.explain import Explanation, explain
+from .._support.notation import one_line
+from ..autograd.explain.explanation import Explanation, explain
 from ..autograd.node import Node
-from ..autograd.notation import one_line
-from ..autograd.parsing import parse, parse_values
+from ..expressions import parse, parse_values
 from .answers import LONGEST_TEXT, Names, read_lines
+from .mark_reports import Report
 from .marking import Marker
 from .questions import Question, ask, for_display
-from .reports import Report
 from .sheets import Sheet
 
 MOST_EDGES = 200

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.explain import Edge, Explanation
+from .._support.notation import isolated, without_marks
+from ..autograd.explain.explanation import Edge, Explanation
 from ..autograd.node import Node
-from ..autograd.notation import isolated, without_marks
 from ..autograd.ops import Elementwise
-from ..autograd.ops.arrays import settle
-from ..autograd.ops.elementwise import chain
+from ..autograd.ops.kinds import chain
+from ..autograd.ops.operands import written_out
 
 Rule = Callable[..., Any]
 
@@ -50,11 +50,11 @@ def for_display(name: str) -> str:
 def operands(node: Node, values: Sequence[Any]) -> list[Any]:
     """The op's operands, with `values` in place of its input nodes."""
     remaining = iter(values)
-    return [next(remaining) if isinstance(x, Node) else x for x in node.history().operands]
+    return [next(remaining) if isinstance(x, Node) else x for x in node._history().operands]
 
 
 def _value_rule(node: Any) -> Rule:
-    return lambda *values: node.op.evaluate(operands(node, values), node.history().options)
+    return lambda *values: node.op.evaluate(operands(node, values), node._history().options)
 
 
 def local_rule(edge: Edge) -> Rule:
@@ -71,8 +71,8 @@ def _array_rule(edge: Edge) -> Rule:
     def rule(upstream: Any, output: Any, *values: Any) -> Any:
         if isinstance(op, Elementwise) and np.shape(upstream) != np.shape(output):
             return upstream * local_rule(edge)(output, *values)  # After a slip in the shape.
-        seen, options = operands(edge.output, values), edge.output.history().options
-        return settle(op.pull([edge.position], upstream, seen, output, options)[0])
+        seen, options = operands(edge.output, values), edge.output._history().options
+        return written_out(op.pull([edge.position], upstream, seen, output, options)[0])
 
     return rule
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.explain import Explanation
-from ..viz import style
-from ..viz.graph import Drawing, draw, files
+from ..autograd.explain.explanation import Explanation
+from ..viz import file_types, style
+from ..viz.graph import Drawing, draw
 from ..viz.graph.drawing import figure
-from ..viz.graph.picture import Frame, Mark, Picture, Words, moved
-from ..viz.graph.svg import as_image, as_svg
+from ..viz.graph.render.picture import Frame, Mark, Picture, Words, moved
+from ..viz.graph.render.svg import as_image, as_svg
 from ..viz.graph.text import Span, line, paragraph, shortened
 from .marking import FIGURES
 
@@ -115,7 +115,7 @@ class Sheet:
             ".svg": lambda: self.svg.encode("utf-8"),
             ".png": lambda: figure().as_png(self.picture),
         }
-        return files.save(path, makers)
+        return file_types.save(path, makers)
 
     def _repr_html_(self) -> str:
         return as_image(self.picture)

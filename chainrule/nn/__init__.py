@@ -1,26 +1,54 @@
 """Neural networks on the chainrule engine."""
 
-from . import approximation as approximation
-from . import data as data
-from . import folding as folding
-from . import init as init
-from . import logic as logic
-from .clipping import *
-from .conversion import *
-from .evaluation import *
-from .inspection import *
-from .layers import *
-from .losses import *
-from .module import Buffer as Buffer
-from .module import Module as Module
-from .optimizers import *
-from .penalties import *
-from .perceptron import *
-from .randomness import seed as seed
-from .regions import *
-from .saving import *
-from .scalar import MLP as MLP
-from .scalar import Layer as Layer
-from .scalar import Neuron as Neuron
-from .schedules import *
-from .training import *
+# fmt: off
+# isort: off
+from .._support.stored_paths import store_as
+from . import data, init
+from .conversion import to_matrix, to_scalar
+from .evaluation import accuracy, evaluating, predict
+from .inspection import (
+    Diagnosis, Finding, LayerStatistics, Summary, diagnose, layer_statistics, summary,
+)
+from .layers import (
+    ELU, GELU, Activation, AvgPool2d, BatchNorm1d, BatchNorm2d, Conv2d, Dropout, Embedding, Flatten,
+    GlobalAvgPool2d, LayerNorm, LeakyReLU, Linear, MaxPool2d, PReLU, ReLU, Residual, Sequential,
+    Sigmoid, Softmax, Softplus, Tanh,
+)
+from .losses import (
+    binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, half_squared_error,
+    hinge, l1_loss, mse,
+)
+from .module import Buffer, Module
+from .optim.clipping import clip_grad_norm_
+from .optim.optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
+from .optim.schedules import CosineAnnealingLR, Schedule, StepLR, Warmup
+from .penalties import elastic_net, l1_penalty, l2_penalty
+from .randomness import seed
+from .saving import load, save
+from .scalar import MLP, Layer, Neuron
+from .theory import approximation, folding, logic
+from .theory.perceptron import Perceptron, PerceptronHistory
+from .theory.regions import Piece, Region, Regions, linear_regions
+from .theory.separability import Separability, is_separable, separability
+from .training import History, fit
+
+__all__ = [
+    "ELU", "GELU", "MLP", "SGD", "Activation", "Adam", "AdamW", "AvgPool2d", "BatchNorm1d",
+    "BatchNorm2d", "Buffer", "Conv2d", "CosineAnnealingLR", "Diagnosis", "Dropout", "Embedding",
+    "Finding", "Flatten", "GlobalAvgPool2d", "History", "Layer", "LayerNorm", "LayerStatistics",
+    "LeakyReLU", "Linear", "MaxPool2d", "Module", "Neuron", "Optimizer", "PReLU", "Perceptron",
+    "PerceptronHistory", "Piece", "RMSprop", "ReLU", "Region", "Regions", "Residual", "Schedule",
+    "Separability", "Sequential", "Sigmoid", "Softmax", "Softplus", "StepLR", "Summary", "Tanh",
+    "Warmup", "accuracy", "approximation", "binary_cross_entropy",
+    "binary_cross_entropy_with_logits", "clip_grad_norm_", "cross_entropy", "data", "diagnose",
+    "elastic_net", "evaluating", "fit", "folding", "half_squared_error", "hinge", "init",
+    "is_separable", "l1_loss", "l1_penalty", "l2_penalty", "layer_statistics", "linear_regions",
+    "load", "logic", "mse", "predict", "save", "seed", "separability", "summary", "to_matrix",
+    "to_scalar",
+]
+# fmt: on
+
+# The manual's `nn.logic` and the like can be imported from, and saved networks name the rest.
+store_as(__name__, {name: f"theory.{name}" for name in ("approximation", "folding", "logic")})
+store_as(__name__, {name: f"theory.{name}" for name in ("logic.circuit", "perceptron")})
+store_as(__name__, {name: f"optim.{name}" for name in ("optimizers", "schedules")})

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from ..autograd import functions
+from ..autograd.api import functions
 from ..autograd.ops import Elementwise, elementwise
 from .layers import (
     ELU,
@@ -18,8 +18,6 @@ from .layers import (
 )
 from .module import Module
 from .scalar import MLP, Layer, Neuron
-
-__all__ = ["to_matrix", "to_scalar"]
 
 Copy = TypeVar("Copy", bound=Module)
 
@@ -83,9 +81,9 @@ def to_scalar(model: Sequential | Linear) -> MLP:
             raise ValueError(f"{linear!r} comes after {len(layer.neurons[0].w)} outputs")
         for unit, neuron in enumerate(layer.neurons):
             neuron.activation = function
-            for weight, number in zip(neuron.w, linear.weight.peek()[unit], strict=True):
+            for weight, number in zip(neuron.w, linear.weight._read()[unit], strict=True):
                 weight.data, weight.requires_grad = number, linear.weight.requires_grad
-            neuron.b.data = 0.0 if linear.bias is None else linear.bias.peek()[unit]
+            neuron.b.data = 0.0 if linear.bias is None else linear.bias._read()[unit]
             neuron.b.requires_grad = linear.bias is not None and linear.bias.requires_grad
     return _with_columns(mlp, model)
 

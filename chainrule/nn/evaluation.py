@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ..autograd.array_functions import concatenate
+from .._support.argument_checks import whole
+from ..autograd.api.array_functions import concatenate
 from ..autograd.effects import data_of
 from ..autograd.graph import ancestors
 from ..autograd.modes import no_grad, state, switch
 from ..autograd.node import Node
 from ..autograd.ops.operands import Array, as_operand, shape_of
 from ..autograd.value import Value
-from .checks import in_derivative, whole
 from .columns import column_names, in_order, same_columns
+from .inputs import in_derivative
 from .module import Module
 from .training_mode import temporary_modes
-
-__all__ = ["accuracy", "evaluating", "predict"]
 
 
 @contextmanager

@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._support.argument_checks import within
 from ..autograd.ops.operands import Array, Shape
 from ..autograd.parameters import leaves
 from ..autograd.tensor import Tensor
-from .checks import within
 from .layers import Activation, Dropout, ReLU, Residual, Sequential
 from .layers.dense import Affine
 from .layers.regularisers import Norm

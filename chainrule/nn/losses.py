@@ -11,23 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from .._support.argument_checks import within
+from ..autograd.api.functions import weighted_sum
 from ..autograd.effects import require
-from ..autograd.functions import weighted_sum
 from ..autograd.node import Node
 from ..autograd.ops import arrays, elementwise, learning
 from ..autograd.ops.operands import Shape, as_operand, dtype_of, shape_of
+from ..autograd.ops.shapes import shaped
 from ..autograd.tensor import Tensor
-from .checks import cast, holds_values, within
-
-__all__ = [
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "cross_entropy",
-    "half_squared_error",
-    "hinge",
-    "l1_loss",
-    "mse",
-]
+from .inputs import cast, holds_values
 
 
 def mse(prediction: Any, target: Any, reduction: str = "mean") -> Any:
@@ -195,7 +187,7 @@ def _cells(x: Any) -> Any:
     """Any operand as an array of single numbers and nodes."""
     if not isinstance(x, Node):
         return x.astype(object)
-    return np.fromiter(arrays.shaped(x, (-1,)), object).reshape(shape_of(x))
+    return np.fromiter(shaped(x, (-1,)), object).reshape(shape_of(x))
 
 
 def _numbers(x: Any) -> Any:

@@ -9,14 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..autograd import modes, origins, trees
+from .._support import trees
+from ..autograd import modes, module_calls
 from ..autograd.node import Node, clock
 from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of
 from ..autograd.tensor import Tensor
 from ..autograd.value import Value
+from .attribute_roles import Role, role_after_assignment
 from .columns import in_order
-from .roles import Role, role_after_assignment
-from .states import checked_arrays
+from .saved_state import checked_arrays
 from .training_mode import HasMode
 
 
@@ -47,7 +48,7 @@ class overridable:
 
 def clear_gradients(parameters: list[Any]) -> None:
     for parameter in parameters:
-        parameter.rebind_grad(0.0 if isinstance(parameter, Value) else None)
+        parameter._clear_grad()
 
 
 _NOT_A_LEAF = (
@@ -105,7 +106,7 @@ class Module(HasMode):
                 modes.state.module_start = None
         else:
             result = self.forward(*args, **keywords)
-        origins.mark(result, self, start)
+        module_calls.mark(result, self, start)
         return result
 
     def _expected_columns(self) -> list[str] | None:
@@ -248,21 +249,21 @@ class Module(HasMode):
             raise TypeError("a Value is always float64; for float32 use nn.to_matrix(model) first")
         for node in nodes:
             if isinstance(node, Tensor):
-                node.rebind(node.peek().astype(dtype))
-                node.grad = node.peek_grad()
+                node._set_data(node._read().astype(dtype))
+                node.grad = node._read_grad()
         return self
 
     def state_dict(self) -> dict[str, Array]:
         """Copies of the parameters and buffers, as arrays under PyTorch's names."""
         return {
-            name: np.array(node.peek(), np.int64 if isinstance(node, Counter) else None, order="C")
+            name: np.array(node._read(), np.int64 if isinstance(node, Counter) else None, order="C")
             for name, node in self._state().items()
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take every number from `state`. If a key or a shape is wrong, nothing changes."""
         for node, array in self._matched(state):
-            node.rebind(array)
+            node._set_data(array)
 
     def _matched(self, state: Mapping[str, Any]) -> list[tuple[Any, Array]]:
         """Each node with its checked new data."""

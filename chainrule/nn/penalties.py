@@ -4,14 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from .._support.argument_checks import within
+from ..autograd.api.functions import weighted_sum
 from ..autograd.effects import untracked
-from ..autograd.functions import weighted_sum
 from ..autograd.node import Node
 from ..autograd.parameters import leaves
 from ..autograd.value import Value
-from .checks import within
-
-__all__ = ["elastic_net", "l1_penalty", "l2_penalty"]
 
 
 def l1_penalty(parameters: Any, strength: float = 1.0) -> Any:

@@ -18,16 +18,14 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from .._support import atomic_files
 from ..autograd.ops.operands import Array
-from . import files
 from .layers import Dropout
 from .module import Module
-from .optimizers import Optimizer
+from .optim.optimizers import Optimizer
+from .optim.schedules import Schedule
 from .randomness import generator
-from .schedules import Schedule
-from .states import check_keys
-
-__all__ = ["load", "save"]
+from .saved_state import check_keys
 
 VERSION_KEY, VERSION = "chainrule_format", "2"
 READABLE_VERSIONS = ("1", "2")
@@ -59,7 +57,7 @@ def save(
         arrays |= {f"optimizer/{name}": state[key] for name, key in names.items()}
         states = {name: source.state for name, source in _random_sources(model).items()}
         metadata["random"] = json.dumps(states, default=np.ndarray.tolist)
-    files.write([files.writable(path)], [safetensors.numpy.save(arrays, metadata)])
+    atomic_files.write([atomic_files.writable(path)], [safetensors.numpy.save(arrays, metadata)])
 
 
 def load(

@@ -7,12 +7,12 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from ..autograd import functions
-from ..autograd.notation import subscript
+from .._support.argument_checks import whole
+from .._support.notation import subscript
+from ..autograd.api import functions
+from ..autograd.fast.layer_loop import record_units
 from ..autograd.ops import elementwise
-from ..autograd.units import record_units
 from ..autograd.value import Value
-from .checks import whole
 from .module import Module, overridable
 from .randomness import Rng, generator
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import figures
-from .graph import files
+from . import figures, file_types
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,7 +49,7 @@ class Animation:
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write a .gif file."""
-        return files.save(path, {".gif": lambda: self.gif})
+        return file_types.save(path, {".gif": lambda: self.gif})
 
     def _repr_html_(self) -> str:
         data = base64.b64encode(self.gif).decode("ascii")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..autograd.notation import isolated
+from .._support.notation import isolated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ from functools import cache
 import matplotlib
 from matplotlib import font_manager
 
-from ..autograd.notation import ISOLATE, is_right_to_left, without_marks
+from .._support.notation import ISOLATE, is_right_to_left, without_marks
 from . import style
 
 #: No real font has a glyph for this code point. A font of placeholder boxes may.

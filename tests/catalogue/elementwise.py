@@ -42,7 +42,7 @@ BINARY = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
-    "chain": operator.mul,
+    "masked_product": operator.mul,
     "maximum": np.maximum,
     "minimum": np.minimum,
     "less": operator.lt,

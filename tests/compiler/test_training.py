@@ -212,7 +212,7 @@ def test_earlier_graphs_and_arrays_keep_their_numbers():
     w = cr.Tensor([3.0])
     step = cr.compile(lambda: (w * w).sum(), nn.SGD([w], 0.25))
     step()
-    square, data, gradient = (w * w).sum(), w.data, w.peek_grad()
+    square, data, gradient = (w * w).sum(), w.data, w._read_grad()
     for _ in range(3):
         step()
     w.grad = None

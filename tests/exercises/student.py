@@ -34,7 +34,7 @@ def work(problem, mistake=None, at=None, carry=float):
             kept = [x for edge, x in arriving[node] if (mistake, at) != ("overwritten", edge)]
             answers[f"gradient {name(node)}"] = sum(kept)
             upstream = carry(sum(kept))
-        seen = [carry(number) for number in node.history().seen]
+        seen = [carry(number) for number in node._history().seen]
         for position, source in enumerate(node.inputs):
             edge = f"{name(node)}→{name(source)}"
             slip = mistake if edge == at else None

@@ -166,7 +166,7 @@ def test_a_dead_relu_gets_no_gradient_and_a_positive_bias_wakes_it():
 @pytest.mark.slow
 def test_spread_over_six_layers_of_width_4096(scheme, activation, first, last):
     # Drawing 17 million weights is slow, so the layers share them, with the units shuffled.
-    weight, x, spreads = scheme(cr.Tensor(np.zeros((4096, 4096)))).peek(), normal(16, 4096), []
+    weight, x, spreads = scheme(cr.Tensor(np.zeros((4096, 4096))))._read(), normal(16, 4096), []
     for _ in range(6):
         x = activation(x @ weight.T)[:, nn.randomness.generator().permutation(4096)]
         spreads.append(x.std())

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import chainrule as cr
 from chainrule import nn
-from chainrule.nn.clipping import clipped
+from chainrule.nn.optim.clipping import clipped
 
 
 @pytest.mark.parametrize("compile", [False, True])

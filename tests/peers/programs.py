@@ -257,7 +257,7 @@ def close(found, expected, allowance=0.0):
 
 
 @np.errstate(all="ignore")
-def settle(program):
+def written_out(program):
     """How our result stands to PyTorch's. Every number that differs must be accounted for."""
     loss, ours = program.ours()
     theirs = program.pytorch()
@@ -288,6 +288,6 @@ def compare(count):
     while len(outcomes) < count:
         program = Program(seed)
         if program.finite:
-            outcomes[seed] = settle(program)
+            outcomes[seed] = written_out(program)
         seed += 1
     return outcomes

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from chainrule.autograd.ops import TABLE
-from tests.peers.programs import AGREE, UNSETTLED, Program, compare, settle
+from tests.peers.programs import AGREE, UNSETTLED, Program, compare, written_out
 
 
 def test_every_disagreement_with_pytorch_is_settled():
@@ -21,4 +21,4 @@ def test_mpmath_runs_the_same_programs():
 
 def test_a_wrong_rule_is_not_explained_away(monkeypatch):
     monkeypatch.setattr(TABLE["subtract"], "rules", (lambda a, b, y: 1.0, lambda a, b, y: -1.001))
-    assert any(settle(Program(seed)) == UNSETTLED for seed in range(30))
+    assert any(written_out(Program(seed)) == UNSETTLED for seed in range(30))

@@ -1,6 +1,6 @@
 """Checking derivatives against finite differences."""
 
 from .gradcheck import gradcheck
-from .report import GradientError, Report
+from .gradient_report import GradientError, Report
 
 __all__ = ["GradientError", "Report", "gradcheck"]

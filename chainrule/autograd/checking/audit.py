@@ -12,17 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._support.notation import number
 from ..graph import ancestors
 from ..node import Node
-from ..notation import number
 from ..ops import TABLE, Elementwise, Op
-from ..ops.arrays import settle
-from ..ops.operands import FLOAT64, Array, shape_of
-from ..sweeps import variable
+from ..ops.operands import FLOAT64, Array, shape_of, written_out
+from ..transforms.sweeps import variable
 from . import differences
 from .comparison import Comparison, Function, Verdict, flatten, gradient_of, locate, unflatten
 from .differences import Slopes
-from .report import call_text, contrast, subscripted
+from .gradient_report import call_text, contrast, subscripted
 
 #: For each input of an elementwise op, at most this many of the numbers that it saw are tried.
 MOST_POINTS = 10_000
@@ -44,7 +43,7 @@ def dependents(variables: Sequence[Node], outputs: Sequence[Any]) -> dict[Node, 
     found: dict[Node, list[int]] = {}
     moving = set(variables)
     for node in ancestors(output for output in outputs if isinstance(output, Node)):
-        operands = enumerate(node.history().operands)
+        operands = enumerate(node._history().operands)
         if positions := [i for i, x in operands if isinstance(x, Node) and x in moving]:
             found[node] = positions
             moving.add(node)
@@ -58,7 +57,7 @@ def _in_float64(value: Any) -> Any:
 def alone(node: Node, positions: Sequence[int]) -> tuple[Function, Array]:
     """The node's op as a function of the operands at `positions`, and the point that it saw."""
     op: Any = node.op
-    _, seen, _, options = node.history()
+    _, seen, _, options = node._history()
     models = [seen[position] for position in positions]
 
     def function(point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
@@ -80,7 +79,7 @@ class Audit:
         self.unresolved: dict[Op, str] = {}
         batches = defaultdict(list)
         for node, positions in self.nodes.items():
-            _, seen, output, _ = node.history()
+            _, seen, output, _ = node._history()
             with self._blaming(node):
                 if type(output) is not float:
                     self._check_shapes(node, positions)
@@ -122,10 +121,10 @@ class Audit:
 
     def _check_shapes(self, node: Node, positions: Sequence[int]) -> None:
         op: Any = node.op
-        _, seen, output, options = node.history()
+        _, seen, output, options = node._history()
         pulled = op.pull(positions, np.ones_like(output), seen, output, options)
         for position, gradient in zip(positions, pulled, strict=True):
-            found, expected = shape_of(settle(gradient)), shape_of(seen[position])
+            found, expected = shape_of(written_out(gradient)), shape_of(seen[position])
             if found != expected:
                 raise ValueError(
                     f"it gave shape {found} for its input {position}, which has shape {expected}; "
@@ -134,7 +133,7 @@ class Audit:
 
     def _check_jacobian(self, node: Node, positions: Sequence[int], forward: bool) -> None:
         op: Any = node.op
-        seen = node.history().seen
+        seen = node._history().seen
         function, point = alone(node, positions)
         detail = 0 if op.table is TABLE else MOST_ELEMENTS
         for outcome in Comparison(function, point, forward, detail).outcomes(detail):
@@ -209,7 +208,7 @@ class Audit:
 
 def _as_columns(node: Node) -> Array:
     """A column per element of the output, holding the inputs and then the output."""
-    _, seen, output, _ = node.history()
+    _, seen, output, _ = node._history()
     rows = [*seen, output] if type(output) is float else np.broadcast_arrays(*seen, output)
     return np.array(rows, FLOAT64).reshape(len(rows), np.size(output))
 

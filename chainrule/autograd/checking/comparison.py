@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..array_functions import concatenate
+from ..api.array_functions import concatenate
 from ..effects import data_of
-from ..explain import Edge, explain
+from ..explain.explanation import Edge, explain
 from ..node import Node
 from ..ops.operands import Array, dtype_of, shape_of
-from ..sweeps import pull_back, push_forward
+from ..transforms.sweeps import pull_back, push_forward
 from . import differences
 from .differences import Slopes
 

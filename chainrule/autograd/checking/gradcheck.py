@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..explain import KINK, ZERO_FACTOR
+from ..._support.notation import number, summary
+from ..explain.explanation import KINK, ZERO_FACTOR
 from ..graph import ancestors
 from ..modes import switch
 from ..node import Node
-from ..notation import number, summary
 from ..ops.operands import Array
 from .audit import Audit, Fault, dependents
 from .comparison import (
@@ -27,7 +27,7 @@ from .comparison import (
     locate,
     pull,
 )
-from .report import Convention, GradientError, Report, call_text, contrast, subscripted
+from .gradient_report import Convention, GradientError, Report, call_text, contrast, subscripted
 from .subject import Subject
 
 #: By order: how many outputs are told apart, and how many inputs in forward mode.
@@ -150,7 +150,7 @@ class Check:
             node = edge.output
             kind = edge.convention if edge.position in self.audit.nodes.get(node, ()) else None
             if kind in (KINK, ZERO_FACTOR):
-                found.setdefault((kind, str(node.op)), call_text(node.op, node.history().seen))
+                found.setdefault((kind, str(node.op)), call_text(node.op, node._history().seen))
         return [
             Convention(kind, op, where)
             for (kind, op), where in found.items()
@@ -218,7 +218,7 @@ class Check:
         def constants(steps: int) -> Array:
             step = 0.01 * ASIDE * self.whole.direction(elements, closely=True)
             nodes = dependents(*self.function(self.whole.point + steps * step))
-            operands = ((nodes[node], enumerate(node.history().seen)) for node in nodes)
+            operands = ((nodes[node], enumerate(node._history().seen)) for node in nodes)
             return flatten([x for moving, seen in operands for i, x in seen if i not in moving])
 
         here, near, far = map(constants, range(3))
@@ -228,7 +228,7 @@ class Check:
 
     def _reaching(self, fault: Fault) -> int:
         """The element that matters most to the faulty op."""
-        operands = fault.node.history().operands
+        operands = fault.node._history().operands
         moving = [operands[position] for position in self.audit.nodes[fault.node]]
         weights = irregular(flatten(moving).size, seed=0)
         return int(abs(flatten(pull(self.whole.variables, moving, weights, False))).argmax())

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import trees
+from ..._support import trees
 from ..effects import data_of
-from ..functional import is_array, results_of
 from ..modes import switch
 from ..node import Node
 from ..ops.operands import FLOAT64, Array, as_operand, holds_operands
-from ..sweeps import variable
 from ..tensor import Tensor
+from ..transforms.derivatives import is_array, results_of
+from ..transforms.sweeps import variable
 from .comparison import flatten, locate, unflatten
-from .report import subscripted
+from .gradient_report import subscripted
 
 #: All that a check could disturb in a module's parameter or buffer.
 STATE = ("_data", "_exposed", "_grad", "_grad_exposed")
@@ -103,7 +103,7 @@ class Subject:
             for node in [*parameters, *held]
         }
         self.constants = {
-            node: node.peek().astype(FLOAT64) if isinstance(node, Tensor) else node.peek()
+            node: node._read().astype(FLOAT64) if isinstance(node, Tensor) else node._read()
             for node in self.saved
             if not (node in parameters and node.requires_grad)
         }
@@ -129,9 +129,9 @@ class Subject:
         pieces = unflatten(point, self.models)
         variables = list(map(variable, pieces[: len(self.positions)]))
         for parameter, piece in zip(self.parameters, pieces[len(variables) :], strict=True):
-            parameter.rebind(piece)
+            parameter._set_data(piece)
         for node, data in self.constants.items():
-            node.rebind(data)
+            node._set_data(data)
         given = dict(zip(self.positions, variables, strict=True))
         supply = (given.get(i, leaf) for i, leaf in enumerate(self.leaves))
         arguments = trees.map_leaves(lambda _: next(supply), self.args, is_array)

@@ -1,9 +1,7 @@
 """The one table of calculus: `kinds` says what a row holds, and the other modules hold the rows."""
 
-from .kinds import TABLE, Affine, Elementwise, Linear, Multilinear, Op, Reduction
-
-# isort: split
 from . import arrays, elementwise, learning, linalg, reductions, statistics, windows
+from .kinds import TABLE, Affine, Elementwise, Linear, Multilinear, Op, Reduction
 
 __all__ = [
     "TABLE",

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import spread
 from .kinds import USER_OPS, Elementwise, Op, Rule
 from .operands import Operand, as_operand, read_only, shape_of
+from .shapes import spread
 
 
 def define_op(

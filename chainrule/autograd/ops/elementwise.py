@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from . import roles
-from .kinds import Elementwise, Values
-from .operands import Operand, has_nan, shape_of
+from .kinds import Elementwise, Values, chain
+from .operands import has_nan
 from .roles import COPIES, WEIGHS_PAIRS, Activation
 
 # fmt: off
@@ -60,18 +60,6 @@ power: Elementwise = Elementwise(
     on_floats=math.pow, advice=roles.POWER)
 
 
-def chain(upstream: Any, local: Any) -> Any:
-    """upstream × local, with no work for a factor of 1."""
-    if type(local) is float:
-        return upstream if local == 1.0 else upstream * local
-    if isinstance(local, Operand) and not isinstance(upstream, Operand):
-        # A recorded gradient starts from one constant, mostly 1, which needs no node of its own.
-        first = np.asarray(upstream).flat[:1]
-        if first.size and shape_of(upstream) in ((), shape_of(local)) and (upstream == first).all():
-            return chain(local, float(first[0]))
-    return upstream * local
-
-
 # A product in which a zero wins even against inf or nan, for formulas such as 0·log 0 = 0.
 
 def _masked_product(a: Any, b: Any) -> Any:
@@ -80,7 +68,8 @@ def _masked_product(a: Any, b: Any) -> Any:
 
 
 masked_product: Elementwise = Elementwise(
-    "chain", _masked_product, *multiply.rules, on_floats=lambda a, b: a * b if a and b else 0.0)
+    "masked_product", _masked_product, *multiply.rules,
+    on_floats=lambda a, b: a * b if a and b else 0.0)
 
 
 # Exponentials and trigonometry

@@ -15,6 +15,7 @@ A rule uses only operators and other ops. So the same rule gives a gradient when
 floats or arrays, more graph when it is handed nodes, and a formula when it is handed symbols.
 """
 
+import inspect
 import pickle
 from collections.abc import Callable, Sequence
 from contextvars import Context
@@ -27,6 +28,7 @@ from numpy import ndarray
 
 from .operands import Operand, Options, as_operands, dtype_of, shape_of
 from .roles import Role
+from .shapes import keep_axes, spread, unbroadcast
 
 Rule = Callable[..., Any]
 Values = Sequence[Any]
@@ -39,6 +41,18 @@ USER_OPS: dict[str, "Op"] = {}
 #: Running in a copy of this context does what `np.errstate` does, at a tenth of the cost.
 IEEE = Context()
 IEEE.run(np.seterr, all="ignore")
+
+
+def chain(upstream: Any, local: Any) -> Any:
+    """upstream × local, the chain rule on one edge."""
+    if type(local) is float:
+        return upstream if local == 1.0 else upstream * local
+    if isinstance(local, Operand) and not isinstance(upstream, Operand):
+        # A recorded gradient starts from one constant, mostly 1, which needs no node of its own.
+        first = np.asarray(upstream).flat[:1]
+        if first.size and shape_of(upstream) in ((), shape_of(local)) and (upstream == first).all():
+            return chain(local, float(first[0]))
+    return upstream * local
 
 
 class Op:
@@ -69,7 +83,7 @@ class Op:
         doc: str | None = None,
         table: dict[str, "Op"] = TABLE,
     ) -> None:
-        self.name = name
+        self.name = self.__name__ = name
         self.forward = forward
         self.rules = rules
         self.each = each
@@ -141,6 +155,19 @@ class Op:
         """
         return None
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """For `help()` and editors: the inputs, named as the rules name them."""
+        only = inspect.Parameter.POSITIONAL_ONLY
+        names = max((_named_parameters(rule) for rule in self.rules), key=len, default=[])
+        names = names[:-1] if isinstance(self, Elementwise) else names[1:-1]
+        if len(names) != len(self.rules):
+            names = ["x"] if len(self.rules) == 1 else [f"x{i}" for i in range(len(self.rules))]
+        return inspect.Signature([inspect.Parameter(name, only) for name in names])
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        return self  # With this, `help()` and editors show an op as a function.
+
     def as_taught(self) -> Self:
         """This op with its textbook rules, for printing."""
         taught = object.__new__(type(self))
@@ -165,8 +192,15 @@ class Op:
         return find_op, (self.name, self.table is TABLE)
 
 
+def _named_parameters(rule: Rule) -> list[str]:
+    parameters = inspect.signature(rule).parameters.values()
+    return [item.name for item in parameters if item.kind is item.POSITIONAL_OR_KEYWORD]
+
+
 def find_op(name: str, built_in: bool) -> Op:
+    """Saved graphs name this function, and "chain" was the first name of `masked_product`."""
     table = TABLE if built_in else USER_OPS
+    name = "masked_product" if built_in and name == "chain" else name
     if name not in table:
         raise pickle.UnpicklingError(f"this graph uses the op {name!r}: run its define_op first")
     return table[name]
@@ -247,17 +281,17 @@ class Elementwise(Op):
         pulled = []
         for index in indices:
             local = self.rules[index](*values, output) if partials is None else partials[index]
-            downstream = elementwise.chain(upstream, local)
+            downstream = chain(upstream, local)
             shape = getattr(values[index], "shape", ())
             if getattr(downstream, "shape", ()) != shape:
-                downstream = arrays.unbroadcast(downstream, shape)
+                downstream = unbroadcast(downstream, shape)
             pulled.append(downstream)
         return pulled
 
     def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
         partials = self.locals(list(tangents), values, output)
-        terms = map(elementwise.chain, tangents.values(), partials)
-        return arrays.spread(reduce(add, terms), shape_of(output))
+        terms = map(chain, tangents.values(), partials)
+        return spread(reduce(add, terms), shape_of(output))
 
 
 class Reduction(Op):
@@ -270,17 +304,13 @@ class Reduction(Op):
     def pull(
         self, indices: Sequence[int], upstream: Any, values: Values, output: Any, options: Options
     ) -> Values:
-        kept = arrays.keep_axes(upstream, shape_of(values[0]), options["axis"])
-        return [elementwise.chain(kept, self.slope(values[0], output, options))]
+        kept = keep_axes(upstream, shape_of(values[0]), options["axis"])
+        return [chain(kept, self.slope(values[0], output, options))]
 
     def push(self, tangents: dict[int, Any], values: Values, output: Any, options: Options) -> Any:
-        terms = elementwise.chain(tangents[0], self.slope(values[0], output, options))
-        return arrays.total(terms, axis=options["axis"], keepdims=options["keepdims"])
+        terms = chain(tangents[0], self.slope(values[0], output, options))
+        return np.sum(terms, axis=options["axis"], keepdims=options["keepdims"])
 
     def slope(self, x: Any, y: Any, options: Options) -> Any:
         others = {name: value for name, value in options.items() if name != "keepdims"}
-        return self.rules[0](x, arrays.keep_axes(y, shape_of(x), options["axis"]), **others)
-
-
-# The kinds build the rows, and in turn use a few of them; so the rows are imported last.
-from . import arrays, elementwise  # noqa: E402
+        return self.rules[0](x, keep_axes(y, shape_of(x), options["axis"]), **others)

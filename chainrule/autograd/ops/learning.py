@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from . import arrays, roles
-from .arrays import shaped, unbroadcast
-from .elementwise import chain, divide, log, log1p, masked_product, sigmoid, softplus
-from .kinds import Affine, Elementwise, Op, Values
+from .elementwise import divide, log, log1p, masked_product, sigmoid, softplus
+from .kinds import Affine, Elementwise, Op, Values, chain
 from .linalg import outer
 from .operands import Array, Operand, dtype_of, shape_of
 from .reductions import log_softmax, softmax
 from .roles import Weighs
+from .shapes import keep_axes, shaped, spread, unbroadcast
 
 # A Linear layer, with one example per row: Y = X·Wᵀ + b.
 
@@ -149,7 +149,7 @@ def _cross_entropy(z: Any, t: Any, axis: int, mean: bool) -> Any:
 def _downstream(g: Any, slopes: Any, axis: int, mean: bool) -> Any:
     if mean:
         return chain(g, slopes) / _examples(slopes, axis)
-    return chain(arrays.keep_axes(g, slopes.shape, axis), slopes)
+    return chain(keep_axes(g, slopes.shape, axis), slopes)
 
 
 def _logit_slopes(z: Any, t: Any, axis: int) -> Any:
@@ -192,7 +192,7 @@ cross_entropy = Op(
 
 def _halves(values: Values) -> tuple[Any, Any]:
     shape = np.broadcast_shapes(*map(shape_of, values))
-    both = arrays.stack(*(arrays.spread(value, shape) for value in values))
+    both = arrays.stack(*(spread(value, shape) for value in values))
     return both[: len(values) // 2], both[len(values) // 2 :]
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from . import arrays
-from .arrays import shaped, unbroadcast
-from .elementwise import chain, where
-from .kinds import Linear, Multilinear, Op, Values
+from .elementwise import where
+from .kinds import Linear, Multilinear, Op, Values, chain
 from .operands import Array, dtype_of, shape_of
 from .roles import MOVES, Product, matmul_letters
+from .shapes import keep_axes, shaped, unbroadcast
 
 
 def swapped(matrices: Any) -> Any:
@@ -147,7 +147,7 @@ inv = Op("inv", np.linalg.inv, lambda g, a, y: -(swapped(y) @ g @ swapped(y)),
          doc="The inverse of a square matrix.")
 det = Op(
     "det", np.linalg.det,
-    lambda g, a, y: chain(arrays.keep_axes(g, a.shape, (-2, -1)), cofactor(a)),
+    lambda g, a, y: chain(keep_axes(g, a.shape, (-2, -1)), cofactor(a)),
     doc="The determinant. Its gradient is right for singular matrices too.")
 cofactor: Op = Op("cofactor", _cofactor, lambda g, a, y: cofactor_change(a, g))
 cofactor_change: Op = Op(

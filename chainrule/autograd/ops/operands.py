@@ -3,17 +3,25 @@
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
+    from ..tensor import Tensor
     from .kinds import Op
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+Axis = int | tuple[int, ...] | None
+Key = tuple[Any, ...]
 Options = dict[str, Any]
+NO_OPTIONS: Options = {}
+
+#: The numbers in a node, or in its gradient: a float for a Value, and an array for a Tensor.
+#: With `Any` in the union, an editor offers an array's methods and does not object to a float.
+Data: TypeAlias = Array | Any
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -31,6 +39,18 @@ class Operand:
 
     def _apply(self, op: "Op", operands: Sequence[Any], options: Options) -> Any:
         raise NotImplementedError
+
+    def _as_number(self) -> float:
+        raise TypeError(
+            f"expected a real number, got {type(self).__name__} {self!r:.60}; it is a node "
+            "already. Pass its .data to start a new graph from the same number"
+        )
+
+
+#: What a function takes: a node, a number, an array, or a nested list of those.
+Input: TypeAlias = Operand | ArrayLike | Sequence[Any]
+#: What an array function gives: a Tensor if any input is a node, and else a plain array.
+Result: TypeAlias = "Tensor | Any"
 
 
 def shape_of(value: Any) -> Shape:
@@ -59,6 +79,50 @@ def dtype_of(values: Sequence[Any]) -> np.dtype[Any]:
     return found
 
 
+class Scattered:
+    """The gradient of `x[key]`, before it is written into an array the size of `x`.
+
+    A loop that picks elements one by one would otherwise pay for a whole array per pick.
+    These add up by keeping a list, and `written_out` writes the list out once.
+    """
+
+    __array_ufunc__ = None  # So that `array + self` comes to `__radd__`.
+
+    def __init__(self, piece: Any, key: Key, shape: Shape, scatter: "Op") -> None:
+        self.pieces, self.keys, self.shape, self.scatter = [piece], [key], shape, scatter
+        self.dense: Any = None
+
+    def __add__(self, other: Any) -> "Scattered":
+        if isinstance(other, Scattered):
+            self.pieces += other.pieces
+            self.keys += other.keys
+            other = other.dense
+        if other is not None:
+            self.dense = other if self.dense is None else self.dense + other
+        return self
+
+    __radd__ = __add__
+
+
+def written_out(gradient: Any) -> Any:
+    """A gradient as a plain number, array or node, even if it was `Scattered`."""
+    if type(gradient) is not Scattered:
+        return gradient
+    plain = all(type(piece) is np.ndarray for piece in gradient.pieces)
+    write = gradient.scatter.forward if plain else gradient.scatter
+    result = write(*gradient.pieces, keys=tuple(gradient.keys), shape=gradient.shape)
+    return result if gradient.dense is None else result + gradient.dense
+
+
+def like(value: Data, gradient: Any) -> Data:
+    """`gradient` in the type of `value`: a float for a float, and float32 for float32."""
+    if type(gradient) is type(value) and (type(value) is float or gradient.dtype is value.dtype):
+        return gradient
+    if type(value) is float:
+        return float(written_out(gradient))
+    return gradient if type(gradient) is Scattered else np.asarray(gradient, value.dtype)
+
+
 def has_nan(value: Any) -> bool:
     if type(value) is not np.ndarray:
         return bool(value != value)
@@ -77,8 +141,8 @@ def real_number(value: Any) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return float(real_array(value))
     if isinstance(value, Operand):
-        hint = "it is a node already; pass its .data to start a new graph from the same number"
-    elif isinstance(value, list | tuple | np.ndarray):
+        return value._as_number()
+    if isinstance(value, list | tuple | np.ndarray):
         hint = "use cr.Tensor for several numbers"
     else:
         hint = "convert it with float() first"
@@ -126,9 +190,9 @@ def as_operand(data: Any) -> Any:
     if isinstance(data, NUMBERS):
         return float(data)
     if holds_operands(data):
-        from .arrays import stack  # The rows are built on this module.
-
-        return data.item() if shape_of(data) == () and hasattr(data, "item") else stack(*data)
+        if isinstance(data, np.ndarray) and data.ndim == 0:
+            return data.item()
+        return np.stack([as_operand(item) for item in data])  # NumPy hands this to the nodes.
     return real_array(data)
 
 

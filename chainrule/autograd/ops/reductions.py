@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from . import arrays
-from .arrays import Axis, axes_of, count_along
-from .elementwise import absolute, chain, equal, exp, where
-from .kinds import Op, Reduction
+from .elementwise import absolute, equal, exp, where
+from .kinds import Op, Reduction, chain
 from .linalg import diag, outer
-from .operands import Operand, dtype_of, shape_of
+from .operands import Axis, Operand, dtype_of, shape_of
+from .shapes import axes_of, count_along, shaped
 
 
 def _sum(x: Any, axis: Axis) -> Any:
@@ -32,9 +32,9 @@ def _product_of_others(x: Any, y: Any, axis: Axis) -> Any:
     axes = axes_of(axis, len(shape))
     order = (*(i for i in range(len(shape)) if i not in axes), *axes)
     moved = arrays.transpose(x, axes=order)
-    rows = arrays.shaped(moved, (*moved.shape[: len(shape) - len(axes)], count_along(shape, axis)))
+    rows = shaped(moved, (*moved.shape[: len(shape) - len(axes)], count_along(shape, axis)))
     right = arrays.flip(_product_to_the_left(arrays.flip(rows, axis=-1)), axis=-1)
-    others = arrays.shaped(_product_to_the_left(rows) * right, moved.shape)
+    others = shaped(_product_to_the_left(rows) * right, moved.shape)
     return arrays.transpose(others, axes=tuple(map(order.index, range(len(order)))))
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from . import arrays
-from .arrays import Axis, axes_of, count_along
 from .elementwise import equal, masked_product, where
 from .kinds import Op, Reduction
-from .operands import Operand, all_finite
+from .operands import Axis, Operand, all_finite
+from .shapes import axes_of, count_along
 
 
 def _sum(x: Any, axis: Axis) -> Any:
@@ -61,7 +61,7 @@ def _degrees(x: Any, axis: Axis, ddof: float) -> float:
 
 def _ratio(x: Any, y: Any) -> Any:
     """x/y. At the kink where both are 0 it is 0, and its own slope is infinite."""
-    if not isinstance(y, Operand) and y.all():
+    if not isinstance(y, Operand) and np.all(y):
         return x / y
     at_kink = equal(y, 0.0)
     return masked_product(x / where(at_kink, 1.0, y), where(at_kink, math.inf, 1.0))

@@ -21,6 +21,7 @@ from .kinds import Affine, Linear, Multilinear, Op
 from .operands import Array, Shape
 from .reductions import largest
 from .roles import MOVES, Weighs
+from .shapes import spread, unbroadcast
 
 Pair = tuple[int, int]
 
@@ -123,7 +124,7 @@ conv2d: Affine = Affine(
     "conv2d", _conv2d,
     lambda g, x, w, b, y, **slide: conv2d_transpose(g, w, shape=x.shape, **slide),
     lambda g, x, w, b, y, **slide: correlate(g, x, size=w.shape[2:], **slide),
-    lambda g, x, w, b, y, **slide: arrays.unbroadcast(g.sum((0, 2, 3)), b.shape),
+    lambda g, x, w, b, y, **slide: unbroadcast(g.sum((0, 2, 3)), b.shape),
     role=Weighs(weight=1, bias=2, axis=-3))
 conv2d_transpose: Multilinear = Multilinear(
     "conv2d_transpose", _images,
@@ -151,7 +152,7 @@ def _reduced(reduction: Op, windows: Any) -> Any:
 def _repeat(y: Any, size: Pair) -> Any:
     """Each number of an image, repeated to fill a window."""
     single = _windows(y, (1, 1), (1, 1))
-    return arrays.spread(single, (len(single), *size, *single.shape[3:]))
+    return spread(single, (len(single), *size, *single.shape[3:]))
 
 
 def _winners(x: Any, size: Pair, stride: Pair) -> Any:

@@ -4,3 +4,5 @@ Every sweep first multiplies plainly. If its result holds nan, it runs again wit
 `nudge` finds the zeros that would still be zero after a small change of the variables, and
 `careful` lets only those win against an infinity or a nan.
 """
+
+__all__: list[str] = []

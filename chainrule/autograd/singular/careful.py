@@ -13,13 +13,18 @@ from typing import Any
 import numpy as np
 
 from ..graph import made_since
+from ..modes import state
 from ..node import Edges, Node
 from ..ops import Elementwise, Linear, Reduction, arrays
-from ..ops.arrays import like
-from ..ops.elementwise import chain, masked_product, where
-from ..ops.operands import Array, has_nan, shape_of
+from ..ops.elementwise import masked_product, where
+from ..ops.kinds import chain
+from ..ops.operands import Array, has_nan, like, shape_of, written_out
+from ..ops.shapes import spread, unbroadcast
 from .nudge import PRODUCTS, Nudge, after_singular_points, reached_inputs, reached_outputs
 from .slopes import beside_inputs, local_gradients, stacked
+
+#: Gives the inputs and the output of a node as nodes, so that its rules add to the graph.
+OperandsOf = Callable[[Node], tuple[Sequence[Any], Any]]
 
 #: Stands for an infinity or a nan in a product of masks. Unlike them, it gives 0 when times 0.
 HUGE = 2.0**100
@@ -34,29 +39,33 @@ def holds_nan(gradients: Iterable[Any]) -> bool:
     return any(has_nan(_data(gradient)) for gradient in gradients)
 
 
-def attempts(
+def careful_attempts(
     seeds: dict[Node, Any],
     outputs: Collection[Node],
     variables: Sequence[Node],
-    record: bool,
+    operands_of: OperandsOf | None,
     forward: bool = False,
 ) -> Iterator["Careful"]:
-    """The careful sweeps to try, until one of them gives no nan."""
+    """The careful sweeps to try, from the quickest to the most thorough."""
+    if state.tracer:
+        return  # A trace must be the same for all numbers. The compiler falls back on eager code.
     if holds_nan(variables) and all(np.isnan(node._data).all() for node in outputs):
         return  # Training has diverged, and there is nothing left to save.
     nodes = made_since(variables, outputs)
     # Mostly it is enough to follow what comes after the singular points, which is much quicker.
     after = after_singular_points(nodes, variables)
     if len(after) < sum(node.op is not None for node in nodes):
-        yield Careful(seeds, Nudge.partial(after, variables), record)
-    yield Careful(seeds, Nudge.complete(nodes, variables, together=forward), record)
+        yield Careful(seeds, Nudge.partial(after, variables), operands_of)
+    yield Careful(seeds, Nudge.complete(nodes, variables, together=forward), operands_of)
 
 
 class Careful:
-    """The steps of one careful sweep, from `seeds`. With `record` they add to the graph."""
+    """One careful sweep, from `seeds`. With `operands_of`, its steps add to the graph."""
 
-    def __init__(self, seeds: dict[Node, Any], nudge: Nudge, record: bool) -> None:
-        self.nudge, self.record = nudge, record
+    def __init__(
+        self, seeds: dict[Node, Any], nudge: Nudge, operands_of: OperandsOf | None
+    ) -> None:
+        self.nudge, self.operands_of = nudge, operands_of
         #: Above 0 where a node's gradient, or tangent, is live.
         self.live: dict[Node, Any] = {
             node: np.where(isinstance(seed, Node) | (_data(seed) != 0), 1.0, 0.0)
@@ -67,14 +76,14 @@ class Careful:
         """Whether this node needs a careful step. The others take the plain one."""
         return bool(self.nudge.positions.get(node))
 
-    def instead_of(self, plain: Callable[[Node, Any], Edges]) -> Callable[[Node, Any], Edges]:
+    def instead_of(self, plain: Callable[..., Any]) -> Callable[..., Any]:
         return lambda node, upstream: (self.pull if self.covers(node) else plain)(node, upstream)
 
     def pull(self, node: Node, upstream: Any) -> Edges:
         """Reverse mode: what `node` sends to each of its inputs."""
         op: Any = node.op
         positions = self.nudge.positions[node]
-        operands, seen, _, options = node.history()
+        operands, seen, _, options = node._history()
         values, output = self._operands(node)
         live = self._live(node)
         sent: list[tuple[Any, Any]]
@@ -83,7 +92,7 @@ class Careful:
             arriving = [beside_inputs(node, upstream)] * count, [beside_inputs(node, live)] * count
             terms = self._times_locals(node, slopes.beats_outer, slopes.beats_inner, *arriving)
             sent = [
-                (arrays.unbroadcast(term, shape), arrays.unbroadcast(mask, shape))
+                (unbroadcast(term, shape), unbroadcast(mask, shape))
                 for (term, mask), position in zip(terms, positions, strict=True)
                 for shape in [shape_of(seen[position])]
             ]
@@ -103,13 +112,13 @@ class Careful:
         for position, (gradient, mask) in zip(positions, sent, strict=True):
             source = operands[position]
             self.live[source] = self.live[source] + mask if source in self.live else mask
-            edges.append((source, gradient if self.record else like(seen[position], gradient)))
+            edges.append((source, gradient if self.operands_of else like(seen[position], gradient)))
         return edges
 
     def push(self, node: Node, tangents: dict[int, Any], plainly: Callable[..., Any]) -> Any:
         """Forward mode: the node's tangent. `plainly(tangents, values, output)` is its own rule."""
         op: Any = node.op
-        operands, seen, result, options = node.history()
+        operands, seen, result, options = node._history()
         values, output = self._operands(node)
         live = {p: self._live(operands[p]) for p in tangents}
         if isinstance(op, Elementwise | Reduction):
@@ -120,7 +129,7 @@ class Careful:
             if isinstance(op, Reduction):
                 kept = {"axis": options["axis"], "keepdims": options["keepdims"]}
                 tangent, mask = arrays.total(tangent, **kept), arrays.total(mask, **kept)
-            tangent = arrays.spread(tangent, shape_of(result))
+            tangent = spread(tangent, shape_of(result))
         elif isinstance(op, Linear):
             tangent = plainly(tangents, values, output)
             mask = plainly({p: np.asarray(live[p], float) for p in live}, seen, result)
@@ -143,7 +152,7 @@ class Careful:
 
     def local_gradients(self, node: Node) -> list[Any]:
         """The node's local gradients, with 0 at the tip of a kink."""
-        positions, (_, seen, _, options) = self.nudge.positions[node], node.history()
+        positions, (_, seen, _, options) = self.nudge.positions[node], node._history()
         values, output = self._operands(node)
         found = list(local_gradients(node.op, positions, values, output, options))
         tips = self.nudge.slopes[node].tip
@@ -158,11 +167,11 @@ class Careful:
         return bool(slopes and slopes.tip[self.nudge.positions[node].index(position)].any())
 
     def _operands(self, node: Node) -> tuple[Sequence[Any], Any]:
-        return node.as_nodes() if self.record else node.history()[1:3]
+        return self.operands_of(node) if self.operands_of else node._history()[1:3]
 
     def _masked(self, node: Node) -> Any:
         """Where a softmax is exactly 0, and not only rounded to 0: under a mask of −inf."""
-        _, seen, result, _ = node.history()
+        _, seen, result, _ = node._history()
         if shape_of(seen[0]) != shape_of(result):
             return np.False_
         return self.nudge.ignored(node) & np.isinf(seen[0]) & (result == 0)
@@ -170,7 +179,7 @@ class Careful:
     def _live(self, node: Node) -> Any:
         if node not in self.live:
             return np.ones(shape_of(node), bool)
-        self.live[node] = arrays.settle(self.live[node])
+        self.live[node] = written_out(self.live[node])
         return self.live[node] > 0
 
     def _times_locals(
@@ -197,7 +206,7 @@ class Careful:
         self, node: Node, position: int, arriving: Any, live: Any, send: Callable[..., Any]
     ) -> tuple[Any, Any]:
         """A sum of products, such as a matrix product, without the terms that are surely zero."""
-        values, seen = self._operands(node)[0], node.history().seen
+        values, seen = self._operands(node)[0], node._history().seen
         factors = [factor > 0 for factor in self.nudge.factors(node, position)]
         mask = send(position, _weights(_data(arriving), live), list(map(_weights, seen, factors)))
         result = send(position, arriving, values)
@@ -209,7 +218,7 @@ class Careful:
     def _pull_other(self, node: Node, upstream: Any, live: Any) -> list[tuple[Any, Any]]:
         """Run the op's own rule with harmless numbers in the places that are not used."""
         op: Any = node.op
-        positions, (_, seen, result, options) = self.nudge.positions[node], node.history()
+        positions, (_, seen, result, options) = self.nudge.positions[node], node._history()
         values, output = self._operands(node)
         used = [reached_inputs(node, position, live) for position in range(len(seen))]
         values = [
@@ -220,7 +229,7 @@ class Careful:
         upstream = _replaced(upstream, self._masked(node), 0.0)
         gradients = op.pull(positions, upstream, values, output, options)
         sent = []
-        for position, gradient in zip(positions, map(arrays.settle, gradients), strict=True):
+        for position, gradient in zip(positions, map(written_out, gradients), strict=True):
             mask = np.broadcast_to(used[position], shape_of(seen[position]))
             if position == 0:
                 mask = mask & ~(self.nudge.ignored(node) & (_data(gradient) == 0))

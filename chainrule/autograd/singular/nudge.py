@@ -12,7 +12,7 @@ import numpy as np
 
 from ..node import Node
 from ..ops import Affine, Elementwise, Linear, Multilinear, Reduction, arrays
-from ..ops.operands import Array, shape_of
+from ..ops.operands import Array, shape_of, written_out
 from .slopes import STEADY, WILD, Slopes, classify
 
 TINY = 2.0**-64
@@ -56,7 +56,7 @@ class Nudge:
 
     def factors(self, node: Node, position: int) -> list[Array]:
         """The operands of a product, as 1 where they are not zero, and else as their movement."""
-        operands, seen, _, _ = node.history()
+        operands, seen, _, _ = node._history()
         factors = []
         for other, value in enumerate(seen):
             movement: Any = 0.0
@@ -70,7 +70,7 @@ class Nudge:
     def ignored(self, node: Node) -> Any:
         """The elements of the first input that have no weight, as under a mask in a softmax."""
         op: Any = node.op
-        operands, seen, _, options = node.history()
+        operands, seen, _, options = node._history()
         if op.ignores is None or 0 not in self.positions[node]:
             return np.False_
         at_pole = np.isinf(seen[0]) & (self.movements[operands[0]] > 1)
@@ -78,8 +78,8 @@ class Nudge:
 
     def _add(self, node: Node) -> None:
         op: Any = node.op
-        operands, seen, output, options = node.history()
-        self.positions[node] = [p for p in node.tracked_inputs() if operands[p] in self.movements]
+        operands, seen, output, options = node._history()
+        self.positions[node] = [p for p in node._tracked_inputs() if operands[p] in self.movements]
         inputs = {p: self.movements[operands[p]] for p in self.positions[node]}
         sources = {p: self.sources[operands[p]] for p in inputs}
         order: Any
@@ -125,11 +125,11 @@ def after_singular_points(nodes: Sequence[Node], variables: Sequence[Node]) -> l
 
 
 def _is_singular(node: Node) -> bool:
-    _, seen, output, options = node.history()
+    _, seen, output, options = node._history()
     results = [output]
     if node.op and not isinstance(node.op, PRODUCTS):
         ones = 1.0 if type(output) is float else np.ones_like(output)
-        results += node.op.pull(node.tracked_inputs(), ones, seen, output, options)
+        results += node.op.pull(node._tracked_inputs(), ones, seen, output, options)
     if type(output) is float:
         return not math.isfinite(sum(results))
     return not all(np.isfinite(result).all() for result in results)
@@ -153,7 +153,7 @@ def _whole(order: Any) -> Any:
 def reached_inputs(node: Node, position: int, outputs: Any) -> Any:
     """The elements of one input on which the marked outputs depend."""
     op: Any = node.op
-    _, seen, output, options = node.history()
+    _, seen, output, options = node._history()
     marks, values = np.where(outputs, np.nan, np.zeros_like(output)), list(map(_harmless, seen))
     return _marked(lambda: op.pull([position], marks, values, _harmless(output), options)[0])
 
@@ -161,7 +161,7 @@ def reached_inputs(node: Node, position: int, outputs: Any) -> Any:
 def reached_outputs(node: Node, inputs: dict[int, Any]) -> Any:
     """The elements of the output that depend on the marked elements of the inputs."""
     op: Any = node.op
-    _, seen, _, options = node.history()
+    _, seen, _, options = node._history()
     values = list(map(_harmless, seen))
     for position, marks in inputs.items():
         if np.any(marks):
@@ -176,6 +176,6 @@ def _harmless(value: Any) -> Any:
 
 def _marked(compute: Callable[[], Any]) -> Any:
     try:
-        return np.isnan(arrays.settle(compute()))
+        return np.isnan(written_out(compute()))
     except ValueError:  # The op refuses a nan, so we must assume that all elements meet.
         return np.True_

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..node import Node
-from ..ops import TABLE, Reduction, arrays
+from ..ops import TABLE, Reduction
 from ..ops.operands import Array, Options, dtype_of, shape_of
+from ..ops.shapes import keep_axes
 
 #: The order of an element that does not move at all.
 STEADY = math.inf
@@ -43,15 +44,15 @@ def local_gradients(
 
 def beside_inputs(node: Node, array: Any) -> Any:
     """An array in the shape of the node, made to broadcast against the node's inputs."""
-    _, seen, _, options = node.history()
+    _, seen, _, options = node._history()
     if isinstance(node.op, Reduction):
-        return arrays.keep_axes(array, shape_of(seen[0]), options["axis"])
+        return keep_axes(array, shape_of(seen[0]), options["axis"])
     return array
 
 
 def stacked(node: Node, items: Sequence[Any]) -> Array:
     """One array per input, each broadcast to the shape of the node's local gradients."""
-    shape = shape_of(node.history().seen[0] if isinstance(node.op, Reduction) else node)
+    shape = shape_of(node._history().seen[0] if isinstance(node.op, Reduction) else node)
     if not shape:
         return np.array(items, float)
     return np.array([np.broadcast_to(item, shape) for item in items], float)
@@ -60,7 +61,7 @@ def stacked(node: Node, items: Sequence[Any]) -> Array:
 def classify(node: Node, orders: dict[int, Array], sources: dict[int, int]) -> Slopes:
     """`orders` and `sources` say how each moving input moves, and with which variables."""
     op: Any = node.op
-    _, seen, output, options = node.history()
+    _, seen, output, options = node._history()
     positions = list(orders)
     local = stacked(node, local_gradients(op, positions, seen, output, options))
     order = stacked(node, list(orders.values()))
@@ -118,7 +119,7 @@ def classify(node: Node, orders: dict[int, Array], sources: dict[int, int]) -> S
 def _nudged(node: Node, orders: dict[int, Array], chosen: Collection[int], step: int) -> Array:
     """The node's local gradients, after a small step of the chosen inputs."""
     op: Any = node.op
-    _, seen, _, options = node.history()
+    _, seen, _, options = node._history()
     values = list(seen)
     for position in chosen:
         x, precision = seen[position], np.finfo(dtype_of([seen[position]])).eps

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.argument_checks import whole
 from ...autograd.effects import require
-from ...autograd.ops import arrays
 from ...autograd.ops.operands import Array
-from ..checks import cast, whole
+from ...autograd.ops.shapes import shaped
+from ..inputs import cast
 from ..randomness import Rng, generator
-from .examples import aligned, as_floats
+from .rows import aligned, as_floats
 
 
 def as_images(data: Any) -> Array:
@@ -130,7 +131,7 @@ def one_hot(labels: Any, classes: int) -> Array:
 
     # Only ops and `require` are used, so that the labels can be a compiled step's argument.
     indices = cast(labels)
-    column = arrays.shaped(indices, (*indices.shape, 1))
+    column = shaped(indices, (*indices.shape, 1))
     rows: Array = column == np.arange(whole("classes", classes))
     require(lambda rows, indices: rows.sum(-1) == 1, error, rows, indices)
     return rows.astype(float)

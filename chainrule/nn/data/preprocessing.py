@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.argument_checks import whole
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array, dtype_of
-from ..checks import whole
 from ..columns import in_order, same_columns
-from .examples import aligned, as_floats
+from .rows import aligned, as_floats
 
 #: A feature counts as constant if its spread is within this many rounding errors.
 ROUNDINGS = 2

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import whole
+from ..._support.argument_checks import whole
 from ..randomness import Rng, generator
-from .examples import aligned
+from .rows import aligned
 
 
 class Batches:

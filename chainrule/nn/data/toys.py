@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.argument_checks import whole
 from ...autograd.ops.operands import Array
-from ..checks import whole
 from ..randomness import Rng, generator
 
 

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
+from ...autograd.module_calls import is_derivative
 from ...autograd.node import Node
 from ...autograd.ops import Elementwise
 from ...autograd.ops.elementwise import maximum, relu
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import Activation
-from ...autograd.origins import is_derivative
 from .weighted_sums import Graph, Term, WeightedSum
 
 #: The name of an activation that was written by hand.
@@ -72,7 +72,7 @@ def _activate(found: WeightedSum, node: Any) -> None:
     """Take `node` as the sum's activation, if it is one and has the same units."""
     if node.op is not maximum and not isinstance(node.op.role, Activation):
         return
-    op, (z, *others) = node.op, node.history().operands
+    op, (z, *others) = node.op, node._history().operands
     if op is maximum:
         z, floor = (others[0], z) if type(z) is float else (z, others[0])
         if type(floor) is not float or floor:
@@ -101,7 +101,7 @@ def _finish(found: WeightedSum, graph: Graph, feeding: set[Node]) -> None:
 
 
 def _is_function_of(node: Node, run: set[Node]) -> bool:
-    others = [x for x in node.history().operands if type(x) is not float]
+    others = [x for x in node._history().operands if type(x) is not float]
     only_nodes = len(others) == len(node.inputs)
     return isinstance(node.op, Elementwise) and only_nodes and run.issuperset(others)
 
@@ -112,7 +112,7 @@ def run_after(start: Node, graph: Graph, joins: Callable[[Node, set[Node]], bool
     The run ends before the first node for which `joins(node, run)` is false.
     """
     run, members, length, upcoming = [start], {start}, 1, set(graph.readers[start])
-    while upcoming and joins(node := max(upcoming, key=attrgetter("_age")), members):
+    while upcoming and joins(node := min(upcoming, key=attrgetter("_time")), members):
         upcoming.remove(node)
         run.append(node)
         members.add(node)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...autograd import origins
+from ..._support.text_tables import Table, literal_html, table_html, table_lines
+from ...autograd import module_calls
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
 from ...autograd.ops.operands import Shape
-from ...autograd.tables import Table, literal_html, table_html, table_lines
 from ..evaluation import made_of_values, numbers
 from ..layers import Sequential
 from ..module import Module
@@ -103,7 +103,7 @@ def _rows(model: Module, nodes: list[Node]) -> list[Row]:
     in_layers = {id(n) for _, layer in modules if isinstance(layer, Layer) for n in layer.neurons}
     outputs: dict[int, dict[int, list[Node]]] = defaultdict(lambda: defaultdict(list))
     for node in nodes:
-        for call in origins.calls_returning(node):
+        for call in module_calls.calls_returning(node):
             outputs[id(call.module)][call.start].append(node)
 
     # One that left no node, as dropout does in eval mode, gave out what it was given.

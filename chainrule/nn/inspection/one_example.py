@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import trees
+from ..._support import trees
 from ...autograd.modes import switch
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array, as_operand

@@ -39,7 +39,7 @@ class Ranks:
 
     def pass_on(self, node: Node) -> None:
         """W.T is as much a weight as W is. W * mask and W[0] may be weights, or may be data."""
-        ranked = [self.of(x) for x in node.history().operands if type(x) is not float]
+        ranked = [self.of(x) for x in node._history().operands if type(x) is not float]
         ranks = [rank for rank, _ in ranked]
         if ranks and SIGNAL not in ranks:
             best, leaf = ranked[ranks.index(max(ranks))]
@@ -59,7 +59,7 @@ class Ranks:
         if leaves[0] is leaves[1]:
             return None  # w * w is a penalty.
         if op not in self._usual_sides:  # The other products decide, or else X @ W and w * x.
-            pairs = (node.history().operands for node in self.nodes if node.op is op)
+            pairs = (node._history().operands for node in self.nodes if node.op is op)
             votes = sum(_is_leaf(pair[-1]) - _is_leaf(pair[0]) for pair in pairs)
             self._usual_sides[op] = int(votes > 0 if votes else op is not multiply)
             self.guessed |= not votes or op is not multiply

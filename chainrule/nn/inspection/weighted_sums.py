@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...autograd.module_calls import is_derivative
 from ...autograd.node import Node
 from ...autograd.ops.arrays import index
 from ...autograd.ops.elementwise import add, multiply, subtract
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import WEIGHS_PAIRS, Activation, Product, Weighs
-from ...autograd.origins import is_derivative
 from .long_sums import LongSum, long_sum
 from .weight_ranks import CONSTANT, FROZEN, NAMED, SIGNAL, TRAINABLE, Ranks
 
@@ -89,12 +89,12 @@ class Graph:
         for node in reversed(nodes):
             if node.op and node not in inside:
                 # With `inputs` the graph is one example, and a diagram needs all of its nodes.
-                if node.op is add and not inputs and (run := long_sum(node)):
+                if node.op is add and not inputs and (run := long_sum(node, self.readers)):
                     long_sums[node] = run
                     inside.update(run.parts)
                     operands: Any = [run.rest, *run.factors]
                 else:
-                    operands = node.history().operands
+                    operands = node._history().operands
                 self.reads[node] = [x for x in operands if getattr(x, "op", None)]
                 for source in self.reads[node]:
                     self.readers[source].append(node)
@@ -124,7 +124,7 @@ class Graph:
     def _start(self, node: Any) -> WeightedSum | None:
         """A sum of one term, if this op applies weights."""
         role = node.op.role
-        operands, seen, _, options = node.history()
+        operands, seen, _, options = node._history()
         axes: tuple[int, ...] = ()
         biases: tuple[Any, ...] = ()
         if role is WEIGHS_PAIRS:
@@ -194,7 +194,7 @@ class Graph:
 
     def _extend(self, node: Node) -> WeightedSum | None:
         """An open sum goes on if another one is added to it, or a bias is."""
-        operands, seen, _, _ = node.history()
+        operands, seen, _, _ = node._history()
         first, other = (0, 1) if self._is_open(operands[0]) or node.op is subtract else (1, 0)
         if not self._is_open(operands[first]):
             return None

@@ -13,23 +13,23 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...autograd import origins
+from ..._support.notation import subscript
+from ...autograd import module_calls
 from ...autograd.backward import gradients
 from ...autograd.graph import ancestors
 from ...autograd.modes import switch
 from ...autograd.node import Node
-from ...autograd.notation import subscript
 from ...autograd.ops import Elementwise
-from ...autograd.ops.arrays import like, reshape, settle
+from ...autograd.ops.arrays import reshape
 from ...autograd.ops.elementwise import step
-from ...autograd.ops.operands import Array, shape_of
+from ...autograd.ops.operands import Array, like, shape_of, written_out
 from ...autograd.ops.roles import COPIES, MOVES, Product
 from ...autograd.tensor import Tensor
 from ...autograd.value import Value
 from ..evaluation import made_of_values
-from ..logic.checks import finite
 from ..module import Module
 from ..scalar import Neuron
+from ..theory.limits import finite
 from .layer_reader import read_layers, run_after
 from .one_example import blank_example, run
 from .weighted_sums import Graph
@@ -89,7 +89,10 @@ class Wiring:
                 f"expected Values or Tensors that depend on the input, got {self.result!r:.60}; "
                 "forward must not take .data or detach, and must look up indices with nn.Embedding"
             )
-        self._graph, self._scopes = Graph(nodes, model.parameters(), inputs), origins.scopes(nodes)
+        self._graph, self._scopes = (
+            Graph(nodes, model.parameters(), inputs),
+            module_calls.scopes(nodes),
+        )
         layers = read_layers(self._graph)
         self._sums = {part: found for layer in layers for found in layer for part in found.parts}
         absorbed = {part for part, found in self._sums.items() if part is not found.node}
@@ -105,7 +108,7 @@ class Wiring:
 
     def value(self, unit: int) -> float:
         group = self.group_of(unit)
-        return float(np.ravel(group.head.peek())[unit - group.units.start])
+        return float(np.ravel(group.head._read())[unit - group.units.start])
 
     def gradients(self, loss: Callable[[Any], Any] | None = None) -> Array:
         """By unit, the gradient of `loss(output)`, or of the one output. `.grad` is left alone."""
@@ -118,7 +121,7 @@ class Wiring:
             end = next(filter(self._placed, self._ends)) if loss is None else loss(self.result)
         if not isinstance(end, Value | Tensor) or end.size != 1:
             raise ValueError(f"loss must give one number, as a Value or Tensor; got {end!r:.60}")
-        found = gradients(end, end.seed(None) if isinstance(end, Tensor) else 1.0)
+        found = gradients(end)
         return np.concatenate(
             [np.ravel(found.get(group.head, np.zeros(len(group.units)))) for group in self.groups]
         )
@@ -131,7 +134,7 @@ class Wiring:
         plain = []
         for node in found.parts if found else [group.node]:
             op: Any = node.op
-            operands, seen, output, options = node.history()
+            operands, seen, output, options = node._history()
             live = [i for i, item in enumerate(operands) if self._placed(item)]
             sources = [self._units[operands[i]] for i in live]
             if found and not found.terms[0].inputs:  # An embedding's unit reads one index.
@@ -142,7 +145,7 @@ class Wiring:
                 # The weights into a unit are its slopes, whichever way round the op takes them.
                 only_this = np.eye(1, node.size, element % node.size).reshape(node.shape)
                 slopes = op.pull(live, like(output, only_this), seen, output, options)
-                for units, slope in zip(sources, map(settle, slopes), strict=True):
+                for units, slope in zip(sources, map(written_out, slopes), strict=True):
                     for source, weight in zip(units.flat, np.ravel(slope), strict=True):
                         weights[int(source)] += float(weight)
         if not group.weighted:
@@ -155,13 +158,13 @@ class Wiring:
 
     def _add(self, node: Node, head: Node) -> Group:
         first = self.groups[-1].units.stop if self.groups else 0
-        self.groups.append(Group(range(first, first + np.size(node.peek())), node, head))
+        self.groups.append(Group(range(first, first + np.size(node._read())), node, head))
         self._units[head] = np.reshape(self.groups[-1].units, shape_of(head))
         return self.groups[-1]
 
     def _place(self, node: Any) -> list[Node]:
         """Give a node its units, and return the later nodes that became their activation."""
-        operands, seen, _, options = node.history()
+        operands, seen, _, options = node._history()
         op, found = node.op, self._sums.get(node)
         if op.role in (MOVES, COPIES) and not found:
             numbers = [  # Counted from 1 here, so that padding with 0 gives no unit.
@@ -205,7 +208,7 @@ class Wiring:
 
     def _name(self, node: Node, group: Group) -> tuple[Any, str]:
         """What a node is part of, and its name: the layer that made it if any, else its own op."""
-        calls: Sequence[origins.Call] = self._scopes[node]
+        calls: Sequence[module_calls.Call] = self._scopes[node]
         module = calls[-1].module if calls else None
         if isinstance(module, Neuron):
             function = module.activation

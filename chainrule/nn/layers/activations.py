@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd import array_functions
-from ...autograd.ops import arrays, elementwise
+from ..._support.argument_checks import whole, within
+from ...autograd.api import array_functions
+from ...autograd.ops import elementwise
+from ...autograd.ops.shapes import shaped
 from ...autograd.tensor import Tensor
-from ..checks import cast, holds_values, whole, within
+from ..inputs import cast, holds_values
 from ..module import Module
 
 
@@ -106,7 +108,7 @@ class PReLU(Activation):
         if count > 1 and x.shape[:2][-1:] != (count,):
             raise ValueError(f"this PReLU takes shape (batch, {count}, …), got {x.shape}")
         shape = (count, *[1] * (x.ndim - 2)) if x.ndim else ()
-        return elementwise.leaky_relu(x, arrays.shaped(self.weight, shape))
+        return elementwise.leaky_relu(x, shaped(self.weight, shape))
 
     def forward(self, x: Any) -> Any:
         return self.function(x)

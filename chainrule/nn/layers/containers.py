@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 from ...autograd.ops.operands import as_operand, shape_of
-from ..checks import holds_values
+from ..inputs import holds_values
 from ..module import Module, overridable
 
 Step = Callable[[Any], Any]

@@ -5,10 +5,12 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...autograd.ops import arrays, learning
+from ..._support.argument_checks import whole
+from ...autograd.ops import learning
 from ...autograd.ops.operands import Shape
+from ...autograd.ops.shapes import shaped
 from ...autograd.tensor import Tensor
-from ..checks import cast, whole
+from ..inputs import cast
 from ..module import Module
 from ..randomness import Rng, generator
 
@@ -86,4 +88,4 @@ class Flatten(Module):
         if first > last:
             raise ValueError(f"start_dim comes after end_dim for an input of shape {x.shape}")
         merged = math.prod(x.shape[first : last + 1])
-        return arrays.shaped(x, (*x.shape[:first], merged, *x.shape[last + 1 :]))
+        return shaped(x, (*x.shape[:first], merged, *x.shape[last + 1 :]))

@@ -3,10 +3,11 @@
 import math
 from typing import Any, ClassVar
 
-from ...autograd import array_functions
+from ..._support.argument_checks import whole
+from ...autograd.api import array_functions
 from ...autograd.ops import Op, windows
 from ...autograd.ops.windows import Pair
-from ..checks import cast, whole
+from ..inputs import cast
 from ..module import Module
 from ..randomness import Rng
 from .dense import Affine

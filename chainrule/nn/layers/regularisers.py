@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..._support.argument_checks import whole, within
 from ...autograd import effects
 from ...autograd.modes import no_grad
-from ...autograd.ops import arrays, elementwise, statistics
+from ...autograd.ops import elementwise, statistics
 from ...autograd.ops.operands import FLOAT64, Shape
+from ...autograd.ops.shapes import shaped
 from ...autograd.tensor import Tensor
-from ..checks import cast, holds_values, whole, within
+from ..inputs import cast, holds_values
 from ..module import Buffer, Counter, Module
 from ..randomness import Rng, generator
 
@@ -62,7 +64,7 @@ class Norm(Module):
     def _rescaled(self, x: Any, shape: Shape) -> Any:
         if self.weight is None:
             return x
-        return x * arrays.shaped(self.weight, shape) + arrays.shaped(self.bias, shape)
+        return x * shaped(self.weight, shape) + shaped(self.bias, shape)
 
 
 def _mean_and_variance(x: Any, axis: Shape) -> tuple[Any, Any, bool]:
@@ -116,9 +118,7 @@ class BatchNorm(Norm):
             raise ValueError(f"{self!r} takes shape {layouts}, got {x.shape}")
         shape, axis = (self.num_features, *[1] * (x.ndim - 2)), (0, *range(2, x.ndim))
         if not self.training:
-            mean, variance = (
-                arrays.shaped(b, shape) for b in (self.running_mean, self.running_var)
-            )
+            mean, variance = (shaped(b, shape) for b in (self.running_mean, self.running_var))
             return self._rescaled((x - mean) / elementwise.sqrt(variance + self.eps), shape)
         if x.size < 2 * self.num_features:
             raise ValueError(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..optimizers import Optimizer
-from ..schedules import Schedule
+from ..optim.optimizers import Optimizer
+from ..optim.schedules import Schedule
 
 
 class Checkpoint:
@@ -19,7 +19,7 @@ class Checkpoint:
         self, nodes: Sequence[Any], optimizer: Optimizer, schedule: Schedule | None
     ) -> None:
         self.nodes, self.optimizer, self.schedule = nodes, optimizer, schedule
-        self.data = [node.peek() for node in nodes]
+        self.data = [node._read() for node in nodes]
         self.state, self.lr = list(optimizer.state), optimizer.lr
         self.count = schedule.count if schedule else 0
 
@@ -30,7 +30,7 @@ class Checkpoint:
 
     def restore(self) -> None:
         for node, data in zip(self.nodes, self.data, strict=True):
-            if node.peek() is not data:
+            if node._read() is not data:
                 node.data = data
         self.optimizer.state = list(self.state)
         self.optimizer.zero_grad()

@@ -13,7 +13,7 @@ from ...autograd.tensor import Tensor
 from ...autograd.value import Value
 from .. import losses
 from ..columns import column_names, in_order, same_columns
-from ..data.examples import aligned
+from ..data.rows import aligned
 from ..evaluation import accuracy, numbers, on_batches, predict
 from ..module import Module
 

@@ -4,15 +4,16 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ..checks import in_derivative, whole
+from ..._support.argument_checks import whole
 from ..data import batches
 from ..evaluation import in_training
+from ..inputs import in_derivative
 from ..layers.regularisers import BatchNorm
 from ..losses import cross_entropy
 from ..module import Module
-from ..optimizers import Adam, Optimizer
+from ..optim.optimizers import Adam, Optimizer
+from ..optim.schedules import Schedule, check_rate
 from ..randomness import Rng
-from ..schedules import Schedule, check_rate
 from .history import Evaluator, History, Loss, checked, training_columns
 from .trainer import Diverged, Trainer
 from .untrained import check_data, check_optimizer

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ... import compiler
+from ..._support.argument_checks import within
 from ...autograd.modes import switch
-from ..checks import within
-from ..clipping import clip_grad_norm_, clipped, total_norm
 from ..evaluation import on_batches
 from ..inspection import layer_statistics
 from ..module import Module
-from ..optimizers import Optimizer
-from ..schedules import Schedule
+from ..optim.clipping import clip_grad_norm_, clipped, total_norm
+from ..optim.optimizers import Optimizer
+from ..optim.schedules import Schedule
 from .checkpoint import Checkpoint
 from .history import History, Loss
 from .untrained import check_layers
@@ -83,11 +83,11 @@ class Trainer:
         """A step that also records each layer's statistics, and how far each parameter moves."""
         loss = self._loss_on(x, y)
         self.history.statistics[epoch] = layer_statistics(loss, self.model)
-        before = [(name, p, p.peek()) for name, p in self.model.named_parameters()]
+        before = [(name, p, p._read()) for name, p in self.model.named_parameters()]
         value = self._record(self.descend(loss))
         with np.errstate(all="ignore"):
             self.history.update_ratios[epoch] = {
-                name: total_norm([p.peek() - old]) / total_norm([old])
+                name: total_norm([p._read() - old]) / total_norm([old])
                 for name, p, old in before
                 if p.requires_grad and np.any(old)
             }

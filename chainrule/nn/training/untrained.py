@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ...autograd import origins
+from ...autograd import module_calls
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
 from ...autograd.ops.operands import as_operand
 from ..module import Module
-from ..optimizers import Optimizer
+from ..optim.optimizers import Optimizer
 
 
 def check_optimizer(model: Module, optimizer: Optimizer) -> None:
@@ -43,7 +43,7 @@ def check_layers(loss: Any, model: Module, optimizer: Optimizer) -> None:
     if not loose:
         return
     # A loose leaf that belongs to no layer is a constant, such as a Tensor of class weights.
-    layers = {id(c.module): c.module for node in nodes for c in origins.calls_returning(node)}
+    layers = {id(c.module): c.module for node in nodes for c in module_calls.calls_returning(node)}
     for layer in layers.values():
         if isinstance(layer, Module) and loose.intersection(layer.parameters()):
             raise ValueError(

@@ -6,6 +6,6 @@ explain ─ folding ─ captions ─ scene ─ layout ─ picture ─ svg, figur
 """
 
 from .drawing import Drawing, draw
-from .stepper import Stepper, step_through
+from .page import Stepper, step_through
 
 __all__ = ["Drawing", "Stepper", "draw", "step_through"]

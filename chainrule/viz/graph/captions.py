@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.explain import Edge
+from ..._support.notation import number, one_line, shape_text, summary
+from ...autograd.explain.explanation import Edge
+from ...autograd.explain.symbols import ATOM, SIGNED, Symbol, write
 from ...autograd.node import Node
-from ...autograd.notation import number, one_line, shape_text, summary
 from ...autograd.ops.operands import shape_of
-from ...autograd.symbols import ATOM, SIGNED, Symbol, write
 from .. import style
 from .blanks import Blanks
+from .collapse.survey import LONGEST_NAME, Survey
 from .scene import Box, Wire
-from .survey import LONGEST_NAME, Survey
 from .text import Line, Span, line, shortened, wrapped
 
 BOX_WIDTH, LABEL_WIDTH = 128, 128
@@ -29,7 +29,7 @@ LARGEST_WRITTEN, MOST_COLUMNS, LONGEST_VECTOR = 16, 4, 6
 
 def constants(node: Node) -> dict[int, Any]:
     """The plain arrays among a node's operands, by position."""
-    operands = enumerate(node.history().operands)
+    operands = enumerate(node._history().operands)
     return {i: x for i, x in operands if isinstance(x, np.ndarray) and x.ndim}
 
 
@@ -78,7 +78,7 @@ class Captions:
 
     def filled_in(self, node: Node, texts: Mapping[int, str]) -> str:
         """The node's expression, with these texts in place of the operands at their positions."""
-        operands, seen, _, options = node.history()
+        operands, seen, _, options = node._history()
         symbols: list[Any] = list(seen)
         for position, (operand, value) in enumerate(zip(operands, seen, strict=True)):
             if text := texts.get(position):

@@ -4,18 +4,18 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ...autograd.explain import Explanation
+from ..._support.notation import one_line
+from ...autograd.explain.explanation import Explanation
 from ...autograd.node import Node
-from ...autograd.notation import one_line
 from .. import style
 from .captions import Captions, constants, is_product, muted, norm
-from .folding import fold, neighbourhood
-from .folds import fold_lines, name_of, varying_constants
+from .collapse.detail_levels import fold, neighbourhood
+from .collapse.parts import Kind, Part
+from .collapse.survey import Survey
+from .folded_captions import fold_lines, name_of, varying_constants
 from .footer import legend, notes
 from .options import Options
-from .parts import Kind, Part
 from .scene import Box, Cluster, Scene, Wire
-from .survey import Survey
 from .text import Span, counted, line
 
 #: More edges than this between a fold and one node are drawn as a single wire.
@@ -92,7 +92,7 @@ class Composer:
 
         sources = {
             position: self.owner[operand]
-            for position, operand in enumerate(node.history().operands)
+            for position, operand in enumerate(node._history().operands)
             if isinstance(operand, Node) and operand in self.owner
         }
         counts, bundled, wires = Counter(sources.values()), set(), []

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ...autograd.explain import Explanation, explain
+from ..._support.notation import shape_text
+from ...autograd.explain.explanation import Explanation, explain
 from ...autograd.node import Node
-from ...autograd.notation import shape_text
 from ...autograd.tensor import Tensor
-from . import files
+from .. import file_types
 from .blanks import Blank, Blanks
+from .collapse.detail_levels import MOST_BOXES
 from .compose import Composer
-from .dot import as_dot
-from .folding import MOST_BOXES
 from .options import WIDTH, Options
-from .picture import Picture, paint
+from .render.dot import as_dot
+from .render.picture import Picture, paint
+from .render.svg import as_image, as_svg
 from .scene import Scene
-from .svg import as_image, as_svg
 from .text import counted
 
 
@@ -49,7 +49,7 @@ class Drawing:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the picture as .svg, .png, .pdf or .dot, by the suffix."""
-        return files.save(
+        return file_types.save(
             path,
             {
                 ".svg": lambda: self.svg.encode("utf-8"),
@@ -71,7 +71,7 @@ class Drawing:
 
 def figure() -> Any:
     """The module that paints with matplotlib, which is slow to import."""
-    return import_module(".figure", __package__)
+    return import_module(".render.png_and_pdf", __package__)
 
 
 def composer(out: Node | Explanation, upstream: Any, options: Options) -> Composer:

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from ..._support.notation import one_line
+from ...autograd.explain.printing import CONVENTIONS
 from ...autograd.node import Node
-from ...autograd.notation import one_line
-from ...autograd.tables import CONVENTIONS
 from ...nn.scalar import Neuron
 from .. import style
 from .captions import is_product
-from .folds import FOLDED
+from .collapse.parts import Kind, Part
+from .collapse.survey import LONGEST_NAME, Survey
+from .folded_captions import FOLDED
 from .options import Options
-from .parts import Kind, Part
 from .scene import Box, Wire
-from .survey import LONGEST_NAME, Survey
 from .text import Line, Span, counted, line, shortened
 
 MOST_FINDINGS = 6

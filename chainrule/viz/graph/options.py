@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._support.argument_checks import whole
 from ...autograd.node import Node
-from ...nn.checks import whole
 from ...nn.inspection import Diagnosis, Finding
 from .blanks import Blanks
-from .folding import FEWEST_BOXES, LEVELS, MOST_BOXES
+from .collapse.detail_levels import FEWEST_BOXES, LEVELS, MOST_BOXES
 
 #: At this width, 13 px text is still 11 px high when a 900 px notebook cell scales it down.
 WIDTH = 1060

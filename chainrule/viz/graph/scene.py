@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...autograd.explain import Edge
+from ...autograd.explain.explanation import Edge
 from ...autograd.node import Node
 from .. import style
 from .text import Line, extent

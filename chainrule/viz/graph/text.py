@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ...autograd.notation import balanced
+from ..._support.notation import balanced
 from .. import style
 
 #: In pixels. There is one size, so no text is harder to read than the rest.

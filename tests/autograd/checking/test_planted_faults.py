@@ -6,6 +6,7 @@ import pytest
 import chainrule as cr
 from chainrule.autograd import ops
 from chainrule.autograd.ops import TABLE, Elementwise, arrays
+from chainrule.autograd.ops.operands import written_out
 from tests.catalogue import CASES
 
 CHANGES = {
@@ -25,7 +26,7 @@ def changed(op, position, change):
     rule = op.each or op.rules[position]
 
     def wrong(*args, **options):
-        right = arrays.settle(rule(*args, **options))
+        right = written_out(rule(*args, **options))
         return right if op.each and args[0] != position else change(right)
 
     rules = (*op.rules[:position], wrong, *op.rules[position + 1 :])
@@ -101,7 +102,7 @@ BROADCASTING = sorted(
 
 @pytest.mark.parametrize("name", BROADCASTING)
 def test_a_missing_unbroadcast_is_caught_and_named(name, monkeypatch):
-    modules = (arrays, ops.linalg, ops.learning)
+    modules = (arrays, ops.kinds, ops.linalg, ops.learning)
     patches = [(module, "unbroadcast", lambda gradient, shape: gradient) for module in modules]
     assert first_case_spoilt_by(patches, [c for c in CASES if c.op == name], monkeypatch)
 

@@ -189,7 +189,7 @@ def test_the_rule_that_is_printed_equals_the_one_that_is_computed(case):
         else:
             arrays[2:] = arrays[2:] / np.sum(arrays[2:], axis=0)
     for node in nodes_of(case, case.call(*map(cr.Tensor, arrays))):
-        _, seen, output, options = node.history()
+        _, seen, output, options = node._history()
         arguments = (range(len(seen)), weights_for(output), seen, output, options)
         pairs = zip(node.op.as_taught().pull(*arguments), node.op.pull(*arguments), strict=True)
         for taught, computed in pairs:

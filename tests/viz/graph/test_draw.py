@@ -63,7 +63,7 @@ def test_a_small_network_fits_a_slide(seed):
 
 def test_conventions_are_marked():
     x = cr.Value(0.0, "x")
-    drawing = viz.draw(x.relu() + (x - 1).relu().sqrt())
+    drawing = viz.draw(x.relu() + 0 * x.sqrt())
     marks = sorted(label.split("† ")[1] for label in labels(drawing) if "†" in label)
     assert marks == ["kink", "zero factor"]
     assert drawing.svg.count("stroke-dasharray") == 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....autograd import origins
+from ....autograd import module_calls
 from ....autograd.backward import gradients
 from ....autograd.node import Node
 from ....autograd.tensor import Tensor
@@ -40,8 +40,8 @@ def _backward(loss: Any, model: Any) -> tuple[list[Node], dict[Node, Any]]:
         raise ValueError(
             f"a loss is one number, but this has shape {loss.shape}; reduce it with .mean()"
         )
-    found = gradients(loss, loss.seed(None) if isinstance(loss, Tensor) else 1.0)
-    return sorted(found or [loss], key=attrgetter("_age"), reverse=True), found
+    found = gradients(loss)
+    return sorted(found or [loss], key=attrgetter("_time")), found
 
 
 def _read(
@@ -49,7 +49,7 @@ def _read(
 ) -> tuple[list[list[Block]], Graph, list[tuple[str, Node]]]:
     """The layers, and the model's parameters. The model is the last module called, if not given."""
     if model is None:
-        calls = next(filter(None, map(origins.calls_returning, reversed(nodes))), None)
+        calls = next(filter(None, map(module_calls.calls_returning, reversed(nodes))), None)
         model = calls[0].module if calls else Module()
     parameters = model.named_parameters()
     graph = Graph(nodes, [parameter for _, parameter in parameters])

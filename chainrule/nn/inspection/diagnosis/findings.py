@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ....autograd import notation
+from ...._support import notation
+from ...._support.text_tables import Table, literal_html, table_html, table_lines
 from ....autograd.node import Node
 from ....autograd.ops.operands import Array
-from ....autograd.tables import Table, literal_html, table_html, table_lines
 from .measurements import LayerStatistics
 
 #: A longer table keeps its two ends. `.layers` and `.factors` always have every row.

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ....autograd import origins
+from ...._support.notation import one_line
+from ....autograd import module_calls
 from ....autograd.node import Node
-from ....autograd.notation import one_line
 from ....autograd.ops.elementwise import relu
 from ....autograd.ops.operands import Array, shape_of
-from ....autograd.sweeps import push_forward
+from ....autograd.transforms.sweeps import push_forward
 from ....autograd.value import Value
 from ..layer_reader import CUSTOM
 from ..weighted_sums import WeightedSum
@@ -94,7 +94,7 @@ class Block:
         self.hidden = any(unit[0].hidden for unit in units)
         self.before: Block | None = None
 
-        self.h = self._table(lambda found: found.h.history().output)
+        self.h = self._table(lambda found: found.h._history().output)
         self.examples, self.width = self.h.shape
         self.upstream = self.gradient = self._table(lambda found: gradients[found.h], "constant")
         self.upstream_norm = self.gradient_norm = norm(self.upstream)
@@ -132,7 +132,7 @@ class Block:
 
     @cached_property
     def z(self) -> Array:
-        return self._table(lambda found: found.z.history().output)
+        return self._table(lambda found: found.z._history().output)
 
     @cached_property
     def slope(self) -> Array:
@@ -160,7 +160,7 @@ class Block:
 
     def holds(self, node: Node) -> bool:
         """Whether `node` was made between one of this block's products and its activation."""
-        return any(x.h._age <= node._age <= max(y._age for y in x.parts) for x in self.sums)
+        return any(min(y._time for y in x.parts) <= node._time <= x.h._time for x in self.sums)
 
 
 def _rows(numbers: Any, axes: tuple[int, ...]) -> Array:
@@ -198,7 +198,7 @@ def _weight_gradients(uses: list[WeightedSum], gradients: dict[Node, Any]) -> li
 
 
 def _slope(found: WeightedSum) -> Any:
-    operands, seen, output, _ = found.h.history()
+    operands, seen, output, _ = found.h._history()
     if found.activation == CUSTOM:
         seed = np.ones_like(output) if found.h.shape else 1.0
         slope = push_forward({found.z: seed}, [found.h])[0]
@@ -242,7 +242,7 @@ def _places(found: WeightedSum, paths: dict[int, str]) -> list[str]:
     held = [paths[id(x)] for x in (found.leaf, *found.weights[1:]) if id(x) in paths]
     if found.single:
         held = [path for path in held[:1] if WEIGHT.search(path)]
-    elif not held and found.leaf is not None and not origins.calls_returning(found.parts[0]):
+    elif not held and found.leaf is not None and not module_calls.calls_returning(found.parts[0]):
         return [one_line(found.leaf.label)] * bool(found.leaf.label)
     return [expression(module) for path in held if (module := WEIGHT.sub("", path))]
 
@@ -258,7 +258,7 @@ def statistics(layers: list[list[Block]]) -> list[LayerStatistics]:
     for blocks in layers:
         number, h = blocks[0].number, blocks[0].h
         if len(blocks) > 1 or len(set(map(len, blocks[0].units))) > 1:  # With no padding.
-            h = np.hstack([np.ravel(x.h.history().output) for block in blocks for x in block.sums])
+            h = np.hstack([np.ravel(x.h._history().output) for block in blocks for x in block.sums])
         width, saturated, dead, first = 0, 0.0, 0, number
         gradient = upstream = weights = weight_gradient = 0.0
         for block in blocks:

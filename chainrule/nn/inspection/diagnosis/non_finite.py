@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ...._support.notation import one_line
 from ....autograd.anomaly import ZERO_TIMES_INFINITY
 from ....autograd.backward import backward_pass
-from ....autograd.checking.report import call_text
+from ....autograd.checking.gradient_report import call_text
 from ....autograd.graph import ancestors
 from ....autograd.node import Node
-from ....autograd.notation import one_line
 from ....autograd.ops import Elementwise
-from ....autograd.ops.arrays import settle
 from ....autograd.ops.elementwise import clip
+from ....autograd.ops.operands import written_out
 from .findings import Finding
 from .measurements import Block
 
@@ -42,7 +42,7 @@ def _found(node: Any, layers: Sequence[Block], direction: str, evidence: str, fi
 
 def _call(node: Any, affected: Any) -> str:
     """The op with its inputs; for an elementwise one, at the first element that went wrong."""
-    _, seen, output, _ = node.history()
+    _, seen, output, _ = node._history()
     if isinstance(node.op, Elementwise) and np.shape(affected) == np.shape(output):
         place = np.argmin(np.isfinite(affected))
         seen = [float(np.broadcast_to(x, np.shape(output)).flat[place]) for x in seen]
@@ -54,18 +54,18 @@ def non_finite(
 ) -> Finding | None:
     """The first op that produced nan or inf, if that reaches the loss or a gradient."""
     loss = nodes[-1]
-    if not _finite(loss.history().output):
+    if not _finite(loss._history().output):
         return _forward(loss, layers)
     affected = {x for x in nodes if x.op is None and x in gradients and not _finite(gradients[x])}
-    origin, pull = None, backward_pass({loss: gradients[loss]}).pull if affected else Node.pull
+    origin, pull = None, backward_pass({loss: gradients[loss]}).pull if affected else Node._pull
     for node in nodes if affected else ():
         if not affected.isdisjoint(node.inputs):
             if not _finite(gradients[node]):
                 affected.add(node)
                 continue
             for source, sent in pull(node, gradients[node]):
-                if source in affected and not _finite(settle(sent)):
-                    origin = node, settle(sent)  # The last one is the first in backward order.
+                if source in affected and not _finite(written_out(sent)):
+                    origin = node, written_out(sent)  # The last one is the first in backward order.
     if origin is None:
         if not affected:
             return None
@@ -86,10 +86,10 @@ def non_finite(
 
 def _forward(loss: Node, layers: Sequence[Block]) -> Finding:
     def non_finite_inputs(node: Node) -> list[Node]:
-        return [x for x in node.inputs if x.op is not None and not _finite(x.history().output)]
+        return [x for x in node.inputs if x.op is not None and not _finite(x._history().output)]
 
     node = ancestors([loss], inputs_of=non_finite_inputs)[0]
-    operands, seen, output, _ = node.history()
+    operands, seen, output, _ = node._history()
     if node.op is None:
         evidence = f"The loss is {node.item()}, and has no graph to trace that through."
         return Finding("non-finite", "the loss", evidence, "Compute it with a graph.", [node])

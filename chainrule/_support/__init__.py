@@ -1,0 +1,3 @@
+"""Helpers that know nothing of calculus: files, tables, number formats and checks."""
+
+__all__: list[str] = []

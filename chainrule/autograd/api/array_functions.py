@@ -1,0 +1,354 @@
+"""NumPy's array functions, spelled as NumPy spells them, for nodes and plain arrays alike.
+
+There is no calculus here. Each function tidies its arguments and hands them to ops of the table,
+so a composite such as `var` inherits its derivatives.
+"""
+
+import builtins
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from string import ascii_letters
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..modes import any_mode_on, state
+from ..ops import arrays, elementwise, linalg, reductions, statistics
+from ..ops.operands import (
+    FLOAT32,
+    FLOAT64,
+    Axis,
+    Input,
+    Operand,
+    Result,
+    Shape,
+    as_operand,
+    shape_of,
+)
+from ..ops.shapes import axes_of, shaped, spread
+
+
+def _with_shape(x: Input) -> tuple[Any, Shape]:
+    x = as_operand(x)
+    return x, shape_of(x)
+
+
+def _blank(shape: Shape) -> Any:
+    """An array that takes no memory, for asking NumPy what shape a result has."""
+    return np.broadcast_to(False, shape)
+
+
+def _integers(numbers: Any) -> tuple[int, ...]:
+    return tuple(map(operator.index, numbers if np.iterable(numbers) else [numbers]))
+
+
+# Reductions
+
+
+def sum(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+    """The sum along `axis`, or of everything."""
+    return arrays.total(x, axis=axis, keepdims=keepdims)
+
+
+def mean(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+    """The mean along `axis`, or of everything."""
+    return arrays.mean(x, axis=axis, keepdims=keepdims)
+
+
+def prod(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+    """The product. Its gradient is right where elements are zero."""
+    return reductions.prod(x, axis=axis, keepdims=keepdims)
+
+
+def _no_rival(x: Any, axis: Axis) -> Axis:
+    """`max(v, 0)` reads like Python's max of two numbers, but 0 would be taken for an axis."""
+    if axis is not None and isinstance(x, Operand) and not hasattr(x, "dtype"):
+        raise TypeError("a Value has no axes; to compare two numbers use cr.maximum or cr.minimum")
+    return axis
+
+
+def max(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+    """The largest element. Ties split the gradient evenly."""
+    return reductions.largest(x, axis=_no_rival(x, axis), keepdims=keepdims)
+
+
+def min(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+    """The smallest element. Ties split the gradient evenly."""
+    return reductions.smallest(x, axis=_no_rival(x, axis), keepdims=keepdims)
+
+
+def var(x: Input, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Result:
+    """The variance, dividing by n − ddof."""
+    return statistics.variance(x, axis=axis, keepdims=keepdims, ddof=ddof)
+
+
+def std(x: Input, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Result:
+    """The standard deviation. Where it is 0, so is its gradient."""
+    return statistics.standard_deviation(x, axis=axis, keepdims=keepdims, ddof=ddof)
+
+
+def norm(
+    x: Input, ord: float | str | None = None, axis: Axis = None, keepdims: bool = False
+) -> Result:
+    """The Euclidean norm, or a vector's `ord`-norm. At zero its gradient is 0."""
+    x, shape = _with_shape(x)
+    count = len(axes_of(axis, len(shape)))
+    if ord is None or (ord, count) in [(2, 1), ("fro", 2)]:
+        return statistics.norm(x, axis=axis, keepdims=keepdims)
+    if count != 1 or isinstance(ord, str) or ord == 0:
+        raise ValueError(
+            f"norm with ord={ord!r} over {count} axes is not supported; "
+            "leave ord out for the Euclidean norm, or give one axis and a non-zero ord"
+        )
+    size = elementwise.absolute(x)
+    if math.isinf(ord):
+        return (max if ord > 0 else min)(size, axis, keepdims)
+    if ord == 1:
+        return sum(size, axis, keepdims)
+    # Powers of the sizes as shares of the largest cannot overflow. Any scale gives the same norm.
+    scale = (max if ord > 0 else min)(size, axis, keepdims=True)
+    scale = scale.detach() if hasattr(scale, "detach") else scale
+    scale = elementwise.where((scale > 0) * (scale < math.inf), scale, 1.0)
+    total = sum(elementwise.power(size / scale, ord), axis, keepdims)
+    return shaped(scale, shape_of(total)) * elementwise.power(total, 1 / ord)
+
+
+def cumsum(x: Input, axis: int | None = None) -> Result:
+    """Running totals along `axis`, or through the flattened array."""
+    x, shape = _with_shape(x)
+    return arrays.cumsum(ravel(x) if axis is None or not shape else x, axis=axis or 0)
+
+
+def logsumexp(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+    """log Σ exp(x), without overflow."""
+    return reductions.logsumexp(x, axis=axis, keepdims=keepdims)
+
+
+def softmax(x: Input, axis: Axis = -1) -> Result:
+    """exp(x) / Σ exp(x) along the last axis, or along `axis`. −inf masks an entry."""
+    return reductions.softmax(x, axis=axis)
+
+
+def log_softmax(x: Input, axis: Axis = -1) -> Result:
+    """The logarithm of `softmax`, accurate where probabilities are near 0 or 1."""
+    return reductions.log_softmax(x, axis=axis)
+
+
+# Shapes
+
+
+def astype(x: Input, dtype: DTypeLike) -> Result:
+    """The same numbers as float32 or float64."""
+    if np.dtype(dtype) not in (FLOAT32, FLOAT64):
+        raise TypeError(f"a Tensor holds float32 or float64, not {dtype}; use .data.astype instead")
+    return arrays.astype(x, dtype=np.dtype(dtype))
+
+
+def reshape(x: Input, shape: int | Sequence[int]) -> Result:
+    """The same elements in another shape. One length may be −1."""
+    return arrays.reshape(x, shape=_integers(shape))
+
+
+def ravel(x: Input) -> Result:
+    """All of the elements in one row."""
+    x, shape = _with_shape(x)
+    return shaped(x, (math.prod(shape),))
+
+
+def transpose(x: Input, axes: Sequence[int] | None = None) -> Result:
+    """The axes reversed, or in the order given."""
+    x, shape = _with_shape(x)
+    ndim = len(shape)
+    order = tuple(range(ndim))[::-1] if axes is None else normalize_axis_tuple(axes, ndim)
+    return arrays.transpose(x, axes=order)
+
+
+def swapaxes(x: Input, axis1: int, axis2: int) -> Result:
+    """Two axes exchanged."""
+    x, shape = _with_shape(x)
+    first, second = (normalize_axis_index(axis, len(shape)) for axis in (axis1, axis2))
+    return transpose(x, [{first: second, second: first}.get(i, i) for i in range(len(shape))])
+
+
+def squeeze(x: Input, axis: Axis = None) -> Result:
+    """Without axes of length 1."""
+    x, shape = _with_shape(x)
+    return reshape(x, np.squeeze(_blank(shape), axis).shape)
+
+
+def expand_dims(x: Input, axis: int | tuple[int, ...]) -> Result:
+    """With a new axis of length 1."""
+    x, shape = _with_shape(x)
+    return reshape(x, np.expand_dims(_blank(shape), axis).shape)
+
+
+def broadcast_to(x: Input, shape: int | Sequence[int]) -> Result:
+    """Repeated to fill `shape`."""
+    return arrays.broadcast_to(x, shape=_integers(shape))
+
+
+def flip(x: Input, axis: Axis = None) -> Result:
+    """Reversed along `axis`, or along every axis."""
+    return arrays.flip(x, axis=None if axis is None else _integers(axis))
+
+
+def stack(parts: Iterable[Input], axis: int = 0) -> Result:
+    """Joined along a new axis. A list of Values gives a Tensor, and gradients reach them."""
+    return arrays.stack(*parts, axis=axis)
+
+
+def concatenate(parts: Iterable[Input], axis: int | None = 0) -> Result:
+    """Joined along an axis that they have already."""
+    parts = [ravel(part) if axis is None else as_operand(part) for part in parts]
+    axis = axis or 0
+    lengths = (math.prod(shape_of(part)[axis:][:1]) for part in parts)
+    return arrays.concatenate(*parts, axis=axis, starts=(0, *accumulate(lengths)))
+
+
+def vstack(parts: Iterable[Input]) -> Result:
+    """Joined as rows."""
+    shaped = map(_with_shape, parts)
+    return concatenate(
+        x if len(shape) > 1 else reshape(x, (1, math.prod(shape))) for x, shape in shaped
+    )
+
+
+def hstack(parts: Iterable[Input]) -> Result:
+    """Joined side by side."""
+    parts = [x if shape else ravel(x) for x, shape in map(_with_shape, parts)]
+    return concatenate(parts, axis=int(any(x.ndim > 1 for x in parts)))
+
+
+def split(x: Input, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Result]:
+    """Cut into so many equal parts, or at the positions given."""
+    x, shape = _with_shape(x)
+    axis = normalize_axis_index(axis, len(shape))
+    spans = np.split(np.arange(shape[axis]), indices_or_sections)
+    cuts = [slice(int(span[0]), int(span[-1]) + 1) if len(span) else slice(0) for span in spans]
+    return [index(x, arrays.along(axis, cut)) for cut in cuts]
+
+
+def pad(
+    x: Input, pad_width: ArrayLike, mode: str = "constant", constant_values: float = 0.0
+) -> Result:
+    """With a border: a constant, or by the mode "edge", "reflect", "symmetric" or "wrap"."""
+    x, shape = _with_shape(x)
+    widths = tuple(map(_integers, np.broadcast_to(pad_width, (len(shape), 2))))
+    if mode == "constant":
+        padded = arrays.pad(x, widths=widths)
+        if not np.any(constant_values):
+            return padded
+        border = np.pad(np.zeros(shape, padded.dtype), widths or 0, constant_values=constant_values)
+        return padded + border
+    if mode not in ("edge", "reflect", "symmetric", "wrap"):
+        raise ValueError(
+            f"pad mode {mode!r} is not one of constant, edge, reflect, symmetric, wrap"
+        )
+    copying: Any = mode
+    spans = zip(shape, widths, strict=True)
+    return index(x, np.ix_(*(np.pad(np.arange(size), width, copying) for size, width in spans)))
+
+
+def index(x: Input, key: object) -> Result:
+    """`x[key]`, with basic, integer-array and boolean indices."""
+    parts = key if isinstance(key, tuple) else (key,)
+    if any_mode_on and state.tracer and (picked := state.tracer.pick(x, parts)) is not None:
+        return picked
+    return arrays.index(x, key=tuple(map(_index_part, parts)))
+
+
+def _index_part(part: Any) -> Any:
+    if part is None or part is ... or isinstance(part, (int, slice, np.integer)):
+        return part
+    if isinstance(part, Operand):
+        raise IndexError(
+            f"an index must be integers or booleans, got a {type(part).__name__}, "
+            "which holds floats; use index.data.astype(int)"
+        )
+    array = np.array(part)  # A copy, so that a later write cannot redirect the gradient.
+    return array.astype(np.intp) if array.size == 0 and array.dtype != bool else array
+
+
+# Products and diagonals
+
+
+def dot(a: Input, b: Input) -> Result:
+    """NumPy's dot product: of vectors, of matrices, or over the last and second-last axes."""
+    (a, left), (b, right) = _with_shape(a), _with_shape(b)
+    if not left or not right:
+        return elementwise.multiply(a, b)
+    if len(right) <= 2:
+        return linalg.matmul(a, b)
+    ndim = len(right)
+    columns = transpose(b, (ndim - 2, *range(ndim - 2), ndim - 1))
+    rest = (*right[:-2], right[-1])
+    product = linalg.matmul(a, reshape(columns, (right[-2], math.prod(rest))))
+    return reshape(product, (*left[:-1], *rest))
+
+
+def outer(a: Input, b: Input) -> Result:
+    """Every element of a times every element of b, as a matrix."""
+    return linalg.outer(ravel(a), ravel(b))
+
+
+def einsum(subscripts: str, *operands: Input, optimize: object = None) -> Result:
+    """Einstein summation, as in `einsum("ij,jk->ik", a, b)`. Large products are always planned."""
+    if not isinstance(subscripts, str):
+        raise TypeError(f"einsum takes its subscripts first, as a string; got {subscripts!r:.40}")
+    inputs, arrow, result = subscripts.replace(" ", "").partition("->")
+    terms = inputs.split(",")
+    if len(terms) != len(operands):
+        raise ValueError(f"{subscripts!r} names {len(terms)} operands, got {len(operands)}")
+    parts, shapes = zip(*map(_with_shape, operands), strict=True)
+
+    # Give the axes under "..." letters of their own, lined up from the right.
+    hidden = [len(s) - len(t) + 3 if "..." in t else 0 for t, s in zip(terms, shapes, strict=True)]
+    spare = "".join(c for c in ascii_letters if c not in subscripts)[: builtins.max(0, *hidden)]
+    terms = [t.replace("...", spare[len(spare) - n :]) for t, n in zip(terms, hidden, strict=True)]
+    if not arrow:
+        result = "..." + "".join(sorted(c for c in inputs if c.isalpha() and inputs.count(c) == 1))
+    if spare and "..." not in result:
+        raise ValueError(f"{subscripts!r} needs '...' in its result too, to keep those axes")
+
+    sizes: dict[str, int] = {}
+    for term, shape in zip(terms, shapes, strict=True):
+        if len(term) != len(shape):
+            raise ValueError(f"{subscripts!r} does not give one letter per axis of shape {shape}")
+        for letter, size in zip(term, shape, strict=True):
+            if sizes.get(letter, 1) == 1:
+                sizes[letter] = size
+            elif size not in (1, sizes[letter]):
+                raise ValueError(f"{subscripts!r} pairs axes of unequal length in shapes {shapes}")
+    full = (spread(x, tuple(sizes[c] for c in t)) for x, t in zip(parts, terms, strict=True))
+    return linalg.einsum(*full, terms=tuple(terms), result=result.replace("...", spare))
+
+
+def _diagonal_key(shape: Shape, offset: int) -> tuple[Any, Any]:
+    rows = np.arange(builtins.max(-offset, 0), builtins.min(shape[0], shape[1] - offset))
+    return rows, rows + offset
+
+
+def diag(x: Input, k: int = 0) -> Result:
+    """A matrix's k-th diagonal, or the matrix that has a vector as its k-th diagonal."""
+    x, shape = _with_shape(x)
+    if len(shape) == 2:
+        return index(x, _diagonal_key(shape, k))
+    if len(shape) != 1:
+        raise ValueError(f"diag takes a vector or a matrix, got shape {shape}")
+    above, below = builtins.max(k, 0), builtins.max(-k, 0)
+    return pad(linalg.diag(x), [(below, above), (above, below)]) if k else linalg.diag(x)
+
+
+def trace(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Result:
+    """The sum along a diagonal."""
+    x, shape = _with_shape(x)
+    if len(shape) < 2:
+        raise ValueError(f"trace takes a matrix, got shape {shape}")
+    axes = normalize_axis_tuple((axis1, axis2), len(shape))
+    if axes != (0, 1):
+        x = transpose(x, (*axes, *(i for i in range(len(shape)) if i not in axes)))
+    return sum(index(x, _diagonal_key(x.shape, offset)), axis=0)

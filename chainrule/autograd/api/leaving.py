@@ -1,0 +1,81 @@
+"""The ways to get plain numbers out of a node. Those that would lose a gradient raise an error."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import copying
+from ..modes import any_mode_on, state
+from ..ops import Op
+from ..ops.operands import Operand, as_operand
+from .operators import Arithmetic
+
+
+def _in_place(sign: str) -> Callable[[Any, Any], Any]:
+    """`a += b` makes a new node. Under `no_grad` it would leave a parameter as it was: refuse."""
+
+    def method(self: Any, other: Any) -> Any:
+        if any_mode_on and not state.recording and self.op is None and self.requires_grad:
+            # Two uses are no updates: a sum that starts from 0, and a model's own forward pass.
+            blank = self.size == 1 and not (self.label or self._data or self._read_grad())
+            running_sum = blank and sign in "+-" and isinstance(other, Operand)
+            if not running_sum and (state.module_start is None or state.no_grad_in_module):
+                raise TypeError(
+                    f"`p {sign}= x` makes a new node, and leaves the parameter p as it was. Write "
+                    f"`p.data {sign}= x` to change the parameter, or `p = p {sign} x` for a result"
+                )
+        return NotImplemented
+
+    return method
+
+
+class Guarded(Arithmetic):
+    """The part of a node that guards its graph. `Node` has the attributes that it uses."""
+
+    __slots__ = ()
+
+    #: True if this node only stands in for a plain number or array, while a function is traced.
+    _stands_in = False
+
+    __iadd__, __isub__, __imul__ = _in_place("+"), _in_place("-"), _in_place("*")
+    __itruediv__, __ipow__, __imatmul__ = _in_place("/"), _in_place("**"), _in_place("@")
+
+    def item(self) -> float:
+        """The data as a plain float."""
+        raise NotImplementedError
+
+    def _release(self: Any, what: str, harmless: bool = False) -> Any:
+        if self.requires_grad and not harmless:
+            raise TypeError(
+                f"{what} would cut this {type(self).__name__} out of its graph. Use a chainrule "
+                "function or method, such as cr.exp(x) or x.exp(), cr.stack([a, b]) to join nodes, "
+                "or x.data for the plain number. cr.grad gives plain numbers under cr.no_grad()."
+            )
+        return self._read() if harmless else self.data
+
+    def _compare(self, op: Op, left: Any, right: Any) -> Any:
+        if any_mode_on and state.tracer:
+            return state.tracer.compare(op, left, right)
+        result = op(*(getattr(item, "_data", item) for item in map(as_operand, (left, right))))
+        return bool(result) if type(result) is float else result
+
+    def __float__(self) -> float:
+        self._release("float() or a math function")
+        return self.item()
+
+    def __int__(self) -> int:
+        self._release("int()")
+        return int(self.item())
+
+    def __bool__(self: Any) -> bool:
+        return bool(self._read())
+
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else repr(self)
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        if any(self is variable for variable in state.variables):
+            raise TypeError(
+                "a copy of this node would be cut out of the graph that is being differentiated. "
+                "Use the node itself, since no op changes it; or x.detach() to cut it on purpose"
+            )
+        return copying.reduce(self)

@@ -1,0 +1,315 @@
+"""`explain`: a backward pass that keeps its working. Every table and picture is drawn from it."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import module_calls
+from ..backward import backward_pass
+from ..graph import ancestors, depths
+from ..node import Node
+from ..ops import Elementwise, Linear
+from ..ops.operands import has_nan, like, read_only, shape_of, written_out
+from . import formulas, printing
+from .names import name_constants, name_nodes
+
+MOST_PATHS = 1000
+LARGEST_JACOBIAN = 1_000_000
+
+KINK = "kink"
+ZERO_FACTOR = "zero factor"
+UNDEFINED = "0 × ∞"
+
+
+@dataclass(eq=False)
+class Edge:
+    """One use of `input` by the op that made `output`: downstream = upstream × local."""
+
+    output: Node
+    input: Node
+    #: Where `input` stands among the op's operands. In `x * x` two edges join the same nodes.
+    position: int
+    upstream: Any
+    #: ∂output/∂input for an elementwise op. For any other it is None: see `jacobian`.
+    local: Any
+    _sent: Any = field(repr=False)
+    explanation: "Explanation" = field(repr=False)
+
+    @property
+    def downstream(self) -> Any:
+        """What is sent to `input`. For `x[i]` it is written out only now, as it is mostly zeros."""
+        return read_only(like(self.output._history().seen[self.position], written_out(self._sent)))
+
+    @property
+    def formula(self) -> str:
+        """The rule in the graph's own names: ∂h/∂z = 1 − h², or for arrays ∂L/∂W = Gᵀ·X."""
+        return self.explanation._formulas(self.output)[self.position]
+
+    @property
+    @np.errstate(all="ignore")
+    def convention(self) -> str | None:
+        """Where the product alone gives no slope: "kink", "zero factor", or "0 × ∞" for a nan."""
+        op: Any = self.output.op
+        _, seen, output, options = self.output._history()
+        careful = self.explanation._pass.careful
+        if careful and not isinstance(op, Linear):
+            lost = np.isnan(self.downstream)
+            if lost.any() and not any(map(has_nan, (self.upstream, output))):
+                return UNDEFINED
+            if careful.at_tip(self.output, self.position):
+                return KINK
+        if op.kink and np.any(op.kink(*seen, **options)):
+            return KINK
+        if careful and not isinstance(op, Linear):
+            plain = op.pull([self.position], self.upstream, seen, output, options)[0]
+            if np.any(np.isnan(written_out(plain)) & ~lost):
+                return ZERO_FACTOR
+        return None
+
+    def jacobian(self) -> Any:
+        """The local Jacobian, with a row per element of the output and a column per input one."""
+        op: Any = self.output.op
+        _, seen, output, options = self.output._history()
+        rows, columns = np.size(output), np.size(seen[self.position])
+        if rows * columns > LARGEST_JACOBIAN:
+            raise ValueError(
+                f"this Jacobian would be {rows} × {columns}, and the limit is "
+                f"{LARGEST_JACOBIAN:,} entries; explain a smaller input, or use cr.vjp"
+            )
+        matrix = np.zeros((rows, columns))
+        with np.errstate(all="ignore"):
+            for row in range(rows):
+                unit = like(output, np.eye(1, rows, row).reshape(shape_of(output)))
+                pulled = op.pull([self.position], unit, seen, output, options)
+                matrix[row] = np.ravel(written_out(pulled[0]))
+        return matrix
+
+    @property
+    def jacobian_formula(self) -> str | None:
+        """The local Jacobian in symbols, such as diag(y) − y·yᵀ, for ops that have such a form."""
+        return formulas.jacobian(self.explanation, self.output, self.position)
+
+
+@dataclass(eq=False)
+class Path:
+    """One route from an input to the output. The products of all routes add up to the gradient."""
+
+    nodes: list[Node]
+    edges: list[Edge]
+    product: float
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Explanation:
+    """A graph with its backward pass. It prints as a table, in a terminal or a notebook.
+
+    Anything that costs more than the pass itself is worked out when it is first asked for.
+    """
+
+    def __init__(self, output: Node, upstream: Any = None) -> None:
+        if not isinstance(output, Node):
+            raise TypeError(
+                f"expected a Value or a Tensor, got {type(output).__name__}; pass the result of a "
+                "computation on Values or Tensors, such as a loss, and not its .data"
+            )
+        self.output = output
+        seed = output._seed(upstream)
+        #: Each node's inputs, kept because every walk of the graph needs them.
+        self.inputs: dict[Node, tuple[Node, ...]] = {}
+        #: Every node, in the order of the forward pass.
+        self.nodes = ancestors([output], inputs_of=lambda n: self.inputs.setdefault(n, n.inputs))
+        self._pass = backward_pass({output: seed} if output.requires_grad else {})
+        self._gradients = self._pass.gradients
+        self._edges: dict[Node, list[Edge]] = {}
+        self._written: dict[Node, dict[int, str]] = {}
+
+    def name(self, node: Node) -> str:
+        """The node's label, or a short name that is the same every time."""
+        return self._names[node]
+
+    def constant_name(self, node: Node, position: int) -> str:
+        """The name that formulas give to a plain array among the node's operands."""
+        return self._constant_names[node, position]
+
+    def value(self, node: Node) -> Any:
+        """The data that the forward pass saw, whatever has been written to `.data` since."""
+        made = node._history().output
+        return read_only(made if node.op else self._leaf_values.get(node, made))
+
+    def gradient(self, node: Node) -> Any:
+        """∂output/∂node, or None for a node that takes no gradient."""
+        return read_only(self._gradients.get(node))
+
+    def expression(self, node: Node) -> str:
+        """How the node was made, such as "w·x + b". It is empty for a leaf."""
+        return formulas.expression(self, node)
+
+    @cached_property
+    def depths(self) -> dict[Node, int]:
+        """For each node, the number of operations on the longest path from an input."""
+        return depths(self.nodes, self.inputs.__getitem__)
+
+    @property
+    def depth(self) -> int:
+        """The number of operations on the longest path from an input to the output."""
+        return self.depths[self.output]
+
+    @cached_property
+    def layers(self) -> list[list[Node]]:
+        """The nodes at each depth, starting with the inputs."""
+        layers: list[list[Node]] = [[] for _ in range(self.depth + 1)]
+        for node, depth in self.depths.items():
+            layers[depth].append(node)
+        return layers
+
+    @cached_property
+    def scopes(self) -> dict[Node, tuple[module_calls.Call, ...]]:
+        """For each node, the module calls that it was made in, outermost first."""
+        return module_calls.scopes(self.nodes)
+
+    @cached_property
+    def uses(self) -> Counter[Node]:
+        """For each node, how many times an op took it. It fans out if that is twice or more."""
+        return Counter(itertools.chain.from_iterable(self.inputs.values()))
+
+    @cached_property
+    def consumers(self) -> dict[Node, list[Node]]:
+        """For each node, the nodes that use it, in backward order."""
+        consumers = defaultdict(list)
+        for node in reversed(self.nodes):
+            for source in dict.fromkeys(self.inputs[node]):
+                consumers[source].append(node)
+        return {node: consumers[node] for node in self.nodes}
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        """Every edge that carries a gradient, in backward order."""
+        return [edge for node in reversed(self.nodes) for edge in self.edges_from(node)]
+
+    def edges_from(self, node: Node) -> list[Edge]:
+        """The edges on which `node` sends gradients to its inputs."""
+        if node not in self._edges:
+            self._edges[node] = self._find_edges(node)
+        return self._edges[node]
+
+    def edges_to(self, node: Node) -> list[Edge]:
+        """The edges whose downstream gradients add up to `node`'s. It fans out if there are two."""
+        senders = self.consumers[node]
+        return [
+            edge for sender in senders for edge in self.edges_from(sender) if edge.input is node
+        ]
+
+    def paths(self, source: Node, limit: int = MOST_PATHS) -> list[Path]:
+        """Every path from `source` to the output. More than `limit` of them is an error."""
+        if source not in self.consumers:
+            raise ValueError(f"{source!r} is not in the graph of {self.name(self.output)}")
+        onward: dict[Node, list[Edge]] = defaultdict(list)
+        counts = {source: 1}
+        for node in self.nodes:
+            if any(operand in counts for operand in self.inputs[node]):
+                edges = [edge for edge in self.edges_from(node) if edge.input in counts]
+                counts[node] = min(sum(counts[edge.input] for edge in edges), limit + 1)
+                for edge in edges:
+                    onward[edge.input].append(edge)
+        if counts[self.output] > limit:
+            raise ValueError(
+                f"there are more than {limit:,} paths from {self.name(source)} to the output; "
+                "raise limit=, or start from a later node"
+            )
+        paths: list[Path] = []
+        route: list[Edge] = []
+        stack = [(0, edge) for edge in reversed(onward[source])]
+        while stack:
+            length, edge = stack.pop()
+            route[length:] = [edge]
+            if edge.output is self.output:
+                paths.append(self._path(source, list(route)))
+            stack += [(length + 1, following) for following in reversed(onward[edge.output])]
+        return [self._path(source, [])] if source is self.output else paths
+
+    def table(self, limit: int | None = printing.MOST_ROWS) -> str:
+        """The text that `print` shows. `limit=None` leaves no row out."""
+        return printing.as_text(self, limit)
+
+    def __repr__(self) -> str:
+        return self.table()
+
+    def _repr_html_(self) -> str:
+        return printing.as_html(self)
+
+    @cached_property
+    def _names(self) -> dict[Node, str]:
+        return name_nodes(self.nodes)
+
+    @cached_property
+    def _constant_names(self) -> dict[tuple[Node, int], str]:
+        return name_constants(self.nodes, self._names.values())
+
+    @cached_property
+    def _leaf_values(self) -> dict[Node, Any]:
+        values = {}
+        for node in self.nodes:
+            operands, seen, _, _ = node._history()
+            for operand, value in zip(operands, seen, strict=True):
+                if isinstance(operand, Node) and operand.op is None:
+                    values[operand] = value
+        return values
+
+    def _formulas(self, node: Node) -> dict[int, str]:
+        if node not in self._written:
+            positions = [edge.position for edge in self.edges_from(node)]
+            self._written[node] = formulas.rules(self, node, positions)
+        return self._written[node]
+
+    @np.errstate(all="ignore")
+    def _find_edges(self, node: Node) -> list[Edge]:
+        if node.op is None or node not in self._gradients:
+            return []
+        operands, seen, output, _ = node._history()
+        positions, upstream = node._tracked_inputs(), self.gradient(node)
+        partials: Any = [None] * len(positions)
+        if isinstance(node.op, Elementwise) and positions:
+            careful = self._pass.careful
+            exact = careful and careful.covers(node) and careful.local_gradients(node)
+            partials = [
+                np.asarray(local, output.dtype) if shape_of(local) else float(local)
+                for local in exact or node.op.locals(positions, seen, output)
+            ]
+        sent = self._pass.pull(node, upstream)
+        return [
+            Edge(node, operands[i], i, upstream, read_only(local), gradient, self)
+            for i, local, (_, gradient) in zip(positions, partials, sent, strict=True)
+        ]
+
+    def _path(self, source: Node, edges: list[Edge]) -> Path:
+        if any(np.size(edge.upstream) != 1 or np.size(edge.downstream) != 1 for edge in edges):
+            raise ValueError(
+                "a path's product is a number only where every node on it is one number; "
+                "for arrays, multiply each edge's jacobian()"
+            )
+        factors = [
+            edge.local if type(edge.local) is float else edge.jacobian().item() for edge in edges
+        ]
+        product = math.prod(reversed(factors))
+        if math.isnan(product) and not has_nan(self.gradient(source)):
+            product = 0.0  # A zero factor won.
+        nodes = [source, *(edge.output for edge in edges)]
+        return Path(
+            nodes, edges, product, printing.path_text(map(self.name, nodes), factors, product)
+        )
+
+
+def explain(out: Node, upstream: Any = None) -> Explanation:
+    """Backpropagate from `out` and keep every step. No `.grad` is read or changed.
+
+    A Tensor with several elements needs `upstream`, as it does for `backward`.
+    """
+    return Explanation(out, upstream)

@@ -1,0 +1,256 @@
+"""Formulas, made by handing the op table's own rules a `Symbol` in place of a number.
+
+Nothing here knows a derivative. It only knows how to write each op down; an op that is not
+listed in `NOTATION` is written as a function call.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._support.notation import SUPERSCRIPTS, number, shape_text
+from ..api.operators import ArrayArithmetic
+from ..ops import TABLE, Op
+from ..ops.operands import Options, Shape, dtype_of, shape_of
+
+# How tightly a piece of text holds together, which decides where brackets go.
+LOOSE, SUM, SIGNED, PRODUCT, POWER, ATOM = range(6)
+Text = tuple[str, int]
+
+#: Longer sums and argument lists are cut short with an ellipsis.
+MOST_TERMS = 3
+
+
+class Symbol(ArrayArithmetic):
+    """A formula, with its value carried along so that rules can ask for its shape."""
+
+    __slots__ = ("binding", "text", "value")
+    _priority = 3
+
+    def __init__(self, text: str, value: Any, binding: int = ATOM) -> None:
+        self.text, self.value, self.binding = text, value, binding
+
+    @classmethod
+    def named(cls, name: str, value: Any) -> "Symbol":
+        """A label such as "x1*w1" needs brackets inside any formula."""
+        return cls(name, value, LOOSE if re.search(r"[-−+*/·×^ ]", name) else ATOM)
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.value)
+
+    @property
+    def dtype(self) -> Any:
+        return dtype_of([self.value])
+
+    def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> "Symbol":
+        value = op(*(x.value if isinstance(x, Symbol) else x for x in operands), **options)
+        text, binding = write(op, operands, options)
+        return Symbol(text, value, binding)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a formula cannot branch on its inputs")
+
+
+def write(op: Op, operands: Sequence[Any], options: Options) -> Text:
+    """`op` applied to symbols and constants, as text."""
+    if op.name in NOTATION and op.table is TABLE:
+        return NOTATION[op.name](*operands, **options)
+    return _call(op.name)(*operands, **options)
+
+
+def text_of(x: Any, binding: int = LOOSE) -> str:
+    """`x` as text, in brackets if it holds together less tightly than `binding`."""
+    text, own = _written(x)
+    return text if own >= binding else f"({text})"
+
+
+def _written(x: Any) -> Text:
+    if isinstance(x, Symbol):
+        return x.text, x.binding
+    if shape_of(x):
+        return f"[{shape_text(x.shape)} constant]", ATOM
+    return number(x), SIGNED if x < 0 else ATOM
+
+
+def _is(x: Any, constant: float) -> bool:
+    return type(x) is float and x == constant
+
+
+def _shortened(texts: Sequence[str]) -> Sequence[str]:
+    return texts if len(texts) <= MOST_TERMS else [texts[0], "…", texts[-1]]
+
+
+def _call(name: str) -> Callable[..., Text]:
+    def call(*operands: Any, **options: Any) -> Text:
+        arguments = list(_shortened([text_of(x) for x in operands]))
+        axis = options.get("axis")
+        if isinstance(axis, tuple) and len(axis) == 1:
+            axis = axis[0]
+        if axis is not None and max(len(shape_of(x)) for x in operands) > 1:
+            arguments.append(f"axis={axis}".replace("-", "−"))
+        if "shape" in options:
+            arguments.append(shape_text(options["shape"]).replace("-", "−"))
+        return f"{name}({', '.join(arguments)})", ATOM
+
+    return call
+
+
+def _plus(left: str, right: Any) -> str:
+    text = text_of(right, SUM)
+    return f"{left} − {text[1:]}" if text.startswith("−") else f"{left} + {text}"
+
+
+def _negative(x: Any) -> Text:
+    return f"−{text_of(x, PRODUCT)}", SIGNED
+
+
+def _multiply(a: Any, b: Any) -> Text:
+    if type(b) is float:
+        a, b = b, a
+    if _is(a, 1.0):
+        return _written(b)
+    if _is(a, -1.0):
+        return _negative(b)
+    if a is b:
+        return _power(a, 2.0)
+    left, right = text_of(a, SIGNED), text_of(b, PRODUCT)
+    if shape_of(a) and shape_of(b):
+        # Brackets keep the elementwise product apart from any matrix product beside it.
+        return f"{text_of(a, POWER)} ⊙ {text_of(b, POWER)}", PRODUCT
+    if right.startswith("1/"):
+        sign, right = "", right[1:]
+    else:
+        one_letter = re.fullmatch(r"[a-df-zA-Z][₀-₉⁰¹²³⁴-⁹⁻]*", right)
+        sign = "" if type(a) is float and left[-1].isdigit() and one_letter else "·"
+    left = f"({left})" if "/" in left and _written(a)[1] in (SIGNED, PRODUCT) else left
+    return left + sign + right, SIGNED if left.startswith("−") else PRODUCT
+
+
+def _divide(a: Any, b: Any) -> Text:
+    text = f"{text_of(a, SIGNED)}/{text_of(b, POWER)}"
+    return text, SIGNED if text.startswith("−") else PRODUCT
+
+
+def _power(base: Any, exponent: Any) -> Text:
+    if _is(exponent, 1.0):
+        return _written(base)
+    if type(exponent) is float and exponent.is_integer() and abs(exponent) < 1000:
+        return text_of(base, ATOM) + str(int(exponent)).translate(SUPERSCRIPTS), POWER
+    return f"{text_of(base, ATOM)}^{text_of(exponent, ATOM)}", POWER
+
+
+def _weighted_sum(*operands: Any) -> Text:
+    count = len(operands) // 2
+    products = map(_multiply, operands[:count], operands[count:-1])
+    terms = list(_shortened([text for text, _ in products]))
+    if not terms or not _is(operands[-1], 0.0):
+        terms.append(text_of(operands[-1], SUM))
+    text = terms[0]
+    for term in terms[1:]:
+        text = _plus(text, Symbol(term, None))
+    return text, SUM
+
+
+def _compare(sign: str) -> Callable[[Any, Any], Text]:
+    return lambda a, b: (f"[{text_of(a)} {sign} {text_of(b)}]", ATOM)
+
+
+def _where(condition: Any, a: Any, b: Any) -> Text:
+    return f"{text_of(a)} if {text_of(condition).strip('[]')} else {text_of(b)}", LOOSE
+
+
+def _transpose(x: Any, axes: tuple[int, ...]) -> Text:
+    if len(axes) > 1 and axes == (*range(len(axes) - 2), len(axes) - 1, len(axes) - 2):
+        return f"{text_of(x, ATOM)}ᵀ", POWER
+    return f"transpose({text_of(x)}, {axes})", ATOM
+
+
+def _key_text(key: Sequence[Any]) -> str:
+    def part_text(part: Any) -> str:
+        if isinstance(part, slice):
+            ends = ["" if end is None else str(end) for end in (part.start, part.stop, part.step)]
+            return ":".join(ends).removesuffix(":")
+        if isinstance(part, np.ndarray):
+            small = part.size <= 6
+            return "mask" if part.dtype == bool else str(part.tolist()) if small else "indices"
+        return "…" if part is ... else str(part)
+
+    return ", ".join(map(part_text, key)).replace("-", "−")
+
+
+def _scatter(*pieces: Any, keys: Sequence[Any], shape: Shape) -> Text:
+    places = [f"{text_of(x)} at [{_key_text(key)}]" for x, key in zip(pieces, keys, strict=True)]
+    return f"scatter({', '.join(_shortened(places))})", ATOM
+
+
+def _einsum(*operands: Any, terms: Sequence[str], result: str) -> Text:
+    return f"einsum({','.join(terms)}→{result}, {', '.join(map(text_of, operands))})", ATOM
+
+
+def _matmul(a: Any, b: Any) -> Text:
+    left = text_of(a, POWER if " ⊙ " in text_of(a) else PRODUCT)
+    return f"{left}·{text_of(b, POWER)}", PRODUCT
+
+
+def _affine(product: Text, bias: Any) -> Text:
+    absent = shape_of(bias) == () and not isinstance(bias, Symbol) and bias == 0
+    return product if absent else (_plus(product[0], bias), SUM)
+
+
+def _linear(x: Any, weight: Any, bias: Any) -> Text:
+    if len(shape_of(x)) == 1:
+        return _affine(_matmul(weight, x), bias)
+    return _affine((f"{text_of(x, PRODUCT)}·{text_of(weight, ATOM)}ᵀ", PRODUCT), bias)
+
+
+def _list(*items: Any, **_: Any) -> Text:
+    return f"[{', '.join(_shortened([text_of(x) for x in items]))}]", ATOM
+
+
+def _example_cross_entropy(*operands: Any) -> Text:
+    half = len(operands) // 2
+    return f"cross_entropy({_list(*operands[:half])[0]}, {_list(*operands[half:])[0]})", ATOM
+
+
+NOTATION: dict[str, Callable[..., Text]] = {
+    "identity": _written,
+    "negative": _negative,
+    "add": lambda a, b: (_plus(text_of(a, SUM), b), SUM),
+    "subtract": lambda a, b: (f"{text_of(a, SUM)} − {text_of(b, PRODUCT)}", SUM),
+    "multiply": _multiply,
+    "masked_product": _multiply,
+    "divide": _divide,
+    "power": _power,
+    "weighted_sum": _weighted_sum,
+    "sqrt": lambda x: (f"√{text_of(x, ATOM)}", POWER),
+    "abs": lambda x: (f"|{text_of(x)}|", ATOM),
+    "sigmoid": _call("σ"),
+    "normal_cdf": _call("Φ"),
+    "normal_pdf": _call("φ"),
+    "sech_squared": _call("sech²"),
+    "maximum": _call("max"),
+    "minimum": _call("min"),
+    "broadcast_to": _call("broadcast"),
+    "where": _where,
+    "less": _compare("<"),
+    "less_equal": _compare("≤"),
+    "greater": _compare(">"),
+    "greater_equal": _compare("≥"),
+    "equal": _compare("="),
+    "not_equal": _compare("≠"),
+    "matmul": _matmul,
+    "outer": lambda a, b: (f"{text_of(a, POWER)}·{text_of(b, ATOM)}ᵀ", PRODUCT),
+    "inv": lambda a: (f"{text_of(a, ATOM)}⁻¹", POWER),
+    "transpose": _transpose,
+    "index": lambda x, key: (f"{text_of(x, ATOM)}[{_key_text(key)}]", ATOM),
+    "scatter": _scatter,
+    "einsum": _einsum,
+    "stack": _list,
+    "linear": _linear,
+    "conv2d": lambda x, w, b, **_: _affine((f"{text_of(x, POWER)} ∗ {text_of(w, POWER)}", SUM), b),
+    "cross_entropy": lambda logits, targets, **_: _call("cross_entropy")(logits, targets),
+    "example_cross_entropy": _example_cross_entropy,
+}

@@ -1,0 +1,135 @@
+"""Values that take far less time and memory than plain ones.
+
+A plain node keeps a `History`, which is three tuples, and each tuple is more work for Python's
+cycle collector. A *compact* node has one or two inputs, and keeps them in its own slots.
+Its operators do all of their work in one call.
+"""
+
+# The subclass is made at run time, so mypy cannot see its slots.
+# mypy: disable-error-code="misc"
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ..modes import any_mode_on
+from ..node import History, Node, clock
+from ..ops import Elementwise, Op, elementwise
+from ..ops.operands import NO_OPTIONS
+
+Class = TypeVar("Class", bound=type[Node])
+Method = Callable[[Any, Any], Any]
+
+OPERATORS = {
+    "add": elementwise.add,
+    "sub": elementwise.subtract,
+    "mul": elementwise.multiply,
+    "truediv": elementwise.divide,
+    "pow": elementwise.power,
+}
+new = object.__new__
+
+
+def made_fast(plain: Class) -> Class:
+    """A subclass of the plain Value, with the same name, to use in its place."""
+    base: Any = plain
+
+    class Value(base):
+        __slots__ = ("_right", "_right_seen")
+        __doc__, __module__, __qualname__ = plain.__doc__, plain.__module__, plain.__qualname__
+
+        # A compact node has no History and cannot be frozen, so it uses those two slots too.
+        _left, _left_seen = base._saved, base._frozen
+
+        def __init__(self, data: float, label: str = "", *, requires_grad: bool = True) -> None:
+            if type(data) is not float or type(label) is not str:
+                base.__init__(self, data, label, requires_grad=requires_grad)
+                return
+            self._data, self.grad, self._label = data, 0.0, label
+            self.op = self._saved = None
+            self._frozen = not requires_grad
+            self._time = next(clock)
+
+        def _history(self) -> History:
+            left = self._left
+            if type(left) is History:
+                return left
+            if left is None:
+                return History((), (), self._data, NO_OPTIONS)
+            if self._right is None:
+                return History((left,), (self._left_seen,), self._data, NO_OPTIONS)
+            seen = (self._left_seen, self._right_seen)
+            return History((left, self._right), seen, self._data, NO_OPTIONS)
+
+        def _set_data(self, data: float) -> None:
+            if self.op is not None:
+                self._saved = self._history()  # Its rules must go on seeing the old result.
+            self._data = float(data)
+
+        def _unary(self, op: Any) -> Any:
+            if any_mode_on:
+                return self._apply(op, (self,), NO_OPTIONS)
+            node = new(Value)
+            node._left_seen = x = self._data
+            try:
+                node._data = float(op.on_floats(x))
+            except (ArithmeticError, ValueError):
+                node._data = op(x)  # inf or nan
+            node.op = op
+            node._left = self
+            node._right = None
+            node.grad = 0.0
+            node._time = next(clock)
+            return node
+
+        def _apply(self, op: Op, operands: Any, options: Any) -> Any:
+            if len(operands) == 1 and not any_mode_on and type(op) is Elementwise and op.rules:
+                return self._unary(op)  # `cr.exp(x)` makes a compact node, as `x.exp()` does.
+            return base._apply(self, op, operands, options)
+
+    for name, op in OPERATORS.items():
+        method = _operator(Value, op, getattr(plain, f"__{name}__"))
+        setattr(Value, f"__{name}__", method)
+        setattr(Value, f"__r{name}__", _reflected(method, getattr(plain, f"__r{name}__")))
+    return Value  # type: ignore[return-value]
+
+
+def _operator(kind: Any, op: Elementwise, plain: Method) -> Method:
+    """The method for `a + b`. It leaves unusual cases to `plain`."""
+    compute = op.on_floats
+
+    def method(left: Any, right: Any) -> Any:
+        if any_mode_on:
+            return plain(left, right)
+        if type(right) is kind:
+            b = right._data
+        elif isinstance(right, (float, int)):  # NumPy's float64 is a float too.
+            b = right = float(right)
+        else:
+            return plain(left, right)
+        a = left if type(left) is float else left._data
+        node = new(kind)
+        try:
+            node._data = compute(a, b)
+        except (ArithmeticError, ValueError):
+            node._data = op(a, b)  # inf or nan
+        node.op = op
+        node._left = left
+        node._right = right
+        node._left_seen = a
+        node._right_seen = b
+        node.grad = 0.0
+        node._time = next(clock)
+        return node
+
+    return method
+
+
+def _reflected(method: Method, plain: Method) -> Method:
+    """The method for `2 + b`."""
+
+    def reflected(right: Any, left: Any) -> Any:
+        if not any_mode_on and isinstance(left, (float, int)):
+            return method(float(left), right)
+        return plain(right, left)
+
+    return reflected

@@ -1,0 +1,333 @@
+"""Derivatives as functions, in the style of JAX. They leave `.grad` alone, and nest freely.
+
+A result is a node if it depends on a trainable node, even one that `f` only closes over, so that
+it can be part of a loss. It is a node too if an argument is one, and inside another derivative.
+Anything else is plain numbers, and so is everything under `no_grad`.
+Arguments may be nested in tuples, lists and dicts. A list of plain numbers is one array.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..._support import trees
+from ..effects import data_of
+from ..graph import ancestors
+from ..modes import state, switch
+from ..node import Node, clock
+from ..ops import arrays, elementwise
+from ..ops.operands import as_operand, dtype_of, like, shape_of
+from ..ops.shapes import shaped
+from ..tensor import Tensor
+from ..value import Value
+from .sweeps import bypass, filled_like, pull_back, push_forward, variable
+
+Function = Callable[..., Any]
+Argnums = int | Sequence[int]
+Results = TypeVar("Results")
+
+
+def is_array(item: Any) -> bool:
+    return isinstance(item, list) and all(isinstance(x, Real) or is_array(x) for x in item)
+
+
+def _is_vector(item: Any) -> bool:
+    """A list of scalars, such as the output of a layer of Values."""
+    return isinstance(item, list) and all(
+        isinstance(x, Real | Node | np.ndarray) and shape_of(x) == () for x in item
+    )
+
+
+def _tidy(tree: Any) -> Any:
+    return trees.map_leaves(as_operand, tree, is_array)
+
+
+def _holds_nodes(tree: Any) -> bool:
+    """Nodes that stand in for plain numbers, while a function is being compiled, do not count."""
+    return any(isinstance(leaf, Node) and not leaf._stands_in for leaf in trees.leaves(tree))
+
+
+def _new_variable(item: Any) -> Node:
+    return variable(as_operand(item))
+
+
+def _ordered(given: Any, model: Any, role: str) -> Any:
+    """`given`, with the keys of its dicts in the order that `model` has them."""
+    if isinstance(model, dict):
+        if not isinstance(given, dict) or given.keys() != model.keys():
+            raise ValueError(f"expected {role} with the keys {list(model)}, got {given!r:.80}")
+        return {key: _ordered(given[key], item, role) for key, item in model.items()}
+    if isinstance(model, list | tuple) and isinstance(given, list | tuple):
+        if len(given) != len(model):
+            raise ValueError(f"expected {len(model)} {role}, got {len(given)}")
+        return [_ordered(item, part, role) for item, part in zip(given, model, strict=True)]
+    return given
+
+
+def _paired(primals: Any, tangents: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+    """One primal and one tangent per argument. A lone number, array or node needs no tuple."""
+    if not isinstance(primals, tuple | list):
+        return (primals,), (tangents,)
+    if not isinstance(tangents, tuple | list) or len(primals) != len(tangents):
+        raise ValueError(
+            f"expected one tangent for each of {len(primals)} primals, as in (x, y), (dx, dy); "
+            f"got {tangents!r:.60}"
+        )
+    return primals, tangents
+
+
+def _require_function(f: Any) -> None:
+    if not callable(f):
+        raise TypeError(
+            f"expected a function, got {type(f).__name__}; write cr.grad(f)(x), and not "
+            "cr.grad(f(x)). For a result that is computed already, use its .backward()"
+        )
+
+
+def results_of(f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """What `f` returns, with nodes, floats and arrays at its leaves."""
+    result = f(*args, **keywords)
+    if result is None:
+        name = getattr(f, "__name__", "the function")
+        raise TypeError(f"{name} returned None; it must return what it computes")
+    return trees.map_leaves(as_operand, result, _is_vector)
+
+
+class Run:
+    """One recorded call of `f` on new variables, ready to be swept in either direction."""
+
+    def __init__(
+        self, f: Function, args: Sequence[Any], keywords: dict[str, Any], argnums: Argnums
+    ) -> None:
+        self.name = getattr(f, "__name__", "the function")
+        single = isinstance(argnums, (int, np.integer))
+        positions: Any = [argnums] if single else argnums
+        for position in positions:
+            if not -len(args) <= position < len(args):
+                raise TypeError(
+                    f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
+                )
+        #: Whether every result is a node.
+        self.gives_nodes = state.differentiating or any(
+            map(_holds_nodes, (*args, *keywords.values()))
+        )
+        self.start = next(clock)
+        arguments, variables = list(args), list(state.variables)
+        with switch(recording=True, differentiating=True, variables=variables):
+            made: dict[int, Any] = {}
+            for position in positions:
+                if (index := position % len(args)) not in made:
+                    made[index] = trees.map_leaves(_new_variable, args[index], is_array)
+                    # `f` gets lists of its own, in case it edits them.
+                    arguments[index] = trees.map_leaves(lambda node: node, made[index])
+            chosen = [made[position % len(args)] for position in positions]
+            #: The variables, nested as the arguments were.
+            self.inputs = chosen[0] if single else tuple(chosen)
+            self.variables: list[Node] = trees.leaves(self.inputs)
+            variables += self.variables
+            self.result = results_of(f, arguments, keywords)
+        self.outputs = trees.leaves(self.result)
+        self.closes_over = not self.gives_nodes and self._trainable(self.outputs)
+        if self.gives_nodes and not state.differentiating:
+            self._require_arguments_used()
+
+    @property
+    def record(self) -> bool:
+        """Whether the sweeps add to the graph."""
+        return state.recording and (self.gives_nodes or self.closes_over)
+
+    def _trainable(self, results: Sequence[Any]) -> bool:
+        """Whether any result depends on a trainable leaf from outside `f`."""
+        stack = [item for item in results if isinstance(item, Node)]
+        found = set(stack)
+        while stack:
+            node = stack.pop()
+            if node.op is None:
+                if node._time < self.start and node.requires_grad:
+                    return True
+                continue
+            for source in node._history().operands:
+                if isinstance(source, Node) and source not in found:
+                    found.add(source)
+                    stack.append(source)
+        return False
+
+    def _require_arguments_used(self) -> None:
+        """Catch `grad(lambda w: loss(model))(model.weight)`, which would give zeros."""
+        used = set(ancestors(output for output in self.outputs if isinstance(output, Node)))
+        sources = {node.inputs[0] for node in self.variables if node.op and node not in used}
+        sources -= {node.inputs[0] for node in self.variables if node.op and node in used}
+        if sources & used:
+            raise ValueError(
+                f"{self.name} ignores its argument, but reaches the same node another way, so the "
+                "gradient would be zero. Use the argument; or for a model, call loss.backward()"
+            )
+
+    def deliver(self, item: Any) -> Any:
+        """A result as the caller expects it: a node, or a float or array of their own."""
+        if self.record and (self.gives_nodes or self._trainable([item])):
+            if isinstance(item, Node):
+                # The gradient of w·x is w; but the caller's own node is not ours to give away.
+                return item if item._time > self.start else elementwise.identity(item)
+            kind = Value if type(item) is float else Tensor
+            return kind(item) if not state.differentiating else item
+        if state.tracer and isinstance(item, Node):
+            return state.tracer.released(item)
+        data = item._read() if isinstance(item, Node) else item
+        return float(data) if shape_of(data) == () else np.array(data)
+
+    def value(self) -> Any:
+        return trees.map_leaves(self.deliver, self.result)
+
+    def finish(self, results: Results) -> Results:
+        """Hand over `results`, tidied for drawing. No more sweeps may follow."""
+        if self.record:
+            bypass(self.variables, trees.leaves(results))
+            for node in self.variables:
+                if node.op is None:  # It stood for plain numbers, which nobody trains.
+                    node.requires_grad = False
+        return results
+
+    def pull(self, upstreams: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
+        return pull_back(zip(outputs, upstreams, strict=True), self.variables, self.record)
+
+    def matched(self, directions: Any, tree: Any, role: str) -> list[Any]:
+        """One tangent or upstream gradient per leaf of `tree`, checked against its shape."""
+        targets, given = trees.leaves(tree), trees.leaves(_tidy(_ordered(directions, tree, role)))
+        if len(targets) == 1 and len(given) > 1:
+            given = [as_operand(directions if _is_vector(directions) else given)]
+        elif len(given) == 1 and len(targets) > 1 and shape_of(given[0]) == (len(targets),):
+            given = [as_operand(item) for item in given[0]]
+        shapes, expected = list(map(shape_of, given)), list(map(shape_of, targets))
+        if shapes != expected:
+            raise ValueError(f"expected {role} of shapes {expected}, got {shapes}")
+        self.gives_nodes = self.gives_nodes or _holds_nodes(given)
+        if not state.recording:
+            given = list(map(data_of, given))
+        return [
+            item if isinstance(item, Node) else like(filled_like(target, 0.0), item)
+            for item, target in zip(given, targets, strict=True)
+        ]
+
+
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+    """The function that gives `f`'s value and its gradient, from one call of `f`."""
+    _require_function(f)
+
+    def value_and_gradient(*args: Any, **keywords: Any) -> tuple[Any, Any]:
+        run = Run(f, args, keywords, argnums)
+        if isinstance(run.result, (tuple, list, dict)) or math.prod(shape_of(run.result)) != 1:
+            found = trees.map_leaves(lambda output: f"shape {shape_of(output)}", run.result)
+            raise ValueError(
+                f"grad needs one number, but {run.name} returned {found}; "
+                "reduce it with sum or mean, or use cr.jacobian"
+            )
+        gradients = run.pull([filled_like(run.result, 1.0)], run.outputs)
+        return run.finish((run.value(), trees.refill(run.inputs, map(run.deliver, gradients))))
+
+    return value_and_gradient
+
+
+def grad(f: Function, argnums: Argnums = 0) -> Function:
+    """The gradient of `f`, as a function.
+
+    >>> cr.grad(cr.grad(lambda x: x**3))(2.0)
+    12.0
+    """
+    both = value_and_grad(f, argnums)
+
+    def gradient(*args: Any, **keywords: Any) -> Any:
+        return both(*args, **keywords)[1]
+
+    return gradient
+
+
+def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
+    """`f(*primals)`, and a function from an upstream gradient to one gradient per primal."""
+    run = Run(f, primals, {}, range(len(primals)))
+    gives_nodes = run.gives_nodes
+
+    def pull(upstream: Any) -> Any:
+        run.gives_nodes = gives_nodes or state.differentiating
+        gradients = run.pull(run.matched(upstream, run.result, "upstream gradients"), run.outputs)
+        return trees.refill(run.inputs, map(run.deliver, gradients))
+
+    return run.value(), pull
+
+
+def jvp(f: Function, primals: Any, tangents: Any) -> tuple[Any, Any]:
+    """`f(*primals)`, and its derivative in the direction `tangents`, by a forward sweep."""
+    primals, tangents = _paired(primals, tangents)
+    run = Run(f, primals, {}, range(len(primals)))
+    seeds: dict[Node, Any] = {}
+    for primal, tangent in zip(run.inputs, tangents, strict=True):
+        matched = run.matched(tangent, primal, "tangents")
+        seeds.update(zip(trees.leaves(primal), matched, strict=True))
+    pushed = push_forward(seeds, run.outputs, run.record)
+    return run.finish((run.value(), trees.refill(run.result, map(run.deliver, pushed))))
+
+
+def hvp(f: Function, primals: Any, tangents: Any) -> Any:
+    """The Hessian of `f` times a vector, without forming the Hessian: `hvp(f, (x,), (v,))`.
+
+    With several primals the result has one entry for each.
+    """
+    primals, tangents = _paired(primals, tangents)
+    return jvp(grad(f, range(len(primals)) if len(primals) > 1 else 0), primals, tangents)[1]
+
+
+def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Function:
+    """The Jacobian of `f`, shaped as its output and then its input.
+
+    "reverse" takes one sweep per output element, and "forward" one per input element.
+    """
+    _require_function(f)
+    if mode not in ("reverse", "forward"):
+        raise ValueError(f'mode must be "reverse" or "forward", got {mode!r}')
+
+    def jacobian_at(*args: Any, **keywords: Any) -> Any:
+        run = Run(f, args, keywords, argnums)
+        if mode == "forward":
+            columns = [
+                [push_forward({node: unit}, run.outputs, run.record) for unit in _units(node)]
+                for node in run.variables
+            ]
+        blocks = []
+        for i, output in enumerate(run.outputs):
+            if mode == "reverse":
+                rows = [run.pull([unit], [output]) for unit in _units(output)]
+                parts = [[row[j] for row in rows] for j in range(len(run.variables))]
+            else:
+                parts = [[pushed[i] for pushed in column] for column in columns]
+            row_of_blocks = (
+                run.deliver(_block(part, output, node, 0 if mode == "reverse" else -1))
+                for part, node in zip(parts, run.variables, strict=True)
+            )
+            blocks.append(trees.refill(run.inputs, row_of_blocks))
+        return run.finish(trees.refill(run.result, blocks))
+
+    return jacobian_at
+
+
+def hessian(f: Function, argnums: Argnums = 0) -> Function:
+    """The matrix of second derivatives of `f`, as a function."""
+    return jacobian(grad(f, argnums), argnums)
+
+
+def _units(item: Any) -> Any:
+    """Each of the arrays shaped like `item` that hold a single 1."""
+    for position in np.ndindex(shape_of(item)):
+        unit = filled_like(item, 0.0)
+        if position:
+            unit[position] = 1.0
+        yield unit if position else unit + 1.0
+
+
+def _block(parts: list[Any], output: Any, node: Node, axis: int) -> Any:
+    shape = (*shape_of(output), *shape_of(node))
+    if not parts:
+        return np.zeros(shape, dtype_of([node]))
+    return shaped(arrays.stack(*parts, axis=axis), shape) if shape else parts[0]

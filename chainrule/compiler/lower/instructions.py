@@ -1,0 +1,145 @@
+"""What a program is made of: instructions that read and write views of buffers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...autograd.ops.operands import Array, Shape
+from .symbolic import Symbolic
+
+
+@dataclass(eq=False)
+class Buffer:
+    """A block of numbers. It is a temporary, unless it has `data` or a `port`."""
+
+    size: int
+    dtype: np.dtype[Any]
+    name: str = ""
+    data: Array | None = None  # Memory that lasts from call to call.
+    constant: bool = False
+    port: int | None = None  # Its place among the arrays that go into and out of each call.
+    labels: dict[int, str] = field(default_factory=dict)  # Names of single elements, by offset.
+
+
+class View(Symbolic):
+    """Part of a buffer, seen as an array. Offset and strides count elements.
+
+    A *weak* view is a plain number: like a Python float, it does not affect a result's type.
+    """
+
+    __slots__ = ("buffer", "offset", "shape", "strides", "weak")
+    shape: Shape
+
+    def __init__(
+        self,
+        builder: Any,
+        buffer: Buffer,
+        shape: Shape,
+        offset: int = 0,
+        strides: Shape | None = None,
+        weak: bool = False,
+    ) -> None:
+        self.builder, self.buffer, self.shape, self.offset = builder, buffer, shape, offset
+        self.strides = dense_strides(shape) if strides is None else strides
+        self.weak = weak
+
+    @property
+    def dtype(self) -> Any:
+        return None if self.weak else self.buffer.dtype
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for views of the same elements in the same arrangement."""
+        return self.buffer, self.offset, self.shape, tuple(self.loops())
+
+    @property
+    def dense(self) -> bool:
+        """Whether the elements lie side by side, in order."""
+        return [stride for _, stride in self.loops()] in ([], [1])
+
+    @property
+    def order(self) -> list[int]:
+        """The axes as they lie in memory, from the outermost. Size-1 and broadcast axes stay."""
+        spans = [axis for axis, size in enumerate(self.shape) if size > 1 and self.strides[axis]]
+        moved = dict(zip(spans, sorted(spans, key=lambda a: -abs(self.strides[a])), strict=True))
+        return [moved.get(axis, axis) for axis in range(len(self.shape))]
+
+    def transposed(self, order: Sequence[int]) -> "View":
+        shape, strides = (tuple(x[axis] for axis in order) for x in (self.shape, self.strides))
+        return View(self.builder, self.buffer, shape, self.offset, strides, self.weak)
+
+    def loops(self) -> list[tuple[int, int]]:
+        """The fewest nested loops that visit the elements, as (count, stride), outermost first."""
+        loops: list[tuple[int, int]] = []
+        for count, stride in zip(self.shape, self.strides, strict=True):
+            if count > 1:
+                merges = loops and loops[-1][1] == count * stride
+                loops.append((count * loops.pop()[0] if merges else count, stride))
+        return loops
+
+    def positions(self) -> Array:
+        """Where each element lies in the buffer."""
+        positions = np.array(float(self.offset))
+        for count, stride in zip(self.shape, self.strides, strict=True):
+            positions = positions[..., None] + stride * np.arange(count)
+        return positions
+
+    def within(self, memory: Array) -> Array:
+        """This view of the memory that holds its buffer, as a NumPy array."""
+        size = memory.itemsize
+        strides = [size * stride for stride in self.strides]
+        return np.ndarray(self.shape, memory.dtype, memory, size * self.offset, strides)
+
+    def rows(self, axis: int, start: int, stop: int) -> "View":
+        shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
+        offset = self.offset + start * self.strides[axis]
+        return View(self.builder, self.buffer, shape, offset, self.strides)
+
+
+def inverse(order: Sequence[int]) -> list[int]:
+    """The order of axes that undoes `order`."""
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def dense_strides(shape: Shape) -> Shape:
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    return tuple(strides)
+
+
+def temporary(builder: Any, shape: Shape, dtype: Any, weak: bool = False) -> View:
+    """A new buffer, seen whole."""
+    size = shape[0] * dense_strides(shape)[0] if shape else 1
+    return View(builder, Buffer(size, np.dtype(dtype)), shape, weak=weak)
+
+
+def constant(builder: Any, value: Any, dtype: Any) -> View:
+    """A buffer that holds `value`."""
+    data = np.array(value, dtype, order="C")
+    buffer = Buffer(data.size, data.dtype, data=data.reshape(-1), constant=True)
+    return View(builder, buffer, data.shape)
+
+
+class Instruction(NamedTuple):
+    """One step of a program. `out` is dense, and None for a check."""
+
+    name: str  # One of `machine.NAMES`.
+    out: Any
+    inputs: tuple[View, ...]
+    settings: Any = None
+    origin: tuple[str, str] = ("", "")  # The phase and the op that it serves, for the listing.
+
+
+class Call(NamedTuple):
+    """The settings of an instruction that NumPy carries out, as `function(*inputs, out=out)`.
+
+    One that `allocates` takes no `out`, and returns its result.
+    """
+
+    name: str
+    function: Any
+    may_raise: bool = False  # Then it runs even if nothing uses its result.
+    allocates: bool = False

@@ -1,0 +1,108 @@
+"""A program as text, for `print(step)`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+
+from ..._support.notation import shape_text
+from ..runtime import machine
+from ..trace.recording import Trace
+from .instructions import Buffer, Instruction, View
+from .tape import Section
+
+#: A longer tape is cut short.
+MAX_CELLS = 40
+SIGNS = {
+    "add": "{} + {}", "subtract": "{} − {}", "multiply": "{} × {}", "divide": "{} / {}",
+    "power": "{} ^ {}", "negative": "−{}", "multiply_add": "{} × {} + {}", "matmul": "{} @ {}",
+    "less": "{} < {}", "less_equal": "{} ≤ {}",
+    "greater": "{} > {}", "greater_equal": "{} ≥ {}", "equal": "{} == {}", "not_equal": "{} != {}",
+}  # fmt: skip
+OPERAND_COUNTS = {"masked_product": 2, "maximum": 2, "minimum": 2, "where": 3}
+REDUCED = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+
+
+def text(instructions: Sequence[Instruction]) -> str:
+    """One line for each instruction: what it computes, the result's shape, and the op it is for."""
+    names = Names()
+    lines = []
+    for phase, steps in groupby(instructions, lambda step: step.origin[0]):
+        lines.append(f"{phase}:")
+        for step in steps:
+            if step.name == "tape":
+                lines += _tape(step.settings)
+            else:
+                shape = "" if step.out is None else shape_text(step.out.shape or (1,))
+                lines.append(
+                    f"  {_statement(step, names):<46} {shape:<9} {step.origin[1]}".rstrip()
+                )
+    return "\n".join(lines)
+
+
+def input_names(trace: Trace) -> dict[int, str]:
+    """By slot: each input's label, numbered where several share it."""
+    labels = {slot: trace.nodes[slot].label or "input" for slot in trace.inputs}
+    totals, names = Counter(labels.values()), {}
+    so_far: Counter[str] = Counter()
+    for slot, label in labels.items():
+        so_far[label] += 1
+        names[slot] = f"{label}{so_far[label]}" if totals[label] > 1 else label
+    return names
+
+
+class Names(dict[Buffer, str]):
+    """A name for each buffer. Temporaries are numbered in the order in which they appear."""
+
+    temporaries = 0
+
+    def __missing__(self, buffer: Buffer) -> str:
+        self.temporaries += not buffer.name
+        self[buffer] = buffer.name or f"t{self.temporaries}"
+        return self[buffer]
+
+    def of(self, view: View) -> str:
+        buffer = view.buffer
+        if buffer.constant and buffer.data is not None:
+            return f"{buffer.data[0]:.6g}" if buffer.size == 1 else f"[{buffer.size} constants]"
+        loops = [
+            (count, stride) for count, stride in view.loops() if stride
+        ]  # Skip broadcast axes.
+        if not loops and view.offset in buffer.labels:
+            return buffer.labels[view.offset]
+        if view.ndim == 2 and view.T.dense and len(loops) == 2:
+            return f"{self[buffer]}ᵀ"
+        if view.size >= buffer.size and loops:
+            return self[buffer]
+        if not loops:
+            return self[buffer] if buffer.size == 1 else f"{self[buffer]}[{view.offset}]"
+        return f"{self[buffer]}[{view.offset}:{view.offset + view.size if view.dense else '…'}]"
+
+
+def _statement(step: Instruction, names: Names) -> str:
+    operands = list(map(names.of, step.inputs))
+    if step.name == "check":
+        return f"raise unless {operands[0]}"
+    name = step.settings.name if step.name == "call" else step.name
+    name = REDUCED[step.settings[0]] if name == "reduce" else name
+    return f"{names.of(step.out)} = {_formula(name, operands)}"
+
+
+def _formula(name: str, operands: Sequence[str]) -> str:
+    if name in SIGNS:
+        return SIGNS[name].format(*operands)
+    shown = operands if len(operands) <= 4 else [operands[0], "…", operands[-1]]
+    return shown[0] if name == "copy" else f"{name}({', '.join(shown)})"
+
+
+def _tape(section: Section) -> Iterator[str]:
+    runs = [(machine.NAMES[code], range(start, stop)) for code, start, stop in section.runs]
+    for name, cell in islice(((name, cell) for name, cells in runs for cell in cells), MAX_CELLS):
+        count = SIGNS[name].count("{}") if name in SIGNS else OPERAND_COUNTS.get(name, 1)
+        operands = [section.names.get(x) or f"cells[{x}]" for x in section.operands[:count, cell]]
+        yield f"  cells[{cell}] = {_formula(name, operands)}"
+    counts: Counter[str] = Counter()
+    for name, cells in runs:
+        counts[name] += len(cells)
+    if counts.total() > MAX_CELLS:
+        kinds = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+        yield f"  … {counts.total():,} instructions in all: {kinds}"

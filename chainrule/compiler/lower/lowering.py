@@ -1,0 +1,186 @@
+"""Lowering: from a trace to the instructions for its forward and backward passes.
+
+Ops on Tensors become instructions one by one, and all of the ops on Values become one tape:
+
+    Tensors that need no Value  →  the tape  →  the other Tensors  →  loss  →  and back again
+
+This is `backward` once more, except that what flows along the edges is symbols, so that every
+rule of the op table leaves instructions where it would have left numbers.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...autograd.node import Node
+from ...autograd.ops import arrays
+from ...autograd.ops.operands import FLOAT64, Scattered, Shape, dtype_of, shape_of, written_out
+from ...autograd.ops.shapes import spread
+from ...autograd.value import Value
+from ..trace.recording import Event, Trace
+from . import listing
+from .array_code import TensorBuilder
+from .instructions import Buffer, Call, View
+from .symbolic import pull
+from .tape import Tape
+
+
+class Lowering:
+    """The instructions that compute a trace's loss, and its gradients for `parameters`.
+
+    The program's inputs are the trace's input Tensors, and then its random draws. Plain numbers
+    go in through the one buffer `numbers`, which starts with the trace's input Values.
+    """
+
+    def __init__(self, trace: Trace, parameters: Sequence[Node]) -> None:
+        self.trace, self.builder = trace, TensorBuilder()
+        self.layout: list[tuple[Shape, Any]] = []  # Of each input array.
+        self.numbers = Buffer(0, FLOAT64, "numbers")
+        self.symbols: dict[int, Any] = {}  # By slot.
+
+        scalars = [slot for slot in trace.inputs if slot not in trace.early]
+        self.numbers.size = len(scalars)
+        self.places = {slot: place for place, slot in enumerate(scalars)}  # In `numbers`.
+        self.names = names = listing.input_names(trace)
+        for slot in trace.inputs:
+            if slot in trace.early:
+                data = trace.data[slot]
+                self.symbols[slot] = self.input(data.shape, dtype_of([data]), names[slot])
+        self.draws = [event for event in trace.events if event.kind == "draw"]
+        for event in self.draws:
+            self.symbols[event.slot] = self.input(event.shape, FLOAT64, "random")
+
+        learning = [trace.slots[id(node)] for node in parameters if node.requires_grad]
+        self.wanted = set(learning)  # The slots whose gradients lead to a parameter.
+        late = []
+        for event in trace.events:
+            if all(item in trace.early for item in event.operands if type(item) is int):
+                self._forward(event)
+            else:
+                late.append(event)
+        used = [item for event in late for item in event.operands] + [trace.loss]
+        crossing = sorted({item for item in used if type(item) is int and self._is_value(item)})
+        values = [slot for slot in learning if self._is_value(slot)]
+        tape = Tape(
+            trace, {s: names.get(s, "") for s in [*scalars, *trace.elements]}, crossing, values
+        )
+        cells = self._tape_forward(tape, len(scalars), crossing)
+        for event in late:
+            self._forward(event)
+        self.loss = self.symbols[trace.loss]
+
+        gradients = {trace.loss: self._conform(np.ones(self.shape(trace.loss)), trace.loss)}
+        for event in reversed(trace.events):
+            self._backward(event, gradients)
+        finished = {slot: self._conform(found, slot) for slot, found in gradients.items()}
+        seeds = [finished.get(slot, 0.0) for slot in crossing]
+        #: The gradient of each Tensor parameter that has one, and a vector of those of the Values.
+        self.gradients = {
+            trace.nodes[s]: finished[s] for s in learning if s in finished and s not in self.places
+        }
+        self.value_gradients = self._tape_backward(tape, cells, len(scalars), seeds)
+
+    def input(self, shape: Shape, dtype: Any, name: str) -> Any:
+        """One more array that each call is given."""
+        self.layout.append((shape, dtype))
+        return self.builder.input(shape, dtype, name, len(self.layout) - 1)
+
+    def number(self, name: str) -> Any:
+        """One more plain number that each call is given."""
+        self.numbers.labels[self.numbers.size] = name
+        self.numbers.size += 1
+        return View(self.builder, self.numbers, (), self.numbers.size - 1, weak=True)
+
+    def data(self, nodes: Sequence[Node]) -> Any:
+        """The symbol for one input Tensor, or for a vector of input Values."""
+        slots = [self.trace.slots[id(node)] for node in nodes]
+        if slots[0] not in self.places:
+            return self.symbols[slots[0]]
+        vector = View(self.builder, self.numbers, (len(self.places),))
+        return self.builder.take(vector, np.array([self.places[slot] for slot in slots]))
+
+    def name(self, node: Node) -> str:
+        return self.names[self.trace.slots[id(node)]]
+
+    def shape(self, slot: int) -> Shape:
+        return shape_of(self.trace.data[slot])
+
+    def _is_value(self, slot: int) -> bool:
+        return isinstance(self.trace.nodes[slot], Value)
+
+    def _operands(self, event: Event) -> list[Any]:
+        return [self.symbols[item] if type(item) is int else item for item in event.operands]
+
+    def _conform(self, symbol: Any, slot: int) -> Any:
+        """A result or a gradient, in the type of the node that it belongs to."""
+        symbol, dtype = written_out(symbol), dtype_of([self.trace.data[slot]])
+        if isinstance(symbol, View):
+            return self.builder.view(symbol, dtype)
+        return np.asarray(symbol, dtype)
+
+    def _forward(self, event: Event) -> None:
+        operands = self._operands(event)
+        self.builder.origin = ("forward", event.action.name if event.kind == "op" else event.kind)
+        if event.kind == "check":
+            self._check(event, operands)
+        elif event.kind == "draw":
+            self.symbols[event.slot] = self._conform(self.symbols[event.slot], event.slot)
+        elif event.kind == "assign":
+            self.symbols[event.slot] = self._conform(operands[0], event.slot)
+        else:
+            result = event.action(*operands, **event.options)
+            self.symbols[event.slot] = self._conform(spread(result, event.shape), event.slot)
+            if self.trace.tracked[event.slot] and self._flowing(event):
+                self.wanted.add(event.slot)
+
+    def _check(self, event: Event, operands: Sequence[Any]) -> None:
+        holds, error = event.action
+        verdict = holds(*operands)
+        if isinstance(verdict, View):  # A constant has passed for good.
+            inputs = [self.builder.dense(verdict), *map(self.builder.view, operands)]
+            self.builder.append("check", None, inputs, Call("check", error, may_raise=True))
+
+    def _flowing(self, event: Event) -> list[int]:
+        """Which operands need a gradient."""
+        return [i for i, x in enumerate(event.operands) if type(x) is int and x in self.wanted]
+
+    def _backward(self, event: Event, gradients: dict[int, Any]) -> None:
+        if event.slot not in self.wanted or event.slot not in gradients:
+            return
+        self.builder.origin = ("backward", event.action.name)
+        upstream = self._conform(gradients.pop(event.slot), event.slot)
+        indices, output = self._flowing(event), self.symbols[event.slot]
+        pulled = pull(event.action, indices, upstream, self._operands(event), output, event.options)
+        for index, gradient in zip(indices, pulled, strict=True):
+            slot = event.operands[index]
+            if type(gradient) is not Scattered:
+                gradient = self._conform(gradient, slot)
+            gradients[slot] = gradients[slot] + gradient if slot in gradients else gradient
+
+    def _tape_forward(self, tape: Tape, count: int, crossing: Sequence[int]) -> View:
+        """Fill the tape's first cells and run it. The Values in `crossing` become symbols."""
+        builder, size = self.builder, len(tape.cells)
+        builder.origin = ("forward", "Values")
+        cells = View(builder, Buffer(size, FLOAT64, "cells", tape.cells), (size,))
+        elements = [self.symbols[slot] for slot in self.trace.elements.values()]
+        given = [
+            View(builder, self.numbers, (count,)),
+            arrays.stack(*elements) if elements else np.zeros(0),
+        ]
+        builder.joined(given, FLOAT64, into=cells)
+        builder.append("tape", cells, [cells], tape.forward)
+        results = builder.take(cells, tape.results)
+        for place, slot in enumerate(crossing):
+            self.symbols[slot] = View(builder, results.buffer, (), place, weak=True)
+            if self.trace.tracked[slot]:
+                self.wanted.add(slot)
+        return cells
+
+    def _tape_backward(self, tape: Tape, cells: View, count: int, seeds: Sequence[Any]) -> Any:
+        self.builder.origin = ("backward", "Values")
+        if seeds:
+            start = count + len(self.trace.elements)
+            self.builder.joined([arrays.stack(*seeds)], FLOAT64, into=cells[start:])
+        self.builder.append("tape", cells, [cells], tape.backward)
+        return self.builder.take(cells, tape.gradients)

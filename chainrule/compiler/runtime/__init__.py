@@ -1,0 +1,3 @@
+"""The small numba machine that runs any program."""
+
+__all__: list[str] = []

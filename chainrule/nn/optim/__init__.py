@@ -1,0 +1,3 @@
+"""Optimisers, schedules and clipping."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""What networks can represent: perceptrons, logic, approximation, folding and regions."""
+
+__all__: list[str] = []

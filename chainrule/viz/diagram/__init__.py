@@ -1,0 +1,3 @@
+"""The textbook diagram of a network."""
+
+__all__: list[str] = []

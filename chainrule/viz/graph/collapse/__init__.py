@@ -1,0 +1,3 @@
+"""Deciding which nodes share a box."""
+
+__all__: list[str] = []

@@ -1,0 +1,84 @@
+"""A part is a set of nodes that is drawn as one box. Every kind of folding merges parts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from ....autograd.node import Node
+
+
+class Kind(Enum):
+    SINGLE = auto()
+    REPEAT = auto()  # The same step, taken for many examples.
+    PENALTY = auto()  # The same step, taken for many parameters. Its wires are left out.
+    SUM = auto()  # A long run of additions.
+    MODULE = auto()
+    PARAMETERS = auto()
+    INPUTS = auto()
+    STRETCH = auto()  # The middle of a long chain.
+    CROWD = auto()  # Many boxes at one depth.
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    nodes: list[Node]
+    #: The node that represents the rest: the first of some repeats, or the last of a run.
+    node: Node
+    #: In order, and each one once.
+    inputs: dict["Part", None]
+    kind: Kind = Kind.SINGLE
+    #: The `id` of its module, for the two kinds that have one.
+    module: int = 0
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.node.op is None and not self.inputs
+
+
+#: Parts with equal keys merge. A key starts with the kind of the new part, and then its module if
+#: it has one. A part whose key is None stays as it is.
+Key = tuple[Any, ...] | None
+
+
+def merge(parts: list[Part], keys: Sequence[Key]) -> list[Part]:
+    """Merged parts, each in the place of its last member. That must leave inputs before users."""
+    if not any(keys):
+        return parts
+    groups: dict[Any, list[Part]] = {}
+    for part, key in zip(parts, keys, strict=True):
+        members = groups.pop(key or part, [])
+        members.append(part)
+        groups[key or part] = members
+
+    merged: dict[Part, Part] = {}
+    result = []
+    for name, members in groups.items():
+        last = members[-1]
+        if len(members) == 1 and (name is last or name[0] is not Kind.MODULE):
+            whole = Part(last.nodes, last.node, {}, last.kind, last.module)
+        else:
+            whole = Part([node for part in members for node in part.nodes], last.node, {}, name[0])
+            whole.module = name[1] if name[0] in (Kind.MODULE, Kind.PARAMETERS) else 0
+        merged.update(dict.fromkeys(members, whole))
+        whole.inputs = dict.fromkeys(merged[source] for part in members for source in part.inputs)
+        whole.inputs.pop(whole, None)
+        result.append(whole)
+    return result
+
+
+def users(parts: Sequence[Part]) -> dict[Part, list[Part]]:
+    """For each part, the parts that take it as an input, in order."""
+    found: dict[Part, list[Part]] = defaultdict(list)
+    for part in parts:
+        for source in part.inputs:
+            found[source].append(part)
+    return found
+
+
+def depths(parts: Sequence[Part]) -> dict[Part, int]:
+    found: dict[Part, int] = {}
+    for part in parts:
+        found[part] = max(map(found.__getitem__, part.inputs), default=-1) + 1
+    return found

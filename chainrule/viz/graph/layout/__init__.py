@@ -1,0 +1,3 @@
+"""Giving each box and wire a place."""
+
+__all__: list[str] = []

@@ -1,0 +1,121 @@
+"""The object that `step_through` returns, and its exports."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from ...._support.atomic_files import write
+from ....autograd.explain.explanation import Explanation
+from ....autograd.node import Node
+from ... import file_types
+from ..compose import Composer
+from ..drawing import Drawing, composer, figure
+from ..options import Options
+from ..render.picture import Picture
+from ..render.svg import as_svg
+from ..text import counted
+from .html_file import as_embedded, as_page
+from .narration import Moment, Narrator
+from .stills import Frames
+
+#: A page can pan and zoom, so it takes more boxes than a still picture.
+MOST_BOXES = 300
+#: Boxes and wires, over all the frames of one export. This many take about a minute.
+MOST_PAINTED = 25_000
+#: A GIF's frames are all held in memory while it is made, so a long one is scaled down.
+MOST_GIF_PIXELS, SMALLEST_GIF_SCALE = 130e6, 0.7
+
+
+class Stepper:
+    """Both passes, step by step. A notebook shows it, and `save` writes a page or slides."""
+
+    def __init__(self, composer: Composer) -> None:
+        scene, options = composer.scene(), composer.options
+        self._explanation = composer.explanation
+        #: The finished picture.
+        self.drawing = Drawing(scene, options.width)
+        narrator = Narrator(scene, composer.captions)
+        #: Each has a `.phase` and its sentence as `.text`.
+        self.steps: list[Moment] = narrator.steps(options.backward)
+        # A cue that is fired twice counts from the first time.
+        numbered = reversed(list(enumerate(self.steps)))
+        self._timeline = {cue: index for index, step in numbered for cue in step.cues}
+
+    @cached_property
+    def html(self) -> str:
+        """The text of the self-contained page."""
+        scene, picture = self.drawing.scene, self.drawing.picture
+        return as_page(scene, picture, self.steps, self._timeline, self._explanation)
+
+    def save(self, path: str | os.PathLike[str], *, seconds: float = 1.5) -> Path | list[Path]:
+        """Write the steps, by the suffix.
+
+        .html is the interactive page, .pdf has a page per step, and .gif shows each for `seconds`.
+        With .png or .svg, each step is a numbered file (steps-01.png, …), and all are returned.
+        """
+        whole: dict[str, Callable[[], bytes]] = {
+            ".html": lambda: self.html.encode("utf-8"),
+            ".pdf": lambda: figure().as_pdf(self._pictures()),
+            ".gif": partial(self._gif, seconds),
+        }
+        each = {
+            ".png": lambda picture: figure().as_png(picture),
+            ".svg": lambda picture: as_svg(picture).encode("utf-8"),
+        }
+        target = file_types.checked(path, [*whole, *each])
+        if make := each.get(target.suffix.lower()):
+            count = len(self.steps)
+            numbers = (f"{number:0{len(str(count))}}" for number in range(1, count + 1))
+            paths = [target.with_stem(f"{target.stem}-{number}") for number in numbers]
+            write(paths, map(make, self._pictures()))
+            return paths
+        return file_types.save(target, whole)
+
+    def _pictures(self) -> Iterator[Picture]:
+        scene = self.drawing.scene
+        if len(self.steps) * (len(scene.boxes) + len(scene.wires)) > MOST_PAINTED:
+            raise ValueError(
+                f"{len(self.steps)} steps of {len(scene.boxes)} boxes are too many for slides; "
+                "save as .html, or show less with level= or focus="
+            )
+        frames = Frames(self.drawing.picture, self.steps, self._timeline)
+        return (frames[index] for index in range(len(self.steps)))
+
+    def _gif(self, seconds: float) -> bytes:
+        from ...animation import Animation  # It saves through this package, so it loads later.
+
+        picture = self.drawing.picture
+        scale = min(1, (MOST_GIF_PIXELS / len(self.steps) / picture.width / picture.height) ** 0.5)
+        if scale < SMALLEST_GIF_SCALE:
+            raise ValueError(
+                f"{len(self.steps)} steps of {picture.width} × {picture.height} pixels are too "
+                "much for a GIF; save as .html, or show less with level= or focus="
+            )
+        return Animation((figure().as_bitmap(p, scale) for p in self._pictures()), seconds).gif
+
+    def _repr_html_(self) -> str:
+        return as_embedded(self.html, self.drawing.picture)
+
+    def __repr__(self) -> str:
+        return f'<Stepper of {counted(len(self.steps), "step")}; .save("steps.html") writes it>'
+
+
+def step_through(
+    out: Node | Explanation, upstream: Any = None, *, limit: int = MOST_BOXES, **options: Any
+) -> Stepper:
+    """The forward pass node by node, then the backward pass edge by edge.
+
+    It takes the options of `draw`, except for blanks: the page can hide each result by itself.
+
+    >>> x, w = cr.Value(2.0, label="x"), cr.Value(-0.5, label="w")
+    >>> viz.step_through(w * x).steps[1]
+    Compute y = w·x = −0.5·2 = −1.
+    """
+    known = set(Options.__dataclass_fields__) - {"blanks"}
+    if unknown := sorted(set(options) - known):
+        raise TypeError(
+            f"step_through has no option {unknown[0]!r}; it takes {', '.join(sorted(known))}"
+        )
+    return Stepper(composer(out, upstream, Options(limit=limit, **options)))

@@ -1,0 +1,3 @@
+"""Painting a picture as SVG, PNG, PDF or DOT."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Plots of training, of constructions and of linear regions."""
+
+__all__: list[str] = []

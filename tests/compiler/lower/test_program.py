@@ -1,0 +1,72 @@
+"""What a program looks like: its listing, and the work that it leaves out."""
+
+import numpy as np
+
+import chainrule as cr
+from chainrule import nn
+from chainrule.compiler.lower import passes
+
+
+def statements(step, *args):
+    step(*args)
+    return [line[:48].strip() for line in str(step).splitlines()]
+
+
+def program(step, *args):
+    step(*args)
+    return step._entries[0].plan.program
+
+
+def test_the_listing_of_tensors():
+    w = cr.Tensor(np.ones((3, 2)), label="W")
+    step = cr.compile(lambda x: (x @ w).exp().sum(), nn.SGD([w], 0.1))
+    assert "call it once" in str(step)
+    assert statements(step, np.ones((4, 3))) == [
+        *("forward:", "t1 = x @ W", "t2 = exp(t1)", "t3 = sum(t2)"),
+        *("backward:", "∂W = xᵀ @ t2"),
+        *("update:", "t4 = −lr", "new W = ∂W × t4 + W"),
+        *("results:", "loss = t3"),
+    ]
+
+
+def test_the_listing_of_values_uses_their_labels_and_is_cut_short():
+    w, b = cr.Value(1.0, label="w"), cr.Value(2.0, label="b")
+    lines = statements(cr.compile(lambda x: (w * x + b).tanh(), params=[w, b]), 3.0)
+    assert any(line.endswith("= w × x + b") for line in lines[: lines.index("backward:")])
+    assert any(line.endswith(" × x") for line in lines[lines.index("backward:") :])
+    step = cr.compile(lambda: sum((w * k).sin() for k in range(2, 1002)), params=[w])
+    assert len(statements(step)) < 100
+    assert "1,000 sin" in str(step)
+
+
+def test_dead_code_constants_and_repeated_work_leave_no_instructions():
+    w, v = cr.Tensor([1.0, 2.0]), cr.Value(1.0)
+
+    def function():
+        w.tan(), v.tan()
+        constant = cr.Tensor([0.5, 1.5]).log() * cr.Tensor(2.0).log()
+        return (w.exp() * constant + w.exp()).sum() * v
+
+    step = cr.compile(function, params=[w, v])
+    text = "\n".join(statements(step))
+    assert (text.count("exp("), text.count("tan("), text.count("log(")) == (1, 0, 0)
+
+
+def test_buffers_are_reused():
+    w = cr.Tensor(np.ones(100))
+
+    def function(x):
+        for _ in range(50):
+            x = np.sqrt(x * x)
+        return (w * x).sum()
+
+    memory = program(cr.compile(function, params=[w]), np.ones(100)).memory
+    assert len(memory) > 100
+    assert len({id(array) for array in memory.values()}) < 10
+
+
+def test_an_update_of_a_large_array_needs_no_large_temporary():
+    w = cr.Tensor(np.ones((300, 1000)))
+    step = cr.compile(lambda x: x[0] @ w[0], nn.Adam([w]))
+    memory = program(step, np.ones((1, 1000))).memory
+    assert max(array.size for array in memory.values()) <= passes.TILE
