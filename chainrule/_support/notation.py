@@ -13,6 +13,8 @@ SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 #: Unicode's invisible brackets. Text between them does not affect the order of the text outside.
 ISOLATE, END_ISOLATE = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
 DIRECTION_MARKS = ISOLATE + END_ISOLATE + "\N{LEFT-TO-RIGHT MARK}\N{RIGHT-TO-LEFT MARK}"
+#: The isolates, and the blocks of Unicode that hold the right-to-left scripts.
+MAY_NEED_ISOLATING = re.compile("[\u0590-\u08ff\u200f\u2068\u2069\ufb1d-\U0001efff]")
 #: These are invisible too, but are part of the spelling of Persian and Indic words.
 JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
@@ -57,6 +59,8 @@ def one_line(label: str) -> str:
 
 def escaped(text: str) -> str:
     """`text` with its control characters made visible."""
+    if text.isprintable():
+        return text
     kept = DIRECTION_MARKS + JOINERS
     return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
 
@@ -67,7 +71,7 @@ def is_right_to_left(character: str) -> bool:
 
 def isolated(text: str) -> str:
     """Isolate Hebrew or Arabic text. Otherwise ∂y/∂a = b is shown with a and b swapped."""
-    if text.isascii():
+    if not MAY_NEED_ISOLATING.search(text):
         return text
     text = balanced(text)
     outside = re.sub(f"{ISOLATE}.*?{END_ISOLATE}", "", text)

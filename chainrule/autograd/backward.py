@@ -28,9 +28,10 @@ def sweep(seeds: Gradients, pull: Pull) -> Gradients:
     Consumers are newer than their inputs, so the newest node that waits is always ready.
     """
     gradients = dict(seeds)
-    waiting = sorted((-node._time, node) for node in seeds)  # A heap, with the newest on top.
+    waiting = sorted([(-node._time, node) for node in seeds])  # A heap, with the newest on top.
     while waiting:
         _, node = heappop(waiting)
+        # The gradient of `x[key]` is kept in a short form until now. Any other stays as it is.
         gradients[node] = upstream = written_out(gradients[node])
         for source, downstream in pull(node, upstream):
             if source in gradients:
@@ -44,13 +45,15 @@ def sweep(seeds: Gradients, pull: Pull) -> Gradients:
 @np.errstate(all="ignore")
 def backward(output: Node, seed: Data) -> None:
     """Set `.grad` on every inner node, and add to it on every leaf."""
-    # `quick_backward` is the same sweep, tuned for speed. In unusual cases it gives None.
-    found = quick_backward(output, seed) or backward_pass({output: seed}, check=True).gradients
-    if not any(node.op is None and node.requires_grad for node in found):
-        raise RuntimeError(
-            "backward() found nothing to differentiate: this result was computed under "
-            "cr.no_grad(), or only from detached nodes and ones with requires_grad=False"
-        )
+    # `quick_backward` is a tuned copy of `sweep`. Under `cr.detect_anomaly()` it steps aside.
+    found = quick_backward(output, seed)
+    if not found:
+        found = backward_pass({output: seed}, check=True).gradients
+        if not any(node.op is None and node.requires_grad for node in found):
+            raise RuntimeError(
+                "backward() found nothing to differentiate: this result was computed under "
+                "cr.no_grad(), or only from detached nodes and ones with requires_grad=False"
+            )
     # Leaves change last, so a rule that raises, or Ctrl-C, leaves their gradients as they were.
     with GRADIENT_LOCK:
         for node, gradient in found.items():
@@ -72,20 +75,23 @@ class BackwardPass(NamedTuple):
 @np.errstate(all="ignore")
 def backward_pass(
     seeds: Gradients,
-    pull: Pull = Node._pull,
+    pull: Pull = lambda node, upstream: node._pull(upstream),
     variables: Sequence[Node] | None = None,
     operands_of: OperandsOf | None = None,
     check: bool = False,
 ) -> BackwardPass:
     """Sweep back to `variables`, or to every leaf. With `check`, `detect_anomaly` looks too."""
-    result = BackwardPass(sweep(seeds, pull), pull, None)
+    found, step, careful = sweep(seeds, pull), pull, None
+    # Skip the rest on a first reading. 0 × inf is nan, even in a branch that is not used; so if
+    # there is a nan, we sweep again with the slower steps of `singular/`.
     if variables is None:
-        variables = [node for node in result.gradients if node.op is None and node.requires_grad]
-    # 0 × inf is nan, even in a branch that is not used. While there is a nan, try more carefully.
-    attempts = careful_attempts(seeds, seeds, variables, operands_of)
-    while holds_nan(map(result.gradients.get, variables)) and (careful := next(attempts, None)):
-        step = careful.instead_of(pull)
-        result = BackwardPass(sweep(seeds, step), step, careful)
+        variables = [node for node in found if node.op is None and node.requires_grad]
+    if holds_nan(map(found.get, variables)):
+        for careful in careful_attempts(seeds, list(seeds), variables, operands_of):
+            step = careful.instead_of(pull)
+            found = sweep(seeds, step)
+            if not holds_nan(map(found.get, variables)):
+                break
     if check:
-        anomaly.check_backward(result.gradients, result.pull)
-    return result
+        anomaly.check_backward(found, step)
+    return BackwardPass(found, step, careful)

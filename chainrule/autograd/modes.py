@@ -2,8 +2,8 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
@@ -37,19 +37,22 @@ state = State()
 any_mode_on: list[None] = []
 
 
-@contextmanager
-def switch(**settings: Any) -> Iterator[None]:
+class switch:
     """Change fields of `state` for the length of a `with` block."""
-    before = {name: getattr(state, name) for name in settings}
-    vars(state).update(settings)
-    unusual = not state.recording or state.lines is not None or state.tracer is not None
-    if unusual:
-        any_mode_on.append(None)
-    try:
-        yield
-    finally:
-        vars(state).update(before)
-        if unusual:
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = settings
+
+    def __enter__(self) -> None:
+        self.before = {name: getattr(state, name) for name in self.settings}
+        vars(state).update(self.settings)
+        self.unusual = not state.recording or state.lines is not None or state.tracer is not None
+        if self.unusual:
+            any_mode_on.append(None)
+
+    def __exit__(self, *error: object) -> None:
+        vars(state).update(self.before)
+        if self.unusual:
             any_mode_on.pop()
 
 

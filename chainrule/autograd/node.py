@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 
 from . import tracing
 from .api.leaving import Guarded
-from .modes import any_mode_on, state, switch
+from .modes import any_mode_on, state, switch  # The modes are `no_grad` and the like.
 from .ops import Op, elementwise
-from .ops.operands import Data, Options, like
+from .ops.operands import Data, Options, in_type_of
 
 #: Every new node reads this clock, so a result is always newer than its inputs.
 clock = itertools.count()
@@ -24,14 +24,17 @@ Edges = list[tuple["Node", Data]]
 class History(NamedTuple):
     """What an op saw when it ran. Later writes to `.data` do not change it."""
 
-    operands: Sequence[Any]  # Nodes and constants, in order.
-    seen: Sequence[Data]  # Their numbers at the time.
+    operands: Sequence[Any]  # Nodes, plain numbers and arrays, in order.
+    seen: Sequence[Data]  # The numbers that they held at the time.
     output: Data
     options: Options  # Such as the axis of a sum.
 
 
 class Node(Guarded):
-    """A result in a computation, which remembers how it was made."""
+    """A result in a computation, which remembers how it was made.
+
+    Its operators come from `Arithmetic` in `api/operators.py`, by way of `Guarded`.
+    """
 
     __slots__ = ("__weakref__", "_calls", "_data", "_frozen", "_label", "_saved", "_time", "op")
 
@@ -41,7 +44,7 @@ class Node(Guarded):
     _saved: History | None
     _time: int
     _frozen: bool  # A frozen leaf is a constant: it takes no gradient.
-    _unfrozen_at = 0  # Ops from before this time send it no gradient.
+    _unfrozen_at = 0  # Ops from before this time send it no gradient. Only a Tensor sets it.
     _label: str
     _calls: Any  # The module calls that returned this node. See `module_calls`.
 
@@ -63,10 +66,11 @@ class Node(Guarded):
     @classmethod
     def _record(cls, op: Op, history: History, tracked: bool = True) -> Self:
         """The node for the result of an op. Under `no_grad` it is a constant."""
+        node = object.__new__(cls)
         if tracked and (not any_mode_on or state.recording):
-            node = cls._make(history.output, op, history)
+            node._start(history.output, op, history)
         else:
-            node = cls._make(history.output)
+            node._start(history.output, None, None)
         if any_mode_on:
             tracing.after_op(node, op, history)
         return node
@@ -88,14 +92,17 @@ class Node(Guarded):
         return positions
 
     def _pull(self, upstream: Data) -> Edges:
-        """One step of backpropagation: given this node's gradient, what each input is sent."""
+        """One step of backpropagation: what each input is sent.
+
+        `upstream` is ∂result/∂this node, and each downstream gradient is a part of ∂result/∂input.
+        """
         edges: Edges = []
         if self.op is not None:
             operands, seen, output, options = self._history()
             positions = self._tracked_inputs()
             downstreams = self.op.pull(positions, upstream, seen, output, options)
             for position, downstream in zip(positions, downstreams):  # noqa: B905
-                edges.append((operands[position], like(seen[position], downstream)))
+                edges.append((operands[position], in_type_of(seen[position], downstream)))
         return edges
 
     # For users
@@ -117,7 +124,7 @@ class Node(Guarded):
 
     @property
     def inputs(self) -> tuple["Node", ...]:
-        """The nodes that the op took, in order. Constants are not nodes, and are left out."""
+        """The nodes that the op took, in order. Plain numbers and arrays are left out."""
         return tuple([item for item in self._history().operands if isinstance(item, Node)])
 
     @property

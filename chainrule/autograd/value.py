@@ -1,4 +1,8 @@
-"""`Value`: one number that remembers how it was computed."""
+"""`Value`: one number that remembers how it was computed.
+
+Its operators are in `api/operators.py`: each picks an op from `ops/elementwise.py` and calls
+`_apply`. The new node is made in `node.py`, and gradients are found in `backward.py`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +15,7 @@ from .ops.operands import Data, Options, real_number
 from .tensor import Tensor
 
 
-@made_fast  # This gives the same results in less time. You can read on as if it were not here.
+@made_fast  # Shortcuts with the same results. Remove this line to step through the plain code.
 class Value(Node):
     """A number that records what is done with it.
 
@@ -39,7 +43,7 @@ class Value(Node):
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> "Value | Tensor":
         """Compute an op, and record it. `a * b` comes here as `multiply` and `(a, b)`."""
         seen = [item._data if isinstance(item, Value) else item for item in operands]
-        if not isinstance(op, Elementwise) or set(map(type, seen)) != {float}:
+        if not isinstance(op, Elementwise) or any(type(x) is not float for x in seen):
             return Tensor._apply(op, operands, options)  # The result may be an array.
         return Value._record(op, History(operands, seen, op.evaluate(seen, options), options))
 
@@ -50,7 +54,7 @@ class Value(Node):
     @property
     def data(self) -> float:
         """The number. Writing to it does not change a graph that is already recorded."""
-        return float(self._read())
+        return self._read()  # type: ignore[return-value]
 
     @data.setter
     def data(self, data: float) -> None:
@@ -82,7 +86,7 @@ class Value(Node):
         return self.grad
 
     def _set_grad(self, gradient: Data) -> None:
-        self.grad = float(gradient)
+        self.grad = gradient  # type: ignore[assignment]
 
     def _clear_grad(self) -> None:
         self.grad = 0.0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..autograd.backward import gradients
-from ..autograd.ops.operands import like
+from ..autograd.ops.operands import in_type_of
 from ..autograd.value import Value
 
 Transform = Callable[[list[Any]], Sequence[Any]]
@@ -30,7 +30,7 @@ def eager_step(
         found.update(zip(values, changed[-1] if values else (), strict=True))
     for p in parameters:
         nothing = 0.0 if isinstance(p, Value) else None
-        p._set_grad(like(p._read(), found[p]) if p in found else nothing)
+        p._set_grad(in_type_of(p._read(), found[p]) if p in found else nothing)
     if optimizer is not None:
         optimizer.step()
     return float(loss.item())

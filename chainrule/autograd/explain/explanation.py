@@ -14,7 +14,7 @@ from ..backward import backward_pass
 from ..graph import ancestors, depths
 from ..node import Node
 from ..ops import Elementwise, Linear
-from ..ops.operands import has_nan, like, read_only, shape_of, written_out
+from ..ops.operands import has_nan, in_type_of, read_only, shape_of, written_out
 from . import formulas, printing
 from .names import name_constants, name_nodes
 
@@ -43,7 +43,9 @@ class Edge:
     @property
     def downstream(self) -> Any:
         """What is sent to `input`. For `x[i]` it is written out only now, as it is mostly zeros."""
-        return read_only(like(self.output._history().seen[self.position], written_out(self._sent)))
+        return read_only(
+            in_type_of(self.output._history().seen[self.position], written_out(self._sent))
+        )
 
     @property
     def formula(self) -> str:
@@ -84,7 +86,7 @@ class Edge:
         matrix = np.zeros((rows, columns))
         with np.errstate(all="ignore"):
             for row in range(rows):
-                unit = like(output, np.eye(1, rows, row).reshape(shape_of(output)))
+                unit = in_type_of(output, np.eye(1, rows, row).reshape(shape_of(output)))
                 pulled = op.pull([self.position], unit, seen, output, options)
                 matrix[row] = np.ravel(written_out(pulled[0]))
         return matrix

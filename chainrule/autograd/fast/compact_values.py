@@ -2,7 +2,8 @@
 
 A plain node keeps a `History`, which is three tuples, and each tuple is more work for Python's
 cycle collector. A *compact* node has one or two inputs, and keeps them in its own slots.
-Its operators do all of their work in one call.
+A neuron's sum from `layer_loop` keeps its operands, their numbers and its result in those slots.
+The operators do all of their work in one call.
 """
 
 # The subclass is made at run time, so mypy cannot see its slots.
@@ -12,7 +13,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..modes import any_mode_on
-from ..node import History, Node, clock
+from ..node import Edges, History, Node, clock
 from ..ops import Elementwise, Op, elementwise
 from ..ops.operands import NO_OPTIONS
 
@@ -53,12 +54,26 @@ def made_fast(plain: Class) -> Class:
             left = self._left
             if type(left) is History:
                 return left
+            if type(left) is tuple:
+                return History(left, self._left_seen, self._right_seen, NO_OPTIONS)
             if left is None:
                 return History((), (), self._data, NO_OPTIONS)
             if self._right is None:
                 return History((left,), (self._left_seen,), self._data, NO_OPTIONS)
             seen = (self._left_seen, self._right_seen)
             return History((left, self._right), seen, self._data, NO_OPTIONS)
+
+        def _pull(self, upstream: float) -> Edges:
+            if self.op is None:
+                return []
+            operands, seen, output, _ = self._history()
+            each, everything = self.op.each, range(len(seen))
+            partials = each(seen, output) if each else self.op.locals(everything, seen, output)
+            return [
+                (source, upstream * local)
+                for source, local in zip(operands, partials)  # noqa: B905
+                if type(source) is not float and (source.op is not None or not source._frozen)
+            ]
 
         def _set_data(self, data: float) -> None:
             if self.op is not None:

@@ -1,12 +1,12 @@
 """`backward.sweep` once more, arranged for graphs of a great many Values.
 
-It has the rules of compact nodes (see `compact_values`) written out in its loop, keeps leaves out
-of the heap, and goes straight on to an input that was made just before its consumer.
+The rules of compact nodes (see `compact_values`) are written out in its loop. And an input that
+was made just before its consumer needs no place in the heap, since it must be the next in turn.
 """
 
 from heapq import heappop, heappush
 from itertools import filterfalse, repeat
-from math import isfinite
+from math import isfinite, isnan
 from operator import mul
 from typing import Any
 
@@ -14,7 +14,6 @@ from ..modes import any_mode_on, state
 from ..node import History, Node
 from ..ops.elementwise import one
 from ..ops.operands import Data, Scattered, has_nan, written_out
-from ..ops.roles import WEIGHS_PAIRS
 
 ZEROS = repeat(0.0)
 
@@ -32,20 +31,22 @@ def quick_backward(output: Node, seed: Data) -> dict[Node, Data] | None:
     has_total = totals.__contains__
     node: Any = output
     upstream: Any = seed
+    held: Any = None  # In `s + w*x`, s waits here for the one step of the product.
+    to_held = 0.0
+    edges: Any
 
     while True:
         left = node._saved
-        if type(left) is History:
-            edges: Any
-            if type(upstream) is not float or node.op.role is not WEIGHS_PAIRS:
+        if (kind := type(left)) is History or kind is tuple:
+            if kind is History:
                 upstream = written_out(upstream) if type(upstream) is Scattered else upstream
                 node._set_grad(upstream)
                 edges = node._pull(upstream)
-            elif upstream or not isfinite(left.output):
-                node.grad, partials = upstream, node.op.each(left.seen, left.output)
-                edges = zip(left.operands, map(mul, repeat(upstream), partials))  # noqa: B905
+            elif upstream or not isfinite(node._right_seen):
+                node.grad, partials = upstream, node.op.each(node._left_seen, node._right_seen)
+                edges = zip(left, map(mul, repeat(upstream), partials))  # noqa: B905
             else:  # Zero changes no total, and behind a ReLU half of all gradients are zero.
-                node.grad, edges = 0.0, zip(filterfalse(has_total, left.operands), ZEROS)  # noqa: B905
+                node.grad, edges = 0.0, zip(filterfalse(has_total, left), ZEROS)  # noqa: B905
             for source, downstream in edges:
                 if source in totals:
                     totals[source] = totals[source] + downstream
@@ -57,12 +58,12 @@ def quick_backward(output: Node, seed: Data) -> dict[Node, Data] | None:
         else:
             node.grad = to_left = to_right = upstream
             right, rules = node._right, node.op.rules
-            if right is None or type(right) is float:
-                if right is None:
-                    to_left = upstream * rules[0](node._left_seen, node._data)
-                elif rules[0] is not one:
-                    to_left = upstream * rules[0](node._left_seen, right, node._data)
-                right, to_right = left, to_left
+            if right is None:
+                right, to_right = left, upstream * rules[0](node._left_seen, node._data)
+            elif type(right) is float:
+                if rules[0] is not one:
+                    to_right = upstream * rules[0](node._left_seen, right, node._data)
+                right = left
             else:
                 if rules[1] is not one:
                     to_right = upstream * rules[1](node._left_seen, node._right_seen, node._data)
@@ -70,27 +71,51 @@ def quick_backward(output: Node, seed: Data) -> dict[Node, Data] | None:
                     if rules[0] is not one:
                         to_left = upstream * rules[0](node._left_seen, node._right_seen, node._data)
                     if left in totals:
-                        totals[left] += to_left
+                        if to_left:
+                            totals[left] += to_left
+                    elif left.op is None:
+                        totals[left] = to_left
+                    elif (
+                        held is None
+                        and left._time + 2 == right._time + 1 == node._time
+                        and right.op is not None
+                        and right not in totals
+                    ):
+                        held, to_held, node, upstream = left, to_left, right, to_right
+                        continue
                     else:
                         totals[left] = to_left
-                        if left.op is not None:
-                            waiting[key := -left._time] = left
-                            heappush(heap, key)
+                        waiting[key := -left._time] = left
+                        heappush(heap, key)
             if right in totals:
-                totals[right] += to_right
+                if to_right:
+                    totals[right] += to_right
             elif right.op is None:
                 totals[right] = to_right
-            elif right._time + 1 == node._time:  # No other node can be newer, and still wait.
+            elif held is None and right._time + 1 == node._time:
                 node, upstream = right, to_right
                 continue
             else:
                 totals[right] = to_right
                 waiting[key := -right._time] = right
                 heappush(heap, key)
+
+        if held is not None:
+            node, upstream, held = held, to_held, None
+            if node not in totals:
+                continue
+            totals[node] += upstream  # The product used it too, so it is on top of the heap.
         if not heap:
             break
         node = waiting.pop(heappop(heap))
         upstream = totals.pop(node)
 
-    found = {leaf: written_out(total) for leaf, total in totals.items() if not leaf._frozen}
-    return None if any(map(has_nan, found.values())) else found
+    found = {leaf: total for leaf, total in totals.items() if not leaf._frozen}
+    if type(seed) is float:
+        return None if isnan(sum(found.values())) else found
+    for leaf, total in found.items():
+        if type(total) is Scattered:
+            found[leaf] = total = written_out(total)
+        if has_nan(total):
+            return None
+    return found

@@ -5,18 +5,18 @@ network spends most of its time in those calls, and here the inputs are read onc
 """
 
 from collections.abc import Sequence
-from operator import mul
+from operator import attrgetter, mul
 from typing import Any
 
 from ..modes import any_mode_on
 from ..module_calls import mark
-from ..node import History, clock
+from ..node import clock
 from ..ops import Elementwise
 from ..ops.elementwise import weighted_sum
-from ..ops.operands import NO_OPTIONS
 from ..value import Value
 
-new, new_tuple = object.__new__, tuple.__new__
+new = object.__new__
+data_of = attrgetter("_data")
 
 
 def record_units(units: Sequence[Any], inputs: Sequence[Any]) -> list[Value] | None:
@@ -24,22 +24,33 @@ def record_units(units: Sequence[Any], inputs: Sequence[Any]) -> list[Value] | N
 
     A unit has weights `w`, a bias `b`, an `activation` that `activate` applies, and `labels`.
     """
-    inputs = [float(x) if isinstance(x, (float, int)) else x for x in inputs]
-    if any_mode_on or not {Value, float}.issuperset(map(type, inputs)):
+    if any_mode_on:
         return None
-    numbers = [x if type(x) is float else x._data for x in inputs]
+    inputs, numbers = list(inputs), []
+    for position, x in enumerate(inputs):
+        if type(x) is Value:
+            numbers.append(x._data)
+        elif isinstance(x, (float, int)):
+            inputs[position] = float(x)
+            numbers.append(inputs[position])
+        else:
+            return None
 
     outputs = []
     for unit in units:
         weights, bias, activation = unit.w, unit.b, unit.activation
-        seen = [w._data for w in weights if type(w) is Value]
-        if len(seen) != len(numbers) or type(bias) is not Value:
+        try:
+            seen = (*map(data_of, weights), *numbers, bias._data)
+        except AttributeError:  # A weight is a plain number.
+            return None
+        data = sum(map(mul, seen, numbers), seen[-1])
+        if len(weights) != len(numbers) or type(data) is not float:
             return None
         start = next(clock)
-        h = z = new(Value)
-        z._data = data = sum(map(mul, seen, numbers), bias._data)
-        history = (*weights, *inputs, bias), (*seen, *numbers, bias._data), data, NO_OPTIONS
-        z._saved = new_tuple(History, history)
+        z: Any = new(Value)
+        h = z
+        z._data = z._right_seen = data
+        z._left, z._left_seen = (*weights, *inputs, bias), seen
         z.op = weighted_sum
         z.grad = 0.0
         z._time = next(clock)

@@ -33,12 +33,13 @@ def define_op(
     rules = [given] if callable(given) else list(given)
     if not isinstance(name, str) or not rules or not all(map(callable, [forward, *rules])):
         raise TypeError("define_op takes a name, a forward function, and one function per input")
+    doc = forward.__doc__
     forward = _forward(forward, name, elementwise=vjps is None)
     if vjps is None:
         rules = [_partial(rule, name, index) for index, rule in enumerate(rules)]
-        return Elementwise(name, forward, *rules, table=USER_OPS)
+        return Elementwise(name, forward, *rules, doc=doc, table=USER_OPS)
     rules = [_vjp(rule, name, index) for index, rule in enumerate(rules)]
-    return Op(name, forward, *rules, table=USER_OPS)
+    return Op(name, forward, *rules, doc=doc, table=USER_OPS)
 
 
 def _guarded(function: Rule, role: str, arguments: str) -> Rule:

@@ -3,6 +3,10 @@
 A row reads: name, forward function, then one partial derivative per input. A partial takes the
 inputs and then the output `y`. Rules call `divide` and `power` in place of `/` and `**`, because
 on plain floats those operators raise where we want inf or nan.
+
+To add an op, write its row here, and `name = unary(elementwise.name)` in `api/operators.py`. Write
+its rules with operators and other rows, not with NumPy. (`: Elementwise` is for the type checker,
+where rows refer to each other.) Outside the library, `cr.define_op` does the same.
 """
 
 import math
@@ -55,9 +59,9 @@ def _power_by_base(a: Any, b: Any, y: Any) -> Any:
 power: Elementwise = Elementwise(
     "power", np.power,
     _power_by_base,
-    lambda a, b, y: masked_product(y, log(a + (a == 0.0))),  # 0ˣ is flat, but for its jump at 0.
+    lambda a, b, y: masked_product(y, log(a + (a == 0.0))),  # 0ˣ is flat, except at x = 0.
     textbook=[_power_by_base, lambda a, b, y: y * log(a)],
-    on_floats=math.pow, advice=roles.POWER)
+    on_floats=math.pow, advice=roles.POWER, doc="a to the power b.")
 
 
 # A product in which a zero wins even against inf or nan, for formulas such as 0·log 0 = 0.
@@ -100,7 +104,7 @@ tan = Elementwise(
 
 def _sech_squared(x: Any) -> Any:
     sech = 1.0 / np.cosh(x)
-    sech *= sech  # An array is spared a copy; a node makes a new node.
+    sech *= sech  # An array is not copied; a node makes a new node.
     return sech
 
 
@@ -141,7 +145,7 @@ gelu = Elementwise(
     doc="x·Φ(x), where Φ is the standard normal distribution function.")
 
 
-# Piecewise functions. `kink` says where the slope is a convention.
+# Piecewise functions. `kink` finds the sharp corners, where the slope is a convention.
 
 relu: Elementwise = Elementwise(
     "relu", lambda x: np.maximum(x, 0.0), lambda x, y: x > 0.0, kink=at_zero, piecewise=True,

@@ -1,7 +1,7 @@
 """What a row of the op table holds.
 
 An op is a forward function and its rules. Each kind of op needs one small fact written down,
-and both modes of differentiation follow from it:
+and both modes of differentiation follow from it. For Values, you only need `Elementwise`.
 
     kind          written once            reverse (pull)         forward (push)
     Elementwise   a partial per input     upstream × partial     Σ tangent × partial
@@ -11,8 +11,12 @@ and both modes of differentiation follow from it:
     Affine        a vjp per input         the vjps               the same, plus the bias's tangent
     Op            a vjp per input         the vjps               the vjps, transposed
 
+A *tangent* is how much a node changes when an input changes; forward mode carries it along.
+A *vjp* (vector-Jacobian product) takes the output's gradient, and gives one input's. For a linear
+op that is its *transpose*: the transpose of a sum, for example, is a broadcast.
+
 A rule uses only operators and other ops. So the same rule gives a gradient when it is handed
-floats or arrays, more graph when it is handed nodes, and a formula when it is handed symbols.
+floats or arrays, more graph when it is handed nodes, and a formula when it is handed names.
 """
 
 import inspect
@@ -21,7 +25,7 @@ from collections.abc import Callable, Sequence
 from contextvars import Context
 from functools import reduce
 from operator import add
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import numpy as np
 from numpy import ndarray
@@ -32,6 +36,7 @@ from .shapes import keep_axes, spread, unbroadcast
 
 Rule = Callable[..., Any]
 Values = Sequence[Any]
+SomeOperand = TypeVar("SomeOperand", bound=Operand)
 
 #: Every built-in op by name, and the latest op of each name that `define_op` made.
 TABLE: dict[str, "Op"] = {}
@@ -255,6 +260,14 @@ class Elementwise(Op):
         super().__init__(name, forward, *rules, **extras)
         self.on_floats = on_floats or forward
 
+    if TYPE_CHECKING:  # A function of one node gives the same kind of node.
+
+        @overload
+        def __call__(self, x: SomeOperand, /) -> SomeOperand: ...
+        @overload
+        def __call__(self, *operands: Any) -> Any: ...
+        def __call__(self, *operands: Any) -> Any: ...
+
     def evaluate(self, values: Values, options: Options) -> Any:
         for value in values:
             if type(value) is not float:
@@ -295,7 +308,7 @@ class Elementwise(Op):
 
 
 class Reduction(Op):
-    """Boils axes down to one number. Its rule is each element's slope: `rule(x, y, **options)`.
+    """Reduces axes to one number. Its rule is each element's slope: `rule(x, y, **options)`.
 
     The rule gets `y` with the reduced axes kept at length 1, so that it broadcasts against `x`.
     It gets every option but `keepdims`.

@@ -39,7 +39,7 @@ def _linear(x: Any, weight: Any, bias: Any) -> Any:
     if x.ndim > 2:
         return _linear(_rows(x), weight, bias).reshape(*x.shape[:-1], len(weight))
     y = _product(x, weight.T)
-    y += bias  # An array is spared a copy; a node makes a new node.
+    y += bias  # An array is not copied; a node makes a new node.
     return y
 
 
@@ -142,7 +142,8 @@ def _by_column(z: Any, t: Any) -> tuple[Any, Any]:
 
 def _cross_entropy(z: Any, t: Any, axis: int, mean: bool) -> Any:
     z, t = _by_column(z, t)
-    terms = masked_product(t, log_softmax.forward(z, axis))
+    multiply = masked_product.forward if type(z) is type(t) is np.ndarray else masked_product
+    terms = multiply(t, log_softmax.forward(z, axis))
     return 0.0 - (terms.sum() / _examples(z, axis) if mean else terms.sum(axis))
 
 

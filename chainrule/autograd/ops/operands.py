@@ -114,7 +114,7 @@ def written_out(gradient: Any) -> Any:
     return result if gradient.dense is None else result + gradient.dense
 
 
-def like(value: Data, gradient: Any) -> Data:
+def in_type_of(value: Data, gradient: Any) -> Data:
     """`gradient` in the type of `value`: a float for a float, and float32 for float32."""
     if type(gradient) is type(value) and (type(value) is float or gradient.dtype is value.dtype):
         return gradient
@@ -131,7 +131,10 @@ def has_nan(value: Any) -> bool:
 
 
 def all_finite(value: Any) -> bool:
-    return math.isfinite(value) if value.ndim == 0 else bool(np.isfinite(value).all())
+    if value.ndim == 0:
+        return math.isfinite(value)
+    flat = value.ravel("K")
+    return math.isfinite(flat.dot(flat)) or bool(np.isfinite(flat).all())  # The first is quicker.
 
 
 def real_number(value: Any) -> float:

@@ -61,7 +61,7 @@ def _largest(x: Any, axis: Axis) -> Any:
 
 
 def _log_of_sum(shifted: Any, axis: Axis) -> Any:
-    """log Σ exp(shifted), where the largest is 0. Its 1 is kept apart, lest it swamp the rest."""
+    """log Σ exp(shifted), where the largest is 0. log1p keeps the small terms next to its 1."""
     top = (shifted == 0.0).astype(shifted.dtype)
     rest = (np.exp(shifted) - top).sum(axis, keepdims=True)
     return np.log1p(rest + (top.sum(axis, keepdims=True) - 1.0))
@@ -88,7 +88,7 @@ def _log_softmax(x: Any, axis: Axis) -> Any:
 
 
 def balanced(gradient: Any, probabilities: Any, axis: Axis) -> Any:
-    """Mend a gradient of the logits, whose entries add up to zero.
+    """Correct a gradient of the logits, whose entries add up to zero.
 
     Where one class has nearly all of the probability, its entry is a difference of two nearly
     equal numbers. Minus the sum of the other entries is the same thing, and loses no digits.

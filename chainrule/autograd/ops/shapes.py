@@ -1,6 +1,7 @@
 """Changing the shape of a gradient. These use only methods that arrays and nodes both have."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,22 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .operands import Axis, Operand, Shape, shape_of
 
+_normalized = lru_cache(normalize_axis_tuple)
+
 
 def axes_of(axis: Axis, ndim: int) -> tuple[int, ...]:
     if type(axis) is int and -ndim <= axis < ndim:
         return (axis % ndim,)
     if axis is None or (ndim == 0 and axis in (0, -1)):  # NumPy lets a scalar have that axis.
         return tuple(range(ndim))
-    return normalize_axis_tuple(axis, ndim)
+    return _normalized(axis, ndim) if type(axis) is tuple else normalize_axis_tuple(axis, ndim)
 
 
 def count_along(shape: Shape, axis: Axis) -> int:
     """How many elements a reduction along `axis` puts into each result."""
     if axis is None:
         return math.prod(shape)
-    return math.prod(shape[position] for position in axes_of(axis, len(shape)))
+    return math.prod([shape[position] for position in axes_of(axis, len(shape))])
 
 
 def shaped(x: Any, shape: Shape) -> Any:

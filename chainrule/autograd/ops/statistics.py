@@ -17,18 +17,21 @@ from .shapes import axes_of, count_along
 
 
 def _sum(x: Any, axis: Axis) -> Any:
+    if type(x) is np.ndarray:
+        return np.add.reduce(x, axis, keepdims=True)  # `sum` only adds a call around this.
     return x.sum(axis, keepdims=True)
 
 
 def _average(x: Any, axis: Axis) -> Any:
-    return _sum(x, axis) / float(count_along(x.shape, axis))
+    total = _sum(x, axis)
+    return total / float(x.size // max(total.size, 1))
 
 
 def centred(x: Any, axis: Axis) -> Any:
     """x − mean(x). Subtracting the first element first makes equal numbers give exactly 0."""
     axes = axes_of(axis, x.ndim)
-    shifted = x - x[tuple(slice(1 if i in axes else None) for i in range(x.ndim))]
-    shifted -= _average(shifted, axis)  # An array is spared a copy; a node makes a new node.
+    shifted = x - x[tuple([slice(1 if i in axes else None) for i in range(x.ndim)])]
+    shifted -= _average(shifted, axis)  # An array is not copied; a node makes a new node.
     return shifted
 
 

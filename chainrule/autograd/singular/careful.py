@@ -18,7 +18,7 @@ from ..node import Edges, Node
 from ..ops import Elementwise, Linear, Reduction, arrays
 from ..ops.elementwise import masked_product, where
 from ..ops.kinds import chain
-from ..ops.operands import Array, has_nan, like, shape_of, written_out
+from ..ops.operands import Array, has_nan, in_type_of, shape_of, written_out
 from ..ops.shapes import spread, unbroadcast
 from .nudge import PRODUCTS, Nudge, after_singular_points, reached_inputs, reached_outputs
 from .slopes import beside_inputs, local_gradients, stacked
@@ -36,7 +36,10 @@ def _data(item: Any) -> Any:
 
 def holds_nan(gradients: Iterable[Any]) -> bool:
     """Whether a plain sweep must be done again. A gradient is a float, an array or a node."""
-    return any(has_nan(_data(gradient)) for gradient in gradients)
+    for gradient in gradients:
+        if gradient != gradient if type(gradient) is float else has_nan(_data(gradient)):
+            return True
+    return False
 
 
 def careful_attempts(
@@ -112,7 +115,9 @@ class Careful:
         for position, (gradient, mask) in zip(positions, sent, strict=True):
             source = operands[position]
             self.live[source] = self.live[source] + mask if source in self.live else mask
-            edges.append((source, gradient if self.operands_of else like(seen[position], gradient)))
+            edges.append(
+                (source, gradient if self.operands_of else in_type_of(seen[position], gradient))
+            )
         return edges
 
     def push(self, node: Node, tangents: dict[int, Any], plainly: Callable[..., Any]) -> Any:

@@ -19,7 +19,7 @@ from ..graph import ancestors
 from ..modes import state, switch
 from ..node import Node, clock
 from ..ops import arrays, elementwise
-from ..ops.operands import as_operand, dtype_of, like, shape_of
+from ..ops.operands import as_operand, dtype_of, in_type_of, shape_of
 from ..ops.shapes import shaped
 from ..tensor import Tensor
 from ..value import Value
@@ -141,18 +141,16 @@ class Run:
 
     def _trainable(self, results: Sequence[Any]) -> bool:
         """Whether any result depends on a trainable leaf from outside `f`."""
-        stack = [item for item in results if isinstance(item, Node)]
-        found = set(stack)
-        while stack:
-            node = stack.pop()
-            if node.op is None:
-                if node._time < self.start and node.requires_grad:
-                    return True
-                continue
-            for source in node._history().operands:
-                if isinstance(source, Node) and source not in found:
-                    found.add(source)
-                    stack.append(source)
+        nodes = [item for item in results if isinstance(item, Node)]
+        found = set(nodes)
+        for node in nodes:  # The list grows as we go.
+            if node.op is not None:
+                for source in node._history()[0]:
+                    if isinstance(source, Node) and source not in found:
+                        found.add(source)
+                        nodes.append(source)
+            elif node._time < self.start and node.requires_grad:
+                return True
         return False
 
     def _require_arguments_used(self) -> None:
@@ -208,7 +206,7 @@ class Run:
         if not state.recording:
             given = list(map(data_of, given))
         return [
-            item if isinstance(item, Node) else like(filled_like(target, 0.0), item)
+            item if isinstance(item, Node) else in_type_of(filled_like(target, 0.0), item)
             for item, target in zip(given, targets, strict=True)
         ]
 

@@ -16,7 +16,7 @@ from ..modes import state, switch
 from ..module_calls import mark_derivative
 from ..node import History, Node, clock
 from ..ops import Op, arrays, elementwise
-from ..ops.operands import Options, dtype_of, like, written_out
+from ..ops.operands import Options, dtype_of, in_type_of, written_out
 from ..singular.careful import Careful, careful_attempts, holds_nan
 from ..tensor import Tensor
 from ..value import Value
@@ -79,7 +79,7 @@ def _conform(value: Any, derivative: Any) -> Any:
         return derivative
     derivative = written_out(derivative)
     if not isinstance(derivative, Node):
-        return like(value, derivative)
+        return in_type_of(value, derivative)
     if type(value) is not float and getattr(derivative, "dtype", None) != value.dtype:
         return arrays.astype(derivative, dtype=value.dtype)
     return derivative

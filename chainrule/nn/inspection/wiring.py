@@ -22,7 +22,7 @@ from ...autograd.node import Node
 from ...autograd.ops import Elementwise
 from ...autograd.ops.arrays import reshape
 from ...autograd.ops.elementwise import step
-from ...autograd.ops.operands import Array, like, shape_of, written_out
+from ...autograd.ops.operands import Array, in_type_of, shape_of, written_out
 from ...autograd.ops.roles import COPIES, MOVES, Product
 from ...autograd.tensor import Tensor
 from ...autograd.value import Value
@@ -144,7 +144,7 @@ class Wiring:
             elif live:
                 # The weights into a unit are its slopes, whichever way round the op takes them.
                 only_this = np.eye(1, node.size, element % node.size).reshape(node.shape)
-                slopes = op.pull(live, like(output, only_this), seen, output, options)
+                slopes = op.pull(live, in_type_of(output, only_this), seen, output, options)
                 for units, slope in zip(sources, map(written_out, slopes), strict=True):
                     for source, weight in zip(units.flat, np.ravel(slope), strict=True):
                         weights[int(source)] += float(weight)
