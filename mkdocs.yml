@@ -6,6 +6,8 @@ markdown_extensions: [tables, pymdownx.superfences]
 exclude_docs: |
   *.py
   __pycache__/
+extra_css: [manual.css]
+hooks: [docs/excerpts.py]
 plugins:
   - search
   - mkdocstrings:
@@ -17,7 +19,7 @@ plugins:
             show_root_heading: true
             heading_level: 2
             separate_signature: true
-            filters: ["!^_", "!^(peek|rewire)$", "^__call__$"]
+            filters: ["!^_", "^__call__$"]
             extensions: [docs/docstrings.py]
 nav:
   - Tour: index.md

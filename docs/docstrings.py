@@ -1,4 +1,4 @@
-"""Shows the API reference what only exists at run time: the docstrings of ops, and star imports."""
+"""Shows the API reference what only exists at run time: the docstrings of ops."""
 
 import inspect
 import re
@@ -29,8 +29,3 @@ class RunTime(griffe.Extension):
             obj.docstring.value = re.sub(
                 example, r"```pycon\n\g<0>\n```", obj.docstring.value, flags=re.M
             )
-
-    def on_package(self, *, pkg, **_):
-        for name in ("nn", "viz"):
-            public = vars(griffe.dynamic_import(f"{pkg.name}.{name}")).items()
-            pkg[name].exports = [k for k, x in public if k[0] != "_" and not inspect.ismodule(x)]

@@ -17,6 +17,7 @@ from ..value import Value
 
 new = object.__new__
 data_of = attrgetter("_data")
+IS_COMPACT = hasattr(Value, "_left")  # False if a reader has taken `made_fast` off.
 
 
 def record_units(units: Sequence[Any], inputs: Sequence[Any]) -> list[Value] | None:
@@ -24,7 +25,7 @@ def record_units(units: Sequence[Any], inputs: Sequence[Any]) -> list[Value] | N
 
     A unit has weights `w`, a bias `b`, an `activation` that `activate` applies, and `labels`.
     """
-    if any_mode_on:
+    if any_mode_on or not IS_COMPACT:
         return None
     inputs, numbers = list(inputs), []
     for position, x in enumerate(inputs):
