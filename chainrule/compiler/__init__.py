@@ -1,21 +1,22 @@
 """The compiler: trace a training step once, and replay it without Python's overhead.
 
-trial, tracing, stand_ins   run the function, and write down its ops
-lowering, symbolic          run the op table's rules on symbols, to get instructions …
-tensors, scalars, tape      … for arrays, and for Values
-passes, program             drop dead code, fuse, share memory, and encode
-machine, host               the numba interpreter that runs any program
-observer, reach             find everything that the function can read …
-libraries, objects          … by whose code it runs, and what kinds of object it holds
-step, captured, settings    choose a program for which none of that has changed
-arguments, plan             feed it, and hand back its results
+Each of these imports only from those below it:
+
+step      chooses a plan that fits the call, or makes a new one
+plan      feeds a program with the parameters, and hands back its results
+lower     runs the op table's rules on symbols, to turn a trace into a program
+trace     runs the function, and writes down its ops
+guards    find everything that the function can read, and notice when it changes
+runtime   the numba interpreter that runs any program
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
+from ..autograd.node import Node
 from ..autograd.parameters import leaves
+from .eager import Optimizer, Transform
 from .errors import CompileError
 
 if TYPE_CHECKING:
@@ -24,12 +25,16 @@ if TYPE_CHECKING:
 __all__ = ["CompileError", "compile"]
 
 
+class Model(Protocol):
+    def parameters(self) -> Iterable[Node]: ...
+
+
 def compile(
-    loss_fn: Callable[..., Any],
-    optimizer: Any = None,
+    loss_fn: Callable[..., Node],
+    optimizer: Optimizer | None = None,
     *,
-    params: Any = None,
-    transform: Callable[[list[Any]], Sequence[Any]] | None = None,
+    params: Model | Node | Iterable[Node] | None = None,
+    transform: Transform | None = None,
 ) -> "Step":
     """Turn a function that returns a loss into a fast training step.
 
@@ -52,9 +57,9 @@ def compile(
         )
     if (optimizer is None) == (params is None):
         raise TypeError("compile takes either optimizer=, or params= for the gradients alone")
-    parameters = leaves(params) if optimizer is None else _parameters_of(optimizer)
-    if not parameters:
-        raise ValueError("compile got no parameters; pass model.parameters()")
+    if optimizer is not None:
+        _check_optimizer(optimizer)
+    parameters = leaves(params if optimizer is None else optimizer.params)
     if find_spec("numba") is None:
         raise ImportError('cr.compile needs numba; install it with: pip install "chainrule[fast]"')
     from .step import Step  # numba is slow to import.
@@ -62,7 +67,7 @@ def compile(
     return Step(loss_fn, parameters, optimizer, transform)
 
 
-def _parameters_of(optimizer: Any) -> list[Any]:
+def _check_optimizer(optimizer: object) -> None:
     if not all(hasattr(optimizer, name) for name in ("params", "lr", "state", "update")):
         raise TypeError(
             f"expected an optimiser such as nn.SGD, got {optimizer!r:.60}; "
@@ -73,4 +78,3 @@ def _parameters_of(optimizer: Any) -> list[Any]:
             f"{type(optimizer).__name__} has a step method of its own, which a compiled step would "
             "not run. Put the rule in update, or compile with params= and call step() yourself."
         )
-    return list(optimizer.params)

@@ -5,20 +5,32 @@ often finds the true number behind it, as it does for the unused branch of a `wh
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..autograd.backward import gradients
-from ..autograd.ops.operands import in_type_of
+from ..autograd.ops.operands import Data, like
 from ..autograd.value import Value
 
-Transform = Callable[[list[Any]], Sequence[Any]]
+Transform = Callable[[list[Data]], Sequence[Data]]
+
+
+class Optimizer(Protocol):
+    """What a step needs of `nn.Optimizer`."""
+
+    params: list[Any]
+    lr: float
+    state: list[dict[str, Data]]
+
+    def update(self, parameter: Data, gradient: Data, state: dict[str, Data], lr: Data) -> Any: ...
+
+    def step(self) -> None: ...
 
 
 @np.errstate(all="ignore")
 def eager_step(
-    loss: Any, parameters: Sequence[Any], optimizer: Any, transform: Transform | None
+    loss: Any, parameters: Sequence[Any], optimizer: Optimizer | None, transform: Transform | None
 ) -> float:
     found = gradients(loss)
     tensors = [p for p in parameters if p in found and not isinstance(p, Value)]
@@ -29,8 +41,9 @@ def eager_step(
         found.update(zip(tensors, changed, strict=False))
         found.update(zip(values, changed[-1] if values else (), strict=True))
     for p in parameters:
-        nothing = 0.0 if isinstance(p, Value) else None
-        p._set_grad(in_type_of(p._read(), found[p]) if p in found else nothing)
+        p._clear_grad()
+        if p in found:
+            p._set_grad(like(p._read(), found[p]))
     if optimizer is not None:
         optimizer.step()
     return float(loss.item())

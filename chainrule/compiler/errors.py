@@ -1,8 +1,9 @@
-"""The compiler's one error, and the line of the user's code that it points to."""
+"""The compiler's errors, and the line of the user's code that they point to."""
 
 import inspect
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 from .libraries import Origin, origin_of
@@ -29,6 +30,20 @@ def error_at(problem: str, frames: Iterable[tuple[FrameType, int]]) -> CompileEr
 def error_here(problem: str) -> CompileError:
     """An error that names the user's line that is running now."""
     return error_at(problem, traceback.walk_stack(inspect.currentframe()))
+
+
+@contextmanager
+def on_symbols(what: str) -> Iterator[None]:
+    """For code that was written for numbers and now runs on symbols: explain any failure."""
+    try:
+        yield
+    except CompileError:
+        raise
+    except Exception as error:
+        raise CompileError(
+            f"{what} cannot be traced: {error}. Write it with operators and cr functions only, "
+            "and with cr.where in place of if."
+        ) from error
 
 
 def not_repeatable(how: str) -> str:

@@ -1,10 +1,10 @@
-"""A program wired to its parameters: it gathers their data, runs, and hands back the results.
+"""A program connected to its parameters: it gathers their data, runs, and hands back the results.
 
 The program only reads its inputs, and writes to new arrays. Nothing is handed back until it has
 finished, so a failed check changes nothing, and graphs recorded earlier keep their numbers.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, compress
 from operator import attrgetter
 from typing import Any
@@ -16,8 +16,8 @@ from ..autograd.ops import arrays
 from ..autograd.ops.operands import FLOAT64, Shape, dtype_of, shape_of
 from ..autograd.ops.shapes import shaped, spread
 from ..autograd.value import Value
-from .eager import Transform
-from .errors import CompileError, NotFinite
+from .eager import Optimizer, Transform
+from .errors import CompileError, NotFinite, on_symbols
 from .guards.arguments import FLOATS, Arguments
 from .lower.instructions import Buffer, Call, View
 from .lower.lowering import Lowering
@@ -27,6 +27,8 @@ from .trace.recording import Trace
 NUMBERS = {float, int}
 data_of, frozen_of = attrgetter("_data"), attrgetter("_frozen")
 layout_of = attrgetter("shape", "dtype")
+#: One Tensor, or all of the Values, and the symbol for their gradient.
+Group = tuple[list[Any], Any]
 
 
 class Results:
@@ -58,7 +60,7 @@ class Plan:
         trace: Trace,
         arguments: int,
         parameters: list[Any],
-        optimizer: Any,
+        optimizer: Optimizer | None,
         transform: Transform | None,
     ) -> None:
         self.parameters, self.optimizer = parameters, optimizer
@@ -80,22 +82,20 @@ class Plan:
                 place = results.array(lowering.symbols[event.slot], event.dtype, "buffer")
                 self.new_data.append((event.action, place))
 
-        groups = self._gradients(lowering, transform, results)
+        groups = self._add_gradients(lowering, transform, results)
         reached = {node for node, _ in self.new_gradients}
-        self.unreached = [
-            (p, 0.0 if isinstance(p, Value) else None) for p in parameters if p not in reached
-        ]
+        self.unreached = [p for p in parameters if p not in reached]
         if optimizer is not None:
-            self._update(lowering, groups, results)
+            self._add_update(optimizer, lowering, groups, results)
         first = len(trace.early.intersection(trace.inputs))
-        given = first - len(self.tensors)  # The signature has vouched for the arguments.
+        given = first - len(self.tensors)  # The signature already covers the arguments.
         self.drawn = slice(first, first)
         self.layout = lowering.layout[given:first] + lowering.layout[first + len(self.draws) :]
-        self.program = self._finished(lowering, results)
+        self.program = self._make_program(lowering, results)
 
-    def _gradients(
+    def _add_gradients(
         self, lowering: Lowering, transform: Transform | None, results: Results
-    ) -> list[tuple[list[Any], Any]]:
+    ) -> list[Group]:
         """Each Tensor that has a gradient, and all of the Values together, with that gradient."""
         groups, gradients = [[node] for node in lowering.gradients], [*lowering.gradients.values()]
         if values := [p for p in self.parameters if isinstance(p, Value) and p.requires_grad]:
@@ -104,7 +104,8 @@ class Plan:
         if transform is not None:
             lowering.builder.origin = ("update", "transform")
             shapes = list(map(shape_of, gradients))
-            gradients = list(_traced("the transform", transform, gradients))
+            with on_symbols("the transform"):
+                gradients = list(transform(gradients))
             if (found := list(map(shape_of, gradients))) != shapes:
                 raise CompileError(f"the transform must give shapes {shapes}, but gave {found}")
         for nodes, gradient in zip(groups, gradients, strict=True):
@@ -112,25 +113,25 @@ class Plan:
             self.new_gradients += zip(nodes, places, strict=True)
         return list(zip(groups, gradients, strict=True))
 
-    def _update(
-        self, lowering: Lowering, groups: list[tuple[list[Any], Any]], results: Results
+    def _add_update(
+        self, optimizer: Optimizer, lowering: Lowering, groups: list[Group], results: Results
     ) -> None:
         """Run the optimiser's own `update` on symbols."""
         builder, rate = lowering.builder, lowering.number("lr")
-        builder.origin = ("update", type(self.optimizer).__name__)
-        self.keys, entries = _flattened(self.optimizer.state)
+        builder.origin = ("update", type(optimizer).__name__)
+        self.keys, entries = _flattened(optimizer.state)
         self.types = list(map(type, entries))
         self.is_number = [kind in NUMBERS for kind in self.types]
         self.is_array = [not number for number in self.is_number]
         positions = {node: position for position, node in enumerate(self.parameters)}
         states = [
             {key: _state_symbol(lowering, key, x) for key, x in state.items()}
-            for state in self.optimizer.state
+            for state in optimizer.state
         ]
         for nodes, gradient in groups:
             places = [positions[node] for node in nodes]
             old, name = [states[place] for place in places], lowering.name(nodes[0])
-            data, state = _updated(self.optimizer, lowering, nodes, gradient, old, rate)
+            data, state = _updated(optimizer, lowering, nodes, gradient, old, rate)
             self.new_data += zip(nodes, _places(nodes, data, f"new {name}", results), strict=True)
             columns = [
                 _places(nodes, entry, f"new {key} of {name}", results, own_type=True)
@@ -140,7 +141,7 @@ class Plan:
                 for place, *row in zip(places, *columns, strict=True):
                     self.new_states.append((place, list(zip(state, row, strict=True))))
 
-    def _finished(self, lowering: Lowering, results: Results) -> Program:
+    def _make_program(self, lowering: Lowering, results: Results) -> Program:
         builder, ports = lowering.builder, len(lowering.layout)
         builder.origin = ("results", "")
         self.numbers_in = lowering.numbers.data = np.zeros(lowering.numbers.size)
@@ -192,12 +193,13 @@ class Plan:
         results: list[Any] = self.numbers_out.tolist() + outputs
         for node, place in self.new_gradients:
             node._set_grad(results[place])
-        for node, nothing in self.unreached:
-            node._set_grad(nothing)
+        for node in self.unreached:
+            node._clear_grad()
         for node, place in self.new_data:
             node._set_data(results[place])
-        for position, places in self.new_states:
-            optimizer.state[position] = {key: results[place] for key, place in places}
+        if optimizer is not None:
+            for position, places in self.new_states:
+                optimizer.state[position] = {key: results[place] for key, place in places}
         return results[0]  # type: ignore[no-any-return]
 
 
@@ -207,12 +209,14 @@ def _updated(
     """The next data and state of one Tensor, or of all of the Values as a vector."""
     role, data = f"{type(optimizer).__name__}.update", lowering.data(nodes)
     if not isinstance(nodes[0], Value):
-        return _traced(role, optimizer.update, data, gradient, states[0], rate)
+        with on_symbols(role):
+            return optimizer.update(data, gradient, states[0], rate)
     if any(state.keys() != states[0].keys() for state in states):
-        raise CompileError(f"{role} must remember the same things of every Value")
+        raise CompileError(f"{role} must keep the same keys in the state of every Value")
     together = {key: arrays.stack(*(state[key] for state in states)) for key in states[0]}
     start = len(lowering.builder.instructions)
-    result = _traced(role, optimizer.update, data, gradient, together, rate)
+    with on_symbols(role):
+        result = optimizer.update(data, gradient, together, rate)
     for step in lowering.builder.instructions[start:]:
         if getattr(step.settings, "name", step.name).startswith(("reduce", "matmul")):
             raise CompileError(f"{role} must work element by element, to be compiled for Values")
@@ -245,14 +249,3 @@ def _places(
         return results.floats(symbol)
     dtype = dtype_of([symbol if own_type else node])
     return [results.array(symbol, dtype, name)]
-
-
-def _traced(role: str, function: Callable[..., Any], *symbols: Any) -> Any:
-    try:
-        return function(*symbols)
-    except CompileError:
-        raise
-    except Exception as error:
-        raise CompileError(
-            f"{role} cannot be traced: {error}. Write it with operators and cr functions only."
-        ) from error

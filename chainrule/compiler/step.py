@@ -1,4 +1,4 @@
-"""`Step`: a compiled training step, which keeps a plan for each situation that it has met."""
+"""`Step`: a compiled training step, which keeps one plan for each kind of call."""
 
 import threading
 import warnings
@@ -9,18 +9,19 @@ from functools import partial
 from typing import Any
 
 from ..autograd.modes import any_mode_on, state, switch
+from ..autograd.node import Node
 from ..autograd.ops.kinds import USER_OPS
-from .eager import Transform, eager_step
+from .eager import Optimizer, Transform, eager_step
 from .errors import CompileError, NotFinite, not_repeatable
 from .guards.arguments import Arguments
 from .guards.captured import Captured
-from .guards.reach import Unwatched
+from .guards.reach import Reach, Unwatched
 from .libraries import Origin, origin_of, origin_of_class
 from .lower import listing
 from .plan import Plan
 from .trace.trial import Trial
 
-#: Plans are kept for this many situations, and the least recently used is dropped first.
+#: This many plans are kept. The least recently used is dropped first.
 MAX_PLANS = 32
 #: A step that has had to compile this many calls in a row is slower than eager code.
 MISSES_BEFORE_WARNING = 12
@@ -43,9 +44,9 @@ class Step(Unwatched):
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., Node],
         parameters: list[Any],
-        optimizer: Any,
+        optimizer: Optimizer | None,
         transform: Transform | None,
     ) -> None:
         self.function, self.optimizer, self.transform = function, optimizer, transform
@@ -56,7 +57,7 @@ class Step(Unwatched):
         self._integers_are_data = True
         self._lock = threading.RLock()  # A program has one set of temporaries.
 
-    def __call__(self, *args: Any, **keywords: Any) -> float:
+    def __call__(self, *args: object, **keywords: object) -> float:
         if any_mode_on and (not state.recording or state.lines is not None or state.tracer):
             raise CompileError(
                 "a compiled step cannot run under no_grad or detect_anomaly, or inside a function "
@@ -132,7 +133,7 @@ class Step(Unwatched):
         # Then we do this once more, so that the guard covers that code too.
         for _ in range(2):
             known = len(observer.watched)
-            captured = Captured(roots, observer, self._parameters, optimizer)
+            captured = Reach(roots, observer, self._parameters, optimizer).captured
             del trace  # One graph at a time is enough.
             trace = trial.trace()
             if not trace.matches(outline):
@@ -163,15 +164,14 @@ class Step(Unwatched):
     def __str__(self) -> str:
         if not self._entries:
             return f"{self!r}: call it once, and it will have a program to list"
-        instructions = self._entries[0].plan.program.instructions
-        return listing.text([item for item in instructions if item.origin[0] != "checks"])
+        return listing.text(self._entries[0].plan.program.instructions)
 
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", type(self.function).__name__)
         return f"<compiled step of {name}>"
 
 
-def _is_built_in(optimizer: Any) -> bool:
+def _is_built_in(optimizer: Optimizer | None) -> bool:
     return optimizer is None or (
         origin_of_class(type(optimizer)) is Origin.TRUSTED
         and origin_of(getattr(optimizer.update, "__globals__", {})) is Origin.TRUSTED

@@ -104,17 +104,15 @@ class Arguments:
     def rebuilt(self, replace: Callable[[Any, Any], Any]) -> tuple[list[Any], dict[str, Any]]:
         """The arguments, with `replace(item, data)` for each item, in the order of the data."""
 
-        def rebuild(item: Any, inside: bool = True) -> Any:
+        def rebuild(item: Any, inside: bool = False) -> Any:
             if type(item) in DICTS:
-                return {key: rebuild(x) for key, x in item.items()}
+                return {key: rebuild(x, True) for key, x in item.items()}
             if type(item) in (list, tuple) or _is_named_tuple(item):
-                return getattr(item, "_make", type(item))([rebuild(x) for x in item])
+                return getattr(item, "_make", type(item))([rebuild(x, True) for x in item])
             return replace(item, self._data(item, inside))
 
         args, keywords = self.given
-        return [rebuild(x, False) for x in args], {
-            k: rebuild(x, False) for k, x in keywords.items()
-        }
+        return list(map(rebuild, args)), {name: rebuild(x) for name, x in keywords.items()}
 
 
 def _is_named_tuple(item: Any) -> bool:

@@ -5,32 +5,50 @@ its objects. So we note what is in each place that it can reach, and look again 
 """
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, repeat
 from operator import is_
 from typing import Any
 
-from ...autograd.node import Node
 from .objects import ATOMS
-from .observer import Observer
-from .reach import Reach
 
 MISSING = repeat(object())
 
 
-class Captured(Reach):
-    """All that a function can read, as it is now."""
+class Captured:
+    """The places that a function can read, and what they held when `remember` was called."""
 
-    def __init__(
-        self, roots: Iterable[Any], observer: Observer, parameters: Iterable[Node], optimizer: Any
-    ) -> None:
-        super().__init__(roots, observer, parameters, optimizer)
+    def __init__(self, generators: list[Any]) -> None:
+        self.generators = generators
+        self.collections: list[Any] = []
+        #: By the owner's id and a name: the owner, and the path as the user would write it.
+        self.attributes: dict[tuple[int, str], tuple[Any, str]] = {}
+        self.entries: dict[tuple[int, str], tuple[dict[str, Any], str]] = {}
+        self.contents: list[tuple[Callable[[], Any], Any, str]] = []
+        #: The name by which the user would know each collection, by id.
+        self.paths: dict[int, str] = {}
+        #: Everything that was reached, by id. It is kept alive, so that no id is used again.
+        self.seen: dict[int, Any] = {}
+
+    def add_collection(self, collection: Any, path: str) -> None:
+        self.collections.append(collection)
+        self.paths[id(collection)] = path
+
+    def add_content(self, read: Callable[[], Any], path: str) -> None:
+        self.contents.append((read, read(), path))
+
+    def remember(self) -> None:
+        # Flat lists, so that `_items` can read them with no Python loop.
+        self.owners = [owner for owner, _ in self.attributes.values()]
+        self.names = [name for _, name in self.attributes]
+        self.namespaces = [namespace for namespace, _ in self.entries.values()]
+        self.keys = [key for _, key in self.entries]
         self.lengths, self.items = list(map(len, self.collections)), list(self._items())
         self.random_states = pickle.dumps(self.generators)
 
     def _items(self) -> Iterator[Any]:
         return chain(
-            map(getattr, self.owners, self.attributes, MISSING),
+            map(getattr, self.owners, self.names, MISSING),
             map(dict.get, self.namespaces, self.keys, MISSING),
             *self.collections,
         )
@@ -53,8 +71,7 @@ class Captured(Reach):
         for collection, length in zip(self.collections, self.lengths, strict=True):
             if len(collection) != length:
                 return self.paths[id(collection)]
-        owners = map(id, self.owners + self.namespaces)
-        paths = [self.paths[key] for key in zip(owners, self.attributes + self.keys, strict=True)]
+        paths = [path for _, path in (*self.attributes.values(), *self.entries.values())]
         for collection in self.collections:
             paths += [self.paths[id(collection)]] * len(collection)
         for path, now, before in zip(paths, self._items(), self.items, strict=True):

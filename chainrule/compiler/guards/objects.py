@@ -83,10 +83,6 @@ def can_be_read(iterator: Any) -> bool:
     return not isinstance(iterator, io.IOBase) or (not iterator.closed and iterator.readable())
 
 
-def is_empty_cell(cell: types.CellType) -> bool:
-    return not gc.get_referents(cell)
-
-
 def context_value(variable: ContextVar[Any]) -> list[Any]:
     try:
         return [variable.get()]

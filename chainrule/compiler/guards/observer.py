@@ -55,6 +55,8 @@ class Observer:
         #: The random generators that functions returned, such as the shared one of `nn`.
         self.generators: dict[int, np.random.Generator] = {}
         self.refusal: CompileError | None = None
+        #: Generators that asked the system for a seed, with the error in case they keep it.
+        self._seeded_by_system: list[tuple[np.random.MT19937, CompileError]] = []
         self._trusted: set[int] = set()
         self._pure: set[str] = set()
         self._ignoring: tuple[FrameType, tuple[str, ...]] | None = None  # Until these events.
@@ -80,6 +82,9 @@ class Observer:
                 previous.enable()
             else:
                 sys.setprofile(previous)
+            for generator, error in self._seeded_by_system:
+                if generator.seed_seq is not None:  # A seed from the user would have replaced it.
+                    self.refusal = self.refusal or error
 
     def _event(self, frame: FrameType, event: str, value: Any) -> None:
         if self._ignoring:
@@ -117,7 +122,11 @@ class Observer:
             self._pure.add(function.__qualname__)
         elif function.__name__ != "urandom":
             self._refuse(impure_call(function), frame)
-        elif not _seeds_random_state(frame):
+        elif generator := _generator_being_made():
+            # `np.random.RandomState(seed)` asks the system for a seed too, and then drops it.
+            error = error_at(UNSEEDED, traceback.walk_stack(frame))
+            self._seeded_by_system.append((generator, error))
+        else:
             self._refuse(UNSEEDED, frame)
 
     def _refuse(self, problem: str, frame: FrameType) -> None:
@@ -152,10 +161,7 @@ def impure_call(function: Any) -> str:
     )
 
 
-def _seeds_random_state(frame: FrameType) -> bool:
-    """`np.random.RandomState(seed)` asks the system for a seed as well, and then drops it."""
-    if frame.f_code is not random.SystemRandom.getrandbits.__code__ or not frame.f_back:
-        return False
-    code, position = frame.f_back.f_code, frame.f_back.f_lasti
-    argument_count = code.co_code[position + 1]
-    return "RandomState" in code.co_names and argument_count > 0
+def _generator_being_made() -> np.random.MT19937 | None:
+    """The bit generator of a new `RandomState`, whose state is all zeros until it is seeded."""
+    generators = (item for item in gc.get_objects() if type(item) is np.random.MT19937)
+    return next((item for item in generators if not item.state["state"]["key"].any()), None)

@@ -30,6 +30,7 @@ from ...autograd.ops import TABLE, Op
 from ..errors import CompileError, not_repeatable
 from ..libraries import Origin, is_mutable_class, origin_of, origin_of_class
 from . import objects
+from .captured import Captured
 from .objects import ATOMS, CACHED_FUNCTION, COLLECTIONS, GENERATORS, STATELESS, WRAPPERS
 from .observer import Observer, impure_call, is_pure
 
@@ -40,7 +41,7 @@ MODULE_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR"}
 REFLECTION = {"getattr", "hasattr", "vars", "dir", "__dict__", "attrgetter"}
 #: These call a function from C, and the observer misses that call if the function is in C too.
 C_CALLERS = {"map", "filter", "iter", "sorted", "reduce", "starmap", "partial", "defaultdict"}
-#: Libraries' objects lead everywhere. Attributes that no code names are followed only this deep.
+#: Libraries' objects refer to many others. Attributes that no code names are followed this deep.
 MAX_UNNAMED_DEPTH = 2
 #: The attributes of an optimiser that change in every step.
 CHANGING = {"lr", "state"}
@@ -61,7 +62,7 @@ class Place(NamedTuple):
 
 
 class Reach:
-    """The places that a function can read: collections, attributes, globals and other contents.
+    """Finds the places that a function can read, and lists them in `captured`.
 
     The parameters' gradients and the optimiser's `lr` and `state` change in every step, and the
     plan handles them. The last two are listed only if the user's code might read them itself.
@@ -72,27 +73,17 @@ class Reach:
     ) -> None:
         self.observer, self.optimizer = observer, optimizer
         self.parameters = set(map(id, parameters))
-        # The places to look at. `paths` has the name by which the user would know each one.
-        self.collections: list[Any] = []
-        self.owners: list[Any] = []
-        self.attributes: list[str] = []
-        self.namespaces: list[dict[str, Any]] = []
-        self.keys: list[str] = []
-        self.contents: list[tuple[Callable[[], Any], Any, str]] = []
-        self.paths: dict[Any, str] = {}
-        self.generators: list[Any] = [np.random.get_bit_generator(), random.random.__self__]  # type: ignore[attr-defined]
-        self.generators += observer.generators.values()
-        #: Everything that was reached, by id. It is kept alive, so that no id is used again.
-        self.seen: dict[int, Any] = {}
+        shared = [np.random.get_bit_generator(), random.random.__self__]  # type: ignore[attr-defined]
+        self.captured = Captured([*shared, *observer.generators.values()])
 
         code = list(observer.watched.values())
         self.names = {name for part, _ in code for name in _names_in(part)}
         self.qualified_names: set[str] = set()  # Those that may follow a module, as in np.pi.
         own = [part for part, namespace in code if origin_of(namespace) is not Origin.STANDARD]
-        self.reflects = any(REFLECTION.intersection(part.co_names) for part in own)
+        self.uses_reflection = any(REFLECTION.intersection(part.co_names) for part in own)
         users = [part.co_names for part, namespace in code if origin_of(namespace) is Origin.USER]
         #: The names of functions that the user's code might hand to `map` or the like.
-        self.handed_on = {name for names in users if C_CALLERS & set(names) for name in names}
+        self.callbacks = {name for names in users if C_CALLERS & set(names) for name in names}
         self._named: deque[tuple[Any, Place]] = deque()
         self._unnamed: deque[tuple[Any, Place]] = deque()
         for root in roots:
@@ -106,6 +97,7 @@ class Reach:
         for function in self._unreached_functions():
             self._add(function, Place(function.__name__))
         self._walk()
+        self.captured.remember()
 
     def _add(self, item: Any, place: Place) -> None:
         if type(item) not in ATOMS:
@@ -115,14 +107,16 @@ class Reach:
         """Named objects go first, so that one which is reached in both ways counts as named."""
         while queue := self._named or self._unnamed:
             item, place = queue.popleft()
-            if id(item) not in self.seen:
-                self.seen[id(item)] = item
+            if id(item) not in self.captured.seen:
+                self.captured.seen[id(item)] = item
                 self._visit(item, place)
 
     def _unreached_functions(self) -> list[types.FunctionType]:
         """Functions that ran although no path leads to them, such as a method added to Tensor."""
         code = self.observer.watched.values()
-        reached = self.seen.keys() | {id(inner) for part, _ in code for inner in part.co_consts}
+        reached = self.captured.seen.keys() | {
+            id(inner) for part, _ in code for inner in part.co_consts
+        }
         missing = [
             part
             for part, namespace in code
@@ -142,7 +136,7 @@ class Reach:
         elif kind is types.FunctionType:
             self._function(item, place)
         elif kind is types.BuiltinFunctionType:
-            if place.named and item.__name__ in self.handed_on and not is_pure(item):
+            if place.named and item.__name__ in self.callbacks and not is_pure(item):
                 raise CompileError(impure_call(item))
             if not isinstance(item.__self__, types.ModuleType):
                 self._add(item.__self__, place)
@@ -160,15 +154,14 @@ class Reach:
         elif issubclass(kind, weakref.ref):
             self._references(lambda: [item()], place)
         elif issubclass(kind, GENERATORS):
-            self.generators.append(item)
+            self.captured.generators.append(item)
         elif issubclass(kind, np.ndarray | np.void):
             self._array(item, place)
         elif hasattr(kind, "__array__") and origin_of_class(kind) is Origin.TRUSTED:
             self._snapshot(item, place)
         elif item is sys.modules:  # It leads to every loaded module, so take those that are named.
-            for name in (
-                self.names | {x.get("__name__", "") for x in self.namespaces}
-            ) & item.keys():
+            modules = {x.get("__name__", "") for x, _ in self.captured.entries.values()}
+            for name in (self.names | modules) & item.keys():
                 self._add(item[name], place)
         elif not objects.has_hidden_state(kind):
             self._object(item, place)
@@ -180,7 +173,7 @@ class Reach:
 
     def _globals(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
         if "globals" in code.co_names:
-            self._whole(namespace, Place("globals()"))
+            self._namespace(namespace, Place("globals()"))
         for before, instruction in pairwise(dis.get_instructions(code)):
             name = instruction.argval
             if instruction.opname in ATTRIBUTE_INSTRUCTIONS and before.opname in MODULE_LOADS:
@@ -188,7 +181,7 @@ class Reach:
             if instruction.opname in GLOBAL_INSTRUCTIONS:
                 self._entry(namespace, name, Place(name))
                 if getattr(vars(builtins).get(name, abs), "__module__", None) != "builtins":
-                    self._entry(vars(builtins), name, Place(name))  # Somebody has put it there.
+                    self._entry(vars(builtins), name, Place(name))  # Other code has added it.
             elif instruction.opname == "IMPORT_NAME":
                 package = namespace.get("__package__") or ""
                 # `import a.b` gives a, and a relative import starts from an enclosing package.
@@ -201,12 +194,13 @@ class Reach:
     def _function(self, function: types.FunctionType, place: Place) -> None:
         code, name = function.__code__, function.__name__
         watched = (id(code), id(function.__globals__)) in self.observer.watched
-        if vars(function) or (watched and self.reflects):
-            self._whole(vars(function), place._replace(path=name))
+        if vars(function) or (watched and self.uses_reflection):
+            self._namespace(vars(function), place._replace(path=name))
         if id(code) not in self.observer.ran:
             return
         for variable, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            self._attribute(cell, "cell_contents", Place(variable))
+            if gc.get_referents(cell):  # It is empty if the variable has no value yet.
+                self._attribute(cell, "cell_contents", Place(variable))
         if watched:
             self._attribute(function, "__code__", Place(f"the code of {name}"))
             for attribute in ("__defaults__", "__kwdefaults__"):
@@ -216,12 +210,12 @@ class Reach:
     def _module(self, module: types.ModuleType, place: Place) -> None:
         namespace, origin = vars(module), origin_of(vars(module))
         place = place._replace(path=module.__name__)
-        if self.reflects and origin in (Origin.USER, Origin.INSTALLED):
-            self._whole(namespace, place)
+        if self.uses_reflection and origin in (Origin.USER, Origin.INSTALLED):
+            self._namespace(namespace, place)
         elif place.named or origin is Origin.USER:
             # `np.sum` is watched where the code says so, but not because it says `x.sum()`.
             others = set() if origin is Origin.TRUSTED else self.names
-            if origin is Origin.STANDARD:  # To name the module `time` is not to name `time.time`.
+            if origin is Origin.STANDARD:  # Code that says `time` need not use `time.time`.
                 others = others - {module.__name__}
             for name in (self.qualified_names | others) & namespace.keys():
                 self._entry(namespace, name, self._inside(place, name, None))
@@ -237,7 +231,7 @@ class Reach:
             self._add(other, place)
         watched = origin is Origin.USER or (origin is Origin.INSTALLED and place.named)
         if watched and is_mutable_class(kind):
-            self._watch(vars(kind).values(), f"an attribute of {kind.__name__}")
+            self.captured.add_collection(vars(kind).values(), f"an attribute of {kind.__name__}")
             for name, value in vars(kind).items():
                 # Python's own entries, such as __annotations__, matter only if code names them.
                 if name in self.names or callable(value) or not name.startswith("__"):
@@ -258,13 +252,13 @@ class Reach:
             if name != "dtype" or id(node) not in self.parameters:
                 self._attribute(node, name, Place(f"{place.path}.{name}"))
         if "grad" in self.names and id(node) not in self.parameters:
-            self._content(lambda: pickle.dumps(node._read_grad()), f"{place.path}.grad")
+            self.captured.add_content(lambda: pickle.dumps(node._read_grad()), f"{place.path}.grad")
         if objects.is_user_class(type(node)):
             self._add(type(node), place)
-            self._whole(getattr(node, "__dict__", {}), place)
+            self._namespace(getattr(node, "__dict__", {}), place)
 
     def _array(self, array: Any, place: Place) -> None:
-        self._content(lambda: (array.tobytes(), array.shape, array.dtype), place.path)
+        self.captured.add_content(lambda: (array.tobytes(), array.shape, array.dtype), place.path)
         if array.dtype.hasobject:  # Its bytes are addresses; the list keeps those objects alive.
             self._add(np.ravel(array).tolist(), place)
         if hasattr(array, "__dict__"):  # A subclass, such as a masked array.
@@ -286,7 +280,7 @@ class Reach:
         """Watch an object by its bytes, which come from its buffer or else from pickling it."""
         for read in (lambda: memoryview(item).tobytes(), lambda: pickle.dumps(item)):
             try:
-                self._content(read, place.path)
+                self.captured.add_content(read, place.path)
             except Exception:  # Each type fails in its own way.
                 continue
             return
@@ -314,7 +308,7 @@ class Reach:
             unread = CHANGING - self.names if place.named else CHANGING
             names += vars(item).keys() - unread
         elif isinstance(held, dict):
-            self._whole(held, place, objects.has_trusted_base(kind))
+            self._namespace(held, place, objects.has_trusted_base(kind))
             if objects.is_user_class(kind) or issubclass(kind, threading.local):
                 self._attribute(item, "__dict__", place, follow=False)
         if objects.is_user_class(kind):
@@ -332,7 +326,7 @@ class Reach:
         inside = place._replace(path=f"{place.path}[…]")
         for part in parts:
             if not isinstance(part, tuple | frozenset):
-                self._watch(part, place.path)
+                self.captured.add_collection(part, place.path)
             for item in part:
                 self._add(item, inside)
 
@@ -343,43 +337,28 @@ class Reach:
         named = place.named and (name in self.names or is_layer or special)
         return Place(f"{place.path}.{name}", named, 0 if named else place.depth)
 
-    # Noting what to look at
+    # Listing the places
 
-    def _whole(self, namespace: Mapping[str, Any], place: Place, trusted: bool = False) -> None:
-        self._watch(namespace.values(), f"an attribute of {place.path}")
+    def _namespace(self, namespace: Mapping[str, Any], place: Place, trusted: bool = False) -> None:
+        self.captured.add_collection(namespace.values(), f"an attribute of {place.path}")
         for name, value in list(namespace.items()):
             if name != "__builtins__":
                 self._add(value, self._inside(place, str(name), value, trusted))
 
-    def _watch(self, collection: Any, path: str) -> None:
-        self.collections.append(collection)
-        self.paths[id(collection)] = path
-
     def _entry(self, namespace: dict[str, Any], key: str, place: Place) -> None:
-        if (id(namespace), key) not in self.paths:
-            self.paths[id(namespace), key] = place.path
-            self.namespaces.append(namespace)
-            self.keys.append(key)
+        self.captured.entries.setdefault((id(namespace), key), (namespace, place.path))
         self._add(namespace.get(key), place)
 
     def _attribute(self, owner: Any, name: str, place: Place, follow: bool = True) -> None:
-        if (id(owner), name) in self.paths or (
-            type(owner) is types.CellType and objects.is_empty_cell(owner)
-        ):
-            return
-        self.paths[id(owner), name] = place.path
-        self.owners.append(owner)
-        self.attributes.append(name)
-        if follow:
-            self._add(getattr(owner, name, None), place)
+        if (id(owner), name) not in self.captured.attributes:
+            self.captured.attributes[id(owner), name] = owner, place.path
+            if follow:
+                self._add(getattr(owner, name, None), place)
 
     def _references(self, read: Callable[[], list[Any]], place: Place) -> None:
         """Watch which objects `read` gives, and look into them."""
         self._add(read(), place)
-        self._content(lambda: sorted(map(id, read())), place.path)
-
-    def _content(self, read: Callable[[], Any], path: str) -> None:
-        self.contents.append((read, read(), path))
+        self.captured.add_content(lambda: sorted(map(id, read())), place.path)
 
 
 def _names_in(code: types.CodeType) -> list[str]:

@@ -21,9 +21,9 @@ from ..trace import indexing
 from .instructions import Buffer, Call, Instruction, View, constant, inverse, temporary
 from .symbolic import Builder
 
-#: Above this many elements, NumPy's own loops repay the trip back to Python.
+#: Above this many elements, NumPy's loops save more time than a return to Python costs.
 LARGE = 8192
-#: NumPy is the quicker at reducing rows of this length, and the machine at shorter ones.
+#: NumPy reduces rows of this length faster, and the machine is faster for shorter ones.
 LONG_ROW = 64
 #: NumPy has vector code for these functions, where the machine takes one element at a time.
 VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh"}
@@ -66,7 +66,7 @@ class TensorBuilder(Builder):
             key = (dtype, distinct.shape, distinct.astype(dtype).tobytes())
             if key not in self.known:
                 self.known[key] = constant(self, distinct, dtype)
-            return self.stretched(self.known[key], x.shape)
+            return self.broadcast(self.known[key], x.shape)
         if dtype is None or (x.dtype == dtype and not x.weak):
             return x
         if x.buffer.dtype == dtype:
@@ -76,7 +76,7 @@ class TensorBuilder(Builder):
     def dense(self, x: View) -> View:
         return x if x.dense else self.emit("copy", x.shape, x.buffer.dtype, [x])
 
-    def stretched(self, x: View, shape: Shape) -> View:
+    def broadcast(self, x: View, shape: Shape) -> View:
         """`x` broadcast to `shape`."""
         own = [stride * (size > 1) for size, stride in zip(x.shape, x.strides, strict=True)]
         strides = (*[0] * (len(shape) - len(own)), *own)
@@ -115,7 +115,7 @@ class TensorBuilder(Builder):
         shape, dtype = np.broadcast_shapes(*map(shape_of, operands)), dtype_of(operands)
         if 0 in shape:
             return np.zeros(shape, dtype)
-        inputs = [self.stretched(self.view(x, dtype), shape) for x in operands]
+        inputs = [self.broadcast(self.view(x, dtype), shape) for x in operands]
         usual = range(len(shape))[:: -1 if _is_narrow(shape) else 1]
         # As in NumPy, the result is laid out like the operands, so transposed ones need no copy.
         order = next((x.order for x in inputs if x.transposed(x.order).dense), usual)
@@ -150,7 +150,7 @@ class TensorBuilder(Builder):
         if a.ndim == 1:
             return (a[None] @ b)[..., 0, :]
         shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-        # The machine works in blocks, so it pays for a thin matrix as for a thicker one.
+        # The machine works in blocks, so a thin matrix takes as long as a thicker one.
         work = max(shape[-2], 4) * a.shape[-1] * max(shape[-1], LINE // a.dtype.itemsize)
         if len(shape) == 2 and work <= SMALL_PRODUCT:
             if _is_narrow(shape):
@@ -175,7 +175,7 @@ class TensorBuilder(Builder):
         views = [self.view(x) for x in operands]
         if op is arrays.reshape:
             views = [self.dense(views[0])]
-        if len(views) == 1 and (seen := self.reviewed(op, views[0], options)) is not None:
+        if len(views) == 1 and (seen := self.as_view(op, views[0], options)) is not None:
             return seen
         buffers = list(dict.fromkeys(view.buffer for view in views))
         copied = sum(buffer.size for buffer in buffers) * (len(buffers) > 1)
@@ -191,7 +191,7 @@ class TensorBuilder(Builder):
         taken = self.take(source, np.asarray(moved - 1))
         return self.view(taken, dtype) if isinstance(taken, View) else taken.astype(dtype)
 
-    def reviewed(self, op: Op, x: View, options: Options) -> Any:
+    def as_view(self, op: Op, x: View, options: Options) -> Any:
         """The result as another view of the same buffer, if NumPy can make it one."""
         if op is arrays.index and not any(part is ... for part in options["key"]):
             options = {"key": (*options["key"], ...)}  # Even one element then comes as a view.
@@ -210,28 +210,18 @@ class TensorBuilder(Builder):
 
         sample = np.asarray(op.evaluate([_sample(x, op) for x in operands], options))
         order = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
-        key = (op, pickle.dumps(options), *order)  # Equal calls must be one, to be found again.
+        key = (op, pickle.dumps(options), *order)  # So that repeated work is recognised.
         call = Call(op.name, function, may_raise=not isinstance(op, Linear), allocates=True)
         call = self.calls.setdefault(key, call)
         inputs = list(map(self.view, operands))
         out = self.emit("call", sample.transpose(order).shape, dtype_of(operands), inputs, call)
         return out.transpose(inverse(order))
 
-    def input(self, shape: Shape, dtype: Any, name: str, port: int) -> Any:
-        if 0 in shape:
-            return np.zeros(shape, dtype)
-        return View(self, Buffer(math.prod(shape), dtype, name, port=port), shape)
-
     def output(self, x: Any, dtype: Any, name: str, port: int) -> Buffer:
         """A buffer that holds just `x`, and is a new array in each call."""
         x = self.view(x, dtype)
         buffer: Buffer = x.buffer
-        if (
-            not x.dense
-            or x.size != buffer.size
-            or buffer.data is not None
-            or buffer.port is not None
-        ):
+        if not x.dense or x.size != buffer.size or not buffer.is_temporary:
             buffer = self.joined([x], dtype).buffer
         buffer.name, buffer.port = name, port
         return buffer

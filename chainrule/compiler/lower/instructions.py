@@ -1,5 +1,6 @@
 """What a program is made of: instructions that read and write views of buffers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from .symbolic import Symbolic
 
 @dataclass(eq=False)
 class Buffer:
-    """A block of numbers. It is a temporary, unless it has `data` or a `port`."""
+    """A block of numbers."""
 
     size: int
     dtype: np.dtype[Any]
@@ -21,6 +22,10 @@ class Buffer:
     constant: bool = False
     port: int | None = None  # Its place among the arrays that go into and out of each call.
     labels: dict[int, str] = field(default_factory=dict)  # Names of single elements, by offset.
+
+    @property
+    def is_temporary(self) -> bool:
+        return self.data is None and self.port is None
 
 
 class View(Symbolic):
@@ -104,16 +109,12 @@ def inverse(order: Sequence[int]) -> list[int]:
 
 
 def dense_strides(shape: Shape) -> Shape:
-    strides = [1] * len(shape)
-    for axis in range(len(shape) - 1, 0, -1):
-        strides[axis - 1] = strides[axis] * shape[axis]
-    return tuple(strides)
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def temporary(builder: Any, shape: Shape, dtype: Any, weak: bool = False) -> View:
     """A new buffer, seen whole."""
-    size = shape[0] * dense_strides(shape)[0] if shape else 1
-    return View(builder, Buffer(size, np.dtype(dtype)), shape, weak=weak)
+    return View(builder, Buffer(math.prod(shape), np.dtype(dtype)), shape, weak=weak)
 
 
 def constant(builder: Any, value: Any, dtype: Any) -> View:

@@ -8,6 +8,7 @@ from ..._support.notation import shape_text
 from ..runtime import machine
 from ..trace.recording import Trace
 from .instructions import Buffer, Instruction, View
+from .symbolic import REDUCTIONS
 from .tape import Section
 
 #: A longer tape is cut short.
@@ -19,24 +20,23 @@ SIGNS = {
     "greater": "{} > {}", "greater_equal": "{} ≥ {}", "equal": "{} == {}", "not_equal": "{} != {}",
 }  # fmt: skip
 OPERAND_COUNTS = {"masked_product": 2, "maximum": 2, "minimum": 2, "where": 3}
-REDUCED = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+REDUCED = {instruction: name for name, instruction in REDUCTIONS.items()}
 
 
 def text(instructions: Sequence[Instruction]) -> str:
     """One line for each instruction: what it computes, the result's shape, and the op it is for."""
     names = Names()
     lines = []
-    for phase, steps in groupby(instructions, lambda step: step.origin[0]):
+    shown = [step for step in instructions if step.origin[0] != "checks"]
+    for phase, steps in groupby(shown, lambda step: step.origin[0]):
         lines.append(f"{phase}:")
         for step in steps:
             if step.name == "tape":
                 lines += _tape(step.settings)
             else:
                 shape = "" if step.out is None else shape_text(step.out.shape or (1,))
-                lines.append(
-                    f"  {_statement(step, names):<46} {shape:<9} {step.origin[1]}".rstrip()
-                )
-    return "\n".join(lines)
+                lines.append(f"  {_statement(step, names):<46} {shape:<9} {step.origin[1]}")
+    return "\n".join(map(str.rstrip, lines))
 
 
 def input_names(trace: Trace) -> dict[int, str]:
@@ -64,9 +64,7 @@ class Names(dict[Buffer, str]):
         buffer = view.buffer
         if buffer.constant and buffer.data is not None:
             return f"{buffer.data[0]:.6g}" if buffer.size == 1 else f"[{buffer.size} constants]"
-        loops = [
-            (count, stride) for count, stride in view.loops() if stride
-        ]  # Skip broadcast axes.
+        loops = [count for count, stride in view.loops() if stride]  # Skip broadcast axes.
         if not loops and view.offset in buffer.labels:
             return buffer.labels[view.offset]
         if view.ndim == 2 and view.T.dense and len(loops) == 2:

@@ -4,10 +4,11 @@ Ops on Tensors become instructions one by one, and all of the ops on Values beco
 
     Tensors that need no Value  →  the tape  →  the other Tensors  →  loss  →  and back again
 
-This is `backward` once more, except that what flows along the edges is symbols, so that every
-rule of the op table leaves instructions where it would have left numbers.
+This is the same walk as `backward`, but symbols flow along the edges. So each rule of the op table
+produces instructions in place of numbers.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from ...autograd.node import Node
 from ...autograd.ops import arrays
-from ...autograd.ops.operands import FLOAT64, Scattered, Shape, dtype_of, shape_of, written_out
+from ...autograd.ops.operands import FLOAT64, Scattered, Shape, dtype_of, written_out
 from ...autograd.ops.shapes import spread
 from ...autograd.value import Value
 from ..trace.recording import Event, Trace
@@ -62,29 +63,29 @@ class Lowering:
         used = [item for event in late for item in event.operands] + [trace.loss]
         crossing = sorted({item for item in used if type(item) is int and self._is_value(item)})
         values = [slot for slot in learning if self._is_value(slot)]
-        tape = Tape(
-            trace, {s: names.get(s, "") for s in [*scalars, *trace.elements]}, crossing, values
-        )
-        cells = self._tape_forward(tape, len(scalars), crossing)
+        inputs = {slot: names.get(slot, "") for slot in [*scalars, *trace.elements]}
+        tape = Tape(trace, inputs, crossing, values)
+        cells = self._tape_forward(tape, crossing)
         for event in late:
             self._forward(event)
         self.loss = self.symbols[trace.loss]
 
-        gradients = {trace.loss: self._conform(np.ones(self.shape(trace.loss)), trace.loss)}
+        gradients = {trace.loss: np.ones_like(trace.data[trace.loss])}
         for event in reversed(trace.events):
             self._backward(event, gradients)
-        finished = {slot: self._conform(found, slot) for slot, found in gradients.items()}
+        finished = {slot: self._in_type_of(found, slot) for slot, found in gradients.items()}
         seeds = [finished.get(slot, 0.0) for slot in crossing]
         #: The gradient of each Tensor parameter that has one, and a vector of those of the Values.
         self.gradients = {
             trace.nodes[s]: finished[s] for s in learning if s in finished and s not in self.places
         }
-        self.value_gradients = self._tape_backward(tape, cells, len(scalars), seeds)
+        self.value_gradients = self._tape_backward(tape, cells, seeds)
 
     def input(self, shape: Shape, dtype: Any, name: str) -> Any:
         """One more array that each call is given."""
         self.layout.append((shape, dtype))
-        return self.builder.input(shape, dtype, name, len(self.layout) - 1)
+        buffer = Buffer(math.prod(shape), dtype, name, port=len(self.layout) - 1)
+        return View(self.builder, buffer, shape) if buffer.size else np.zeros(shape, dtype)
 
     def number(self, name: str) -> Any:
         """One more plain number that each call is given."""
@@ -103,16 +104,13 @@ class Lowering:
     def name(self, node: Node) -> str:
         return self.names[self.trace.slots[id(node)]]
 
-    def shape(self, slot: int) -> Shape:
-        return shape_of(self.trace.data[slot])
-
     def _is_value(self, slot: int) -> bool:
         return isinstance(self.trace.nodes[slot], Value)
 
     def _operands(self, event: Event) -> list[Any]:
         return [self.symbols[item] if type(item) is int else item for item in event.operands]
 
-    def _conform(self, symbol: Any, slot: int) -> Any:
+    def _in_type_of(self, symbol: Any, slot: int) -> Any:
         """A result or a gradient, in the type of the node that it belongs to."""
         symbol, dtype = written_out(symbol), dtype_of([self.trace.data[slot]])
         if isinstance(symbol, View):
@@ -125,49 +123,46 @@ class Lowering:
         if event.kind == "check":
             self._check(event, operands)
         elif event.kind == "draw":
-            self.symbols[event.slot] = self._conform(self.symbols[event.slot], event.slot)
+            self.symbols[event.slot] = self._in_type_of(self.symbols[event.slot], event.slot)
         elif event.kind == "assign":
-            self.symbols[event.slot] = self._conform(operands[0], event.slot)
+            self.symbols[event.slot] = self._in_type_of(operands[0], event.slot)
         else:
             result = event.action(*operands, **event.options)
-            self.symbols[event.slot] = self._conform(spread(result, event.shape), event.slot)
-            if self.trace.tracked[event.slot] and self._flowing(event):
+            self.symbols[event.slot] = self._in_type_of(spread(result, event.shape), event.slot)
+            if self.trace.tracked[event.slot] and self._needing_gradients(event):
                 self.wanted.add(event.slot)
 
     def _check(self, event: Event, operands: Sequence[Any]) -> None:
         holds, error = event.action
         verdict = holds(*operands)
-        if isinstance(verdict, View):  # A constant has passed for good.
+        if isinstance(verdict, View):  # A check of constants has passed already.
             inputs = [self.builder.dense(verdict), *map(self.builder.view, operands)]
             self.builder.append("check", None, inputs, Call("check", error, may_raise=True))
 
-    def _flowing(self, event: Event) -> list[int]:
-        """Which operands need a gradient."""
+    def _needing_gradients(self, event: Event) -> list[int]:
         return [i for i, x in enumerate(event.operands) if type(x) is int and x in self.wanted]
 
     def _backward(self, event: Event, gradients: dict[int, Any]) -> None:
         if event.slot not in self.wanted or event.slot not in gradients:
             return
         self.builder.origin = ("backward", event.action.name)
-        upstream = self._conform(gradients.pop(event.slot), event.slot)
-        indices, output = self._flowing(event), self.symbols[event.slot]
+        upstream = self._in_type_of(gradients.pop(event.slot), event.slot)
+        indices, output = self._needing_gradients(event), self.symbols[event.slot]
         pulled = pull(event.action, indices, upstream, self._operands(event), output, event.options)
         for index, gradient in zip(indices, pulled, strict=True):
             slot = event.operands[index]
             if type(gradient) is not Scattered:
-                gradient = self._conform(gradient, slot)
+                gradient = self._in_type_of(gradient, slot)
             gradients[slot] = gradients[slot] + gradient if slot in gradients else gradient
 
-    def _tape_forward(self, tape: Tape, count: int, crossing: Sequence[int]) -> View:
+    def _tape_forward(self, tape: Tape, crossing: Sequence[int]) -> View:
         """Fill the tape's first cells and run it. The Values in `crossing` become symbols."""
         builder, size = self.builder, len(tape.cells)
         builder.origin = ("forward", "Values")
         cells = View(builder, Buffer(size, FLOAT64, "cells", tape.cells), (size,))
         elements = [self.symbols[slot] for slot in self.trace.elements.values()]
-        given = [
-            View(builder, self.numbers, (count,)),
-            arrays.stack(*elements) if elements else np.zeros(0),
-        ]
+        numbers = View(builder, self.numbers, (len(self.places),))
+        given = [numbers, arrays.stack(*elements)] if elements else [numbers]
         builder.joined(given, FLOAT64, into=cells)
         builder.append("tape", cells, [cells], tape.forward)
         results = builder.take(cells, tape.results)
@@ -177,10 +172,10 @@ class Lowering:
                 self.wanted.add(slot)
         return cells
 
-    def _tape_backward(self, tape: Tape, cells: View, count: int, seeds: Sequence[Any]) -> Any:
+    def _tape_backward(self, tape: Tape, cells: View, seeds: Sequence[Any]) -> Any:
         self.builder.origin = ("backward", "Values")
         if seeds:
-            start = count + len(self.trace.elements)
+            start = len(self.places) + len(self.trace.elements)
             self.builder.joined([arrays.stack(*seeds)], FLOAT64, into=cells[start:])
         self.builder.append("tape", cells, [cells], tape.backward)
         return self.builder.take(cells, tape.gradients)

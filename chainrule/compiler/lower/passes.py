@@ -119,7 +119,7 @@ def memory_for(instructions: Sequence[Instruction]) -> dict[Buffer, Array]:
     memory = {buffer: buffer.data for buffer in last if buffer.data is not None}
     free: dict[tuple[int, object], list[Array]] = {}
     for position, buffers in enumerate(touched):
-        temporaries = [b for b in buffers if b.data is None and b.port is None]
+        temporaries = [b for b in buffers if b.is_temporary]
         for buffer in temporaries:
             if buffer not in memory:
                 spare = free.setdefault((buffer.size, buffer.dtype), [])

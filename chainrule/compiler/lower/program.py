@@ -32,11 +32,12 @@ class Program:
         shorter = passes.with_products_in_sums(passes.without_dead_code(instructions, wanted))
         #: The instructions as they are listed, before they are cut into tiles.
         self.instructions = passes.without_dead_code(shorter, wanted)
-        self.output_shapes, self.adopted = dict(outputs), 0
+        self.output_shapes = dict(outputs)
+        self.allocated = 0  # The number of arrays that NumPy makes while the program runs.
         for step in self.instructions:
             if getattr(step.settings, "allocates", False) and step.out.buffer.port is None:
-                step.out.buffer.port = ports + self.adopted
-                self.adopted += 1
+                step.out.buffer.port = ports + self.allocated
+                self.allocated += 1
         steps = list(passes.with_dense_operands(passes.fused(self.instructions)))
         self.memory = passes.memory_for(steps)
         self.starts = {buffer: memory.ctypes.data for buffer, memory in self.memory.items()}
@@ -46,9 +47,8 @@ class Program:
         self.calls: dict[int, Callable[[list[Any]], None]] = {}
         rows = [self._encode(step, position) for position, step in enumerate(steps)]
         rows.append([machine.CALL, 0, *[-1, 0] * 4])
-        self.code = self._address(
-            np.array([row + [0] * (machine.WIDTH - len(row)) for row in rows], np.int64)
-        )
+        padded = [row + [0] * (machine.WIDTH - len(row)) for row in rows]
+        self.code = self._address(np.array(padded, np.int64))
         self.end = len(steps)
 
     def __call__(self, inputs: list[Array]) -> list[Array]:
@@ -57,7 +57,7 @@ class Program:
         position = machine.run(self.code, 0, id(arrays))
         if position == self.end:
             return outputs
-        current: list[Any] = [*arrays, *[None] * self.adopted]
+        current: list[Any] = [*arrays, *[None] * self.allocated]
         while position != self.end:
             IEEE.copy().run(self.calls[position], current)
             arrays = tuple(current)
@@ -79,9 +79,8 @@ class Program:
         row = [machine.CODES[step.name], views[0].buffer.dtype.itemsize if views else 0]
         for view in views:
             buffer, offset = view.buffer, view.offset * view.buffer.dtype.itemsize
-            row += (
-                [-1, self.starts[buffer] + offset] if buffer.port is None else [buffer.port, offset]
-            )
+            port = buffer.port
+            row += [-1, self.starts[buffer] + offset] if port is None else [port, offset]
         return row + [-1, 0] * (4 - len(views)) + self._settings(step)
 
     def _settings(self, step: Instruction) -> list[int]:
@@ -124,15 +123,13 @@ class Program:
             view.within(self.memory[view.buffer]) if view.buffer.port is None else None
             for view in views
         ]
-        moving: Any = [
-            (i, view, view.buffer.port) for i, view in enumerate(views) if fixed[i] is None
-        ]
+        per_call: Any = [(i, view) for i, view in enumerate(views) if fixed[i] is None]
         shape = self.output_shapes.get(out.buffer, -1) if out is not None else None
 
         def call(arrays: list[Any]) -> None:
             values = fixed.copy()
-            for place, view, port in moving:
-                values[place] = view.within(arrays[port])
+            for place, view in per_call:
+                values[place] = view.within(arrays[view.buffer.port])
             if fills:
                 function(*values[:-1], out=values[-1])
             elif out is None:

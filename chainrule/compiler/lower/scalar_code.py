@@ -25,7 +25,7 @@ class Column(Symbolic):
     """The same quantity in many nodes. The last axis of `cells` runs over the nodes."""
 
     __slots__ = ("cells",)
-    dtype = None  # Like floats, columns have no say in a result's type.
+    dtype = None  # Like floats, columns do not affect a result's type.
 
     def __init__(self, builder: Builder, cells: Array) -> None:
         self.builder, self.cells = builder, cells
@@ -38,8 +38,8 @@ class Column(Symbolic):
 class TapeBuilder(Builder):
     """Writes the forward and backward instructions for the Values of a trace, in no order.
 
-    Cell s is the trace's slot s, and cell `slots + s` is its gradient. Each of these turns out to
-    be another name for some later cell, which `aliases` notes.
+    Cell s is the trace's slot s, and cell `slots + s` is its gradient. Each of these is only
+    another name for a later cell, and `aliases` says which.
     """
 
     def __init__(self, trace: Trace) -> None:
@@ -160,14 +160,8 @@ class TapeBuilder(Builder):
         targets, times, totals = targets[order], times[order], gradients[order]
         later = np.flatnonzero(targets[1:] == targets[:-1]) + 1
         arriving, totals[later] = totals[later], self.new(len(later))
-        rows: Any = (
-            CODES["add"],
-            times[later],
-            totals[later],
-            totals[later - 1],
-            arriving,
-            self.zero,
-        )
+        add: Any = CODES["add"]
+        rows = add, times[later], totals[later], totals[later - 1], arriving, self.zero
         self.blocks.append(np.stack(np.broadcast_arrays(*rows)))
         last = np.flatnonzero(np.diff(targets, append=-1))
         self.aliases[self.slots + targets[last]] = totals[last]

@@ -18,7 +18,7 @@ from ...autograd.ops.kinds import USER_OPS
 from ...autograd.ops.operands import Options, dtype_of, shape_of
 from ...autograd.ops.roles import MOVES
 from ...autograd.ops.shapes import axes_of, count_along, shaped, spread
-from ..errors import CompileError
+from ..errors import CompileError, on_symbols
 from ..runtime.machine import ARITHMETIC
 
 #: Each reduction, and the instruction that it repeats.
@@ -43,7 +43,7 @@ class Symbolic(ArrayArithmetic):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if ufunc is np.cosh and method == "__call__" and not keywords:
-            # The slopes of tanh and sigmoid need it, yet it is no op. Roots put off overflow.
+            # The slopes of tanh and sigmoid need it, but it is not an op. Halving delays overflow.
             root = elementwise.exp(0.5 * self)
             inverse = 1.0 / root
             return 0.5 * root * root + 0.5 * inverse * inverse
@@ -98,7 +98,7 @@ class Builder:
         return self.expand(op, operands, options)
 
     def simplified(self, name: str, operands: Sequence[Any]) -> Any:
-        """Arithmetic, less what a constant operand makes needless. No result changes."""
+        """Arithmetic, with shortcuts for constant operands, as in x·1. No result changes."""
         if name in ("multiply", "masked_product") and not isinstance(operands[0], Symbolic):
             operands = operands[::-1]
         x, constant = operands[0], _single_number(operands[-1])
@@ -120,12 +120,13 @@ class Builder:
             operands = [np.array(x, dtype) if type(x) is float else x for x in operands]
         self.expanding.append(op)
         try:
+            if op.table is USER_OPS:
+                with on_symbols(f"the forward function of the op {op.name!r}"):
+                    return op.forward(*operands, **options)
             return op.forward(*operands, **options)
         except CompileError:
             raise
-        except Exception as error:
-            if op.table is USER_OPS:
-                raise _untraceable(op, "forward function", error) from error
+        except Exception:
             return self.fall_back(op, operands, options)
         finally:
             self.expanding.pop()
@@ -133,19 +134,8 @@ class Builder:
 
 def pull(op: Op, indices: Sequence[int], *arguments: Any) -> Sequence[Any]:
     """`op.pull` on symbols."""
-    try:
+    with on_symbols(f"the derivative of the op {op.name!r}"):
         return op.pull(indices, *arguments)
-    except CompileError:
-        raise
-    except Exception as error:
-        raise _untraceable(op, "derivative", error) from error
-
-
-def _untraceable(op: Op, part: str, error: Exception) -> CompileError:
-    return CompileError(
-        f"the {part} of the op {op.name!r} cannot be traced: {error}. Write it with operators "
-        "and cr functions only, and with cr.where in place of if."
-    )
 
 
 def _single_number(operand: Any) -> float | None:

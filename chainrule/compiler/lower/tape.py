@@ -39,9 +39,7 @@ class Tape:
         outputs: Sequence[int],
         parameters: Sequence[int],
     ) -> None:
-        leaves, ends, wanted = (
-            np.array(list(slots), int) for slots in (inputs, outputs, parameters)
-        )
+        leaves, ends, wanted = (np.fromiter(x, int) for x in (inputs, outputs, parameters))
         builder = TapeBuilder(trace)
         given = builder.new(len(leaves) + len(ends))
         builder.aliases[leaves] = given[: len(leaves)]
@@ -50,7 +48,7 @@ class Tape:
         builder.backward(ends, given[len(leaves) :], passing, wanted)
         given = np.concatenate([given, list(builder.values)])
 
-        # Number the cells afresh: the given ones, and then the rest in an order that can run.
+        # Number the cells again: the given ones, and then the rest in an order that can run.
         rows = np.concatenate(builder.blocks, axis=1)
         rows = rows[:, np.argsort(rows[1], kind="stable")]
         first, total = len(given), len(given) + rows.shape[1]
@@ -75,12 +73,11 @@ class Tape:
         starts = np.flatnonzero(np.diff(codes) | np.diff(backward)) + 1
         runs = np.stack([codes[starts], starts, np.append(starts, len(order))[1:]], axis=1)
         self.cells = np.zeros(len(order))
-        self.cells[first - len(builder.values) : first] = list(builder.values.values())
+        constants = range(first - len(builder.values), first)
+        self.cells[constants] = list(builder.values.values())
         self.results, self.gradients = np.split(places[kept], [len(ends)])
         names = dict(enumerate(inputs.values()))
-        names |= {
-            cell: f"{self.cells[cell]:g}" for cell in range(first - len(builder.values), first)
-        }
+        names |= {cell: f"{self.cells[cell]:g}" for cell in constants}
         table = np.ascontiguousarray(places[operands[order]].T, np.uint32)
         self.forward, self.backward = (
             Section(self.cells, runs[chosen].astype(np.uint32), table, names)

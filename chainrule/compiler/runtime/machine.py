@@ -44,7 +44,7 @@ SETTINGS, WIDTH = 10, 19
 LINE = 64  # Bytes in a cache line.
 
 #: Where a tuple keeps its items, and where an array keeps the address of its numbers (as NumPy's
-#: C interface lays down). Asking Python for each address would take longer than a small step does.
+#: C interface specifies). Asking Python for each address would take longer than a small step does.
 ITEMS_FIELD, DATA_FIELD = tuple.__basicsize__, object.__basicsize__
 check_layout(ITEMS_FIELD, DATA_FIELD)
 
@@ -54,7 +54,7 @@ inlined: Any = njit(**OPTIONS, forceinline=True)
 low_level: Any = intrinsic
 
 
-# Things that Python has no words for.
+# Low-level operations that Python cannot express.
 
 
 @low_level

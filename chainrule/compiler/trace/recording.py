@@ -54,7 +54,7 @@ class Trace(Tracer):
         self.links: list[int] = []
         self.numbers: list[float] = []
         #: The floats that stand-ins gave to new Values, by id: the stand-in's slot, and the float.
-        self.borrowed: dict[int, list[Any]] = {}
+        self.stand_in_floats: dict[int, list[Any]] = {}
         self.events: list[Event] = []
         #: The slots that are filled again on every call: arguments, and nodes from outside.
         self.inputs: list[int] = []
@@ -92,7 +92,7 @@ class Trace(Tracer):
 
     def is_constant(self, node: Node) -> bool:
         """Whether the function made this leaf itself, from plain numbers."""
-        if id(node) in self.slots or id(node._data) in self.borrowed:
+        if id(node) in self.slots or id(node._data) in self.stand_in_floats:
             return False
         return node._time > self.began and node.op is None
 
@@ -101,8 +101,8 @@ class Trace(Tracer):
         if isinstance(item, Node):
             if id(item) in self.slots:
                 return self.slots[id(item)]
-            if id(item._data) in self.borrowed:
-                return self.borrowed[id(item._data)][0]
+            if id(item._data) in self.stand_in_floats:
+                return self.stand_in_floats[id(item._data)][0]
             if not self.is_constant(item):
                 return self.add_input(item)
             if not getattr(item, "_exposed", False):
@@ -139,9 +139,8 @@ class Trace(Tracer):
 
     def required(self, holds: Any, error: Any, operands: Sequence[Any]) -> None:
         if any(isinstance(item, Node) for item in operands):
-            self.events.append(
-                Event("check", (holds, error), list(map(self.operand, operands)), {})
-            )
+            slots = list(map(self.operand, operands))
+            self.events.append(Event("check", (holds, error), slots, {}))
 
     def differentiated(self, derivatives: Sequence[Any]) -> None:
         self.met_nan |= holds_nan(derivatives)

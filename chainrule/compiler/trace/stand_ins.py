@@ -1,7 +1,7 @@
 """Nodes that stand in for plain numbers and arrays while a function is traced.
 
 The arguments of a step change from call to call, and so does a comparison of nodes. Ops on them
-must be seen, so they have to be nodes; yet they must act as they do when the function runs eagerly.
+must be seen, so they have to be nodes, but they must act as they do when the function runs eagerly.
 A program computes with floats only. Where Python or NumPy would raise an error or overflow, and a
 float would not, a stand-in adds a check that runs in every call.
 """
@@ -41,13 +41,13 @@ def _tracer() -> Any:
     return state.tracer or StandInTrace()
 
 
-def _all_plain(operands: Sequence[Any]) -> bool:
+def _no_real_nodes(operands: Sequence[Any]) -> bool:
     return all(getattr(item, "_stands_in", True) for item in operands)
 
 
-def _as_plain(result: Any, operands: Sequence[Any] = (), dtype: Any = None) -> Any:
+def _as_stand_in(result: Any, operands: Sequence[Any] = (), dtype: Any = None) -> Any:
     """Turn a new node into a stand-in, unless one of its operands was a real node."""
-    if not _all_plain(operands):
+    if not _no_real_nodes(operands):
         return result
     if not isinstance(result, Value):
         result.__class__ = ArrayStandIn
@@ -60,16 +60,7 @@ def _as_plain(result: Any, operands: Sequence[Any] = (), dtype: Any = None) -> A
 
 
 def _for_graph(operands: Sequence[Any]) -> Sequence[Any]:
-    """The operands, with each stand-in for a single number replaced by an ordinary node.
-
-    The engine keeps the nodes of a graph in sets and dicts, and such a stand-in cannot be hashed.
-    """
-    if _all_plain(operands):
-        return operands
-    return [
-        _tracer().ordinary(item) if getattr(item, "_stands_in", False) and not item.shape else item
-        for item in operands
-    ]
+    return operands if _no_real_nodes(operands) else list(map(_tracer().ordinary, operands))
 
 
 def _hash(node: Node) -> int:
@@ -79,7 +70,7 @@ def _hash(node: Node) -> int:
     return object.__hash__(node)
 
 
-def _become_real(node: Any, wanted: bool) -> None:
+def _make_real_node(node: Any, wanted: bool) -> None:
     """`grad`, `jacobian` and `hessian` make a variable by asking for its gradient."""
     node.__class__ = Value if isinstance(node, Value) else Tensor
     node.requires_grad = wanted
@@ -108,9 +99,9 @@ REMAINDER = Op("remainder", np.remainder, elementwise.zero, elementwise.zero, ta
 FLOOR_DIVIDE = Op("floor_divide", np.floor_divide, *REMAINDER.rules, table=indexing.ROWS)
 
 
-def _whole_division(op: Op) -> Function:
+def _floor_op(op: Op) -> Function:
     def divide(a: Any, b: Any) -> Any:
-        if not _all_plain((a, b)):
+        if not _no_real_nodes((a, b)):
             raise TypeError(f"{op.name} is not an op")
         _check_divisor(b)
         return op(a, b)
@@ -148,25 +139,25 @@ class FloatStandIn(Value):
 
     __slots__ = ()
     _priority, _stands_in = 2.5, True  # type: ignore[assignment]  # Between Tensors and arrays.
-    requires_grad = property(lambda self: False, _become_real)
+    requires_grad = property(lambda self: False, _make_real_node)
     __eq__, __ne__, __hash__ = Tensor.__eq__, Tensor.__ne__, _hash
 
     __truediv__, __rtruediv__ = _divide, _reflected(_divide)
     __pow__, __rpow__ = _power, _reflected(_power)
-    __mod__, __floordiv__ = _whole_division(REMAINDER), _whole_division(FLOOR_DIVIDE)
+    __mod__, __floordiv__ = _floor_op(REMAINDER), _floor_op(FLOOR_DIVIDE)
     __rmod__, __rfloordiv__ = _reflected(__mod__), _reflected(__floordiv__)
 
     def _as_number(self) -> float:
         """For `cr.Value(x)`. The trace knows the new Value by this float, which is a new object."""
         number, trace = self._data * 1.0, _tracer()
-        trace.borrowed[id(number)] = [trace.operand(self), number]
+        trace.stand_in_floats[id(number)] = [trace.operand(self), number]
         return number
 
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
-        if not _all_plain(operands):
+        if not _no_real_nodes(operands):
             return Value._apply(self, op, _for_graph(operands), options)
         with no_grad():
-            return _as_plain(Value._apply(self, op, operands, options), operands)
+            return _as_stand_in(Value._apply(self, op, operands, options), operands)
 
 
 class NumpyFloatStandIn(FloatStandIn):
@@ -178,10 +169,16 @@ class NumpyFloatStandIn(FloatStandIn):
 def _logic(op: Op) -> Any:
     def method(self: "BoolStandIn", other: Any) -> Any:
         if isinstance(other, BoolStandIn | bool | np.bool_):
-            return _as_plain(op(self, other), (self, other), bool)
+            return _as_stand_in(op(self, other), (self, other), bool)
         return NotImplemented
 
     return method
+
+
+def _are_numpy_booleans(a: Any, b: Any) -> bool:
+    """Python adds and multiplies booleans as numbers, but for NumPy these mean "or" and "and"."""
+    from_numpy = any(isinstance(x, NumpyBoolStandIn | np.bool_) for x in (a, b))
+    return from_numpy and isinstance(b, BoolStandIn | bool | np.bool_)
 
 
 class BoolStandIn(FloatStandIn):
@@ -192,15 +189,10 @@ class BoolStandIn(FloatStandIn):
     __or__ = __ror__ = _logic(elementwise.maximum)
 
     def __add__(self, other: Any) -> Any:
-        """Python adds booleans as numbers, but for NumPy the sum means "or"."""
-        from_numpy = any(isinstance(x, NumpyBoolStandIn | np.bool_) for x in (self, other))
-        if from_numpy and isinstance(other, BoolStandIn | bool | np.bool_):
-            return self | other
-        return elementwise.add(self, other)
+        return self | other if _are_numpy_booleans(self, other) else elementwise.add(self, other)
 
     def __mul__(self, other: Any) -> Any:
-        is_bool = isinstance(other, BoolStandIn | bool | np.bool_)
-        if is_bool and any(isinstance(x, NumpyBoolStandIn | np.bool_) for x in (self, other)):
+        if _are_numpy_booleans(self, other):
             return self & other
         return elementwise.multiply(self, other)
 
@@ -220,7 +212,7 @@ def _in_numpy_type(original: Function, traced: Function, *args: Any, **keywords:
     """`traced(*args)`, which computes with floats, in the type that NumPy's `original` gives."""
     operands = trees.leaves((args, keywords))
     kinds = {item.dtype.kind for item in operands if isinstance(item, ArrayStandIn)}
-    if kinds <= {"f"} or not _all_plain(operands):
+    if kinds <= {"f"} or not _no_real_nodes(operands):
         return traced(*args, **keywords)
     data, options = trees.map_leaves(lambda x: getattr(x, "_data", x), (args, keywords))
     with np.errstate(all="ignore"):
@@ -242,41 +234,32 @@ def _in_numpy_type(original: Function, traced: Function, *args: Any, **keywords:
         )
     if dtype.kind not in "iu" or original is np.reciprocal:
         _tracer().refuse(f"NumPy rounds the result of {name} to {dtype}, {fix}")
-    return _as_plain(elementwise.identity(result), dtype=dtype)
-
-
-def _method(name: str) -> Function:
-    """A method that Tensors and arrays both have, with NumPy's rules for integers and booleans."""
-
-    def method(*args: Any, **keywords: Any) -> Any:
-        return _in_numpy_type(getattr(np.ndarray, name), getattr(Tensor, name), *args, **keywords)
-
-    return method
+    return _as_stand_in(elementwise.identity(result), dtype=dtype)
 
 
 def _operator(original: Function, traced: Function) -> Function:
-    return lambda *operands: _in_numpy_type(original, traced, *operands)
+    return lambda *args, **keywords: _in_numpy_type(original, traced, *args, **keywords)
 
 
 def _both_ways(original: Function, traced: Function) -> tuple[Any, Any]:
     return _operator(original, traced), _reflected(_operator(original, traced))
 
 
+def _is_boolean(item: Any) -> bool:
+    return isinstance(item, BoolStandIn | bool) or getattr(item, "dtype", None) == np.bool_
+
+
 def _on_booleans(op: Function) -> Function:
     def logic(*operands: Any) -> Any:
-        if _all_plain(operands) and any(_dtype(item) != np.bool_ for item in operands):
+        if _no_real_nodes(operands) and not all(map(_is_boolean, operands)):
             _tracer().refuse("&, |, ^ and ~ compile only for booleans; write y % 2 for y & 1")
         return op(*operands)
 
     return logic
 
 
-def _dtype(item: Any) -> Any:
-    return np.bool_ if isinstance(item, BoolStandIn | bool) else getattr(item, "dtype", None)
-
-
 def _integer_power(a: Any, b: Any) -> Any:
-    is_integer = _all_plain([a]) and np.asarray(getattr(a, "_data", a)).dtype.kind != "f"
+    is_integer = _no_real_nodes([a]) and np.asarray(getattr(a, "_data", a)).dtype.kind != "f"
     if is_integer and isinstance(b, ArrayStandIn) and b.dtype.kind == "i":
         _check(lambda b: b >= 0.0, "NumPy has no negative powers of integers", b)
     return elementwise.power(a, b)
@@ -287,15 +270,15 @@ class ArrayStandIn(Tensor):
 
     __slots__ = ()
     _priority, _stands_in = 3, True
-    requires_grad = property(lambda self: False, _become_real)
+    requires_grad = property(lambda self: False, _make_real_node)
     __hash__ = _hash
 
     __add__, __radd__ = _both_ways(operator.add, elementwise.add)
     __sub__, __rsub__ = _both_ways(operator.sub, elementwise.subtract)
     __mul__, __rmul__ = _both_ways(operator.mul, elementwise.multiply)
     __pow__, __rpow__ = _both_ways(operator.pow, _integer_power)
-    __mod__, __rmod__ = _both_ways(operator.mod, _whole_division(REMAINDER))
-    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv, _whole_division(FLOOR_DIVIDE))
+    __mod__, __rmod__ = _both_ways(operator.mod, _floor_op(REMAINDER))
+    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv, _floor_op(FLOOR_DIVIDE))
     __matmul__, __rmatmul__ = _both_ways(operator.matmul, linalg.matmul)
     __and__, __rand__ = _both_ways(operator.and_, _on_booleans(elementwise.multiply))
     __or__, __ror__ = _both_ways(operator.or_, _on_booleans(elementwise.maximum))
@@ -303,15 +286,16 @@ class ArrayStandIn(Tensor):
     __invert__ = _operator(operator.invert, _on_booleans(lambda x: elementwise.equal(x, 0.0)))
     __neg__ = _operator(operator.neg, elementwise.negative)
     __abs__ = _operator(operator.abs, elementwise.absolute)
-    sum, prod, cumsum, max, min, dot, trace, clip = map(
-        _method, ("sum", "prod", "cumsum", "max", "min", "dot", "trace", "clip")
+    sum, prod, cumsum, max, min, dot, trace, clip = (
+        _operator(getattr(np.ndarray, name), getattr(Tensor, name))
+        for name in ("sum", "prod", "cumsum", "max", "min", "dot", "trace", "clip")
     )
 
     @staticmethod
     def _apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
         if op is arrays.astype or (op.role is MOVES and len(operands) == 1):
             kept = None if op is arrays.astype else operands[0].dtype
-            return _as_plain(Tensor._apply(op, operands, options), operands, kept)
+            return _as_stand_in(Tensor._apply(op, operands, options), operands, kept)
         # As in any op, integers and booleans take the float type of the other operands.
         to_floats = {"dtype": dtype_of(operands)}
         floats = [
@@ -320,7 +304,7 @@ class ArrayStandIn(Tensor):
             else item
             for item in operands
         ]
-        return _as_plain(Tensor._apply(op, _for_graph(floats), options), operands)
+        return _as_stand_in(Tensor._apply(op, _for_graph(floats), options), operands)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         """`array + stand_in` comes here, and must mean the same as the other way round."""
@@ -344,7 +328,7 @@ class ArrayStandIn(Tensor):
         if np.dtype(dtype) == bool:
             return self != 0
         if np.dtype(dtype).kind != "f" and np.can_cast(self.dtype, dtype):
-            return _as_plain(elementwise.identity(self), dtype=dtype)
+            return _as_stand_in(elementwise.identity(self), dtype=dtype)
         return super().astype(dtype)
 
     def copy(self) -> "ArrayStandIn":
@@ -364,8 +348,13 @@ class StandInTrace(Trace):
         super().__init__()
         self.ordinary_nodes: dict[int, Node] = {}  # By slot.
 
-    def ordinary(self, item: Any) -> Node:
-        """A node that is no stand-in, and shares the slot of `item`."""
+    def ordinary(self, item: Any) -> Any:
+        """`item`; or if it stands in for a single number, an ordinary node with the same slot.
+
+        The engine keeps a graph's nodes in sets and dicts, and such a stand-in cannot be hashed.
+        """
+        if not getattr(item, "_stands_in", False) or item.shape:
+            return item
         slot = self.operand(item)
         if slot not in self.ordinary_nodes:
             kind = Value if isinstance(item, Value) else Tensor
@@ -387,14 +376,14 @@ class StandInTrace(Trace):
 
     def compare(self, op: Op, left: Any, right: Any) -> Any:
         result = op(left, right)
-        operands = (left, right) if _all_plain((left, right)) else ()
-        return _as_plain(result if result.op is None else result.detach(), operands, bool)
+        operands = (left, right) if _no_real_nodes((left, right)) else ()
+        return _as_stand_in(result if result.op is None else result.detach(), operands, bool)
 
     def released(self, item: Node) -> Any:
-        return _as_plain(item.detach())
+        return _as_stand_in(item.detach())
 
     def pick(self, x: Any, key: tuple[Any, ...]) -> Any:
         picked = indexing.pick(x, key, self)
         if picked is None or not isinstance(x, ArrayStandIn):
             return picked
-        return _as_plain(picked, dtype=x.dtype)
+        return _as_stand_in(picked, dtype=x.dtype)

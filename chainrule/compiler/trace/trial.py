@@ -42,12 +42,11 @@ class Trial:
             raise self.observer.refusal
         self.eager_loss = loss.item()
         # Arguments are traced as stand-ins, so with any it is worth comparing gradients as well.
-        self.eager_gradients = (
-            self._gradients(loss) if arguments.arrays or arguments.numbers else None
-        )
+        has_data = arguments.arrays or arguments.numbers
+        self.eager_gradients = self._gradients(loss) if has_data else None
 
     def _gradients(self, loss: Any) -> Array:
-        """The gradients of all of the parameters, end to end."""
+        """The gradients of all of the parameters, in one vector."""
         found = gradients(loss)
         return np.concatenate([np.ravel(found.get(p, np.zeros(p.size))) for p in self.parameters])
 
@@ -134,18 +133,13 @@ class Trial:
         if trace.met_nan:  # The numbers cannot be compared. Such a call runs eagerly anyway.
             self.eager_gradients = None
         elif not np.isclose(found, self.eager_loss, tolerance, tolerance**2, equal_nan=True):
-            raise CompileError(
-                not_repeatable(
-                    f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced"
-                )
-            )
+            how = f"it returned {self.eager_loss:.10g}, and then {found:.10g} when traced"
+            raise CompileError(not_repeatable(how))
         if self.eager_gradients is not None:
             expected, self.eager_gradients = self.eager_gradients, None  # One comparison is enough.
             slack = 100 * tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=tolerance)
             if not np.allclose(self._gradients(loss), expected, 0.0, slack, equal_nan=True):
-                raise CompileError(
-                    not_repeatable("its gradients were different when it was traced")
-                )
+                raise CompileError(not_repeatable("its gradients were different when traced"))
         if not trace.uses_any(self.parameters):
             raise CompileError(
                 "the function uses none of the parameters, so nothing would learn. If the model "

@@ -251,6 +251,12 @@ OUTSIDE = {
     "date": ("today", lambda path: datetime.date.today().year),
     "NumPy's generator": ("without a seed", lambda path: np.random.default_rng().random() < 1e-9),
     "RandomState": ("without a seed", lambda path: np.random.RandomState().rand() < 1e-9),
+    "RandomState(None)": ("without a seed", lambda path: np.random.RandomState(None).rand() < 1e-9),
+    "seed=None": ("without a seed", lambda path: np.random.RandomState(seed=None).rand() < 1e-9),
+    "seeded again": ("without a seed", lambda path: np.random.RandomState(0).seed(None) is None),
+    "MT19937": ("without a seed", lambda path: np.random.MT19937(None).random_raw() == 0),
+    "Random(None)": ("without a seed", lambda path: random.Random(None).random() < 1e-9),
+    "SystemRandom": ("without a seed", lambda path: random.SystemRandom().random() < 1e-9),
     "Python's generator": ("without a seed", lambda path: random.Random().random() < 1e-9),
 }
 
@@ -307,6 +313,7 @@ HARMLESS = {
     "logging": lambda: logging.getLogger("course").warning("compiling") or 2.0,
     "seeded": lambda: 2.0 + (np.random.default_rng(0).random() + random.Random(0).random() > 2),
     "seeded RandomState": lambda: 2.0 + (np.random.RandomState(0).rand() > 1),
+    "RandomState by another name": lambda make=np.random.RandomState: 2.0 + (make(0).rand() > 1),
     "SciPy": lambda: scipy.special.comb(2, 1) * scipy.special.gamma(2),
     "pandas": lambda: pd.DataFrame({"a": [1.0, 3.0]})["a"].mean(),
     "enum": lambda: Kind.SMALL.value,
