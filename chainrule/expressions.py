@@ -14,7 +14,7 @@ from .autograd.api import functions
 from .autograd.ops import elementwise
 from .autograd.value import Value
 
-LONGEST_TEXT = 2000
+MAX_LENGTH = 2000
 
 ONE_INPUT = "exp expm1 log log1p sqrt sin cos tan tanh sigmoid softplus relu gelu step sign"
 #: Each function, with the numbers of inputs that it takes.
@@ -60,8 +60,8 @@ TOKEN = re.compile(rf"{NUMBER}|{NAME}|\S")
 
 def plain(text: str) -> str:
     """Typeset mathematics in keyboard characters: 2·x² − 𝑦 becomes 2*x^(2) - y."""
-    if len(text) > LONGEST_TEXT:
-        raise ValueError(f"the text has {len(text):,} characters; the limit is {LONGEST_TEXT:,}")
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     if mixed := re.search(r"\d[¼-¾⅐-⅞]", text):
         raise ValueError(f"write {mixed[0]} as a decimal")
     text = re.sub("[⁰¹²³⁴-⁹⁺⁻ⁿˣ]+", r"^(\g<0>)", text)
@@ -82,7 +82,7 @@ class Expression:
         """The names that must be given a value."""
         return [name for name in self.names if name not in CONSTANTS]
 
-    def build(self, values: Mapping[str, Any]) -> Value:
+    def build(self, values: Mapping[str, float | Value]) -> Value:
         """The graph, with a labelled leaf for each name in `values` that it uses."""
         if missing := [name for name in self.variables if name not in values]:
             split = " (a product needs *)" if set(missing[0]) <= set(values) else ""
@@ -125,10 +125,10 @@ def parse(text: str) -> Expression:
 
 def parse_values(text: str) -> dict[str, float]:
     """Read "w=-0.5 x = 2, b=1/4" into a dict."""
-    stray, *pairs = re.split(rf"(?<![\w.])({NAME})\s*=", plain(text))
-    if stray.strip(" ,;"):
+    leftover, *pairs = re.split(rf"(?<![\w.])({NAME})\s*=", plain(text))
+    if leftover.strip(" ,;"):
         raise ValueError(
-            f"expected name=value, got {stray.strip()!r}; an expression with spaces needs quotes"
+            f"expected name=value, got {leftover.strip()!r}; an expression with spaces needs quotes"
         )
     values: dict[str, float] = {}
     for name, written in zip(pairs[::2], pairs[1::2], strict=True):
@@ -155,7 +155,7 @@ def _tree(text: str) -> ast.expr:
     text = re.sub(rf"√\s*({NUMBER}|(?>{NAME})(?!\s*\())", r"√(\1)", text).replace("√", " sqrt")
     tokens = TOKEN.findall(text)
     _check_tokens(tokens, shown)
-    # An underscore before each name lets `lambda` be a variable, and shuts out every keyword.
+    # An underscore before each name lets `lambda` be a variable, and rules out every keyword.
     text = TOKEN.sub(lambda token: _as_python(token[0]), text).strip()
     try:
         return ast.parse(text, mode="eval").body
@@ -247,8 +247,8 @@ def _evaluate(tree: ast.expr, known: Mapping[str, Any]) -> Any:
             results[part] = elementwise.exp(operands[1])
         elif function:
             results[part] = function(*operands)
+        elif isinstance(part, ast.Name):
+            results[part] = known[_name(part)]
         else:
-            results[part] = (
-                known[_name(part)] if isinstance(part, ast.Name) else ast.literal_eval(part)
-            )
+            results[part] = ast.literal_eval(part)
     return results[tree]

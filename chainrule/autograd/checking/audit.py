@@ -19,14 +19,15 @@ from ..ops import TABLE, Elementwise, Op
 from ..ops.operands import FLOAT64, Array, shape_of, written_out
 from ..transforms.sweeps import variable
 from . import differences
-from .comparison import Comparison, Function, Verdict, flatten, gradient_of, locate, unflatten
+from .comparison import Comparison, Function, Verdict, gradient_of
 from .differences import Slopes
-from .gradient_report import call_text, contrast, subscripted
+from .flat_vectors import flatten, locate, unflatten
+from .gradient_report import call_text, slopes_text, subscripted
 
 #: For each input of an elementwise op, at most this many of the numbers that it saw are tried.
-MOST_POINTS = 10_000
+MAX_POINTS = 10_000
 #: For any other op of the user's, this many elements are moved one by one, and then all at once.
-MOST_ELEMENTS = 32
+MAX_ELEMENTS = 32
 
 EPSILON = float(np.finfo(FLOAT64).eps)
 
@@ -50,20 +51,17 @@ def dependents(variables: Sequence[Node], outputs: Sequence[Any]) -> dict[Node, 
     return found
 
 
-def _in_float64(value: Any) -> Any:
-    return value if type(value) is float else np.asarray(value, FLOAT64)
-
-
-def alone(node: Node, positions: Sequence[int]) -> tuple[Function, Array]:
+def op_function(node: Node, positions: Sequence[int]) -> tuple[Function, Array]:
     """The node's op as a function of the operands at `positions`, and the point that it saw."""
     op: Any = node.op
     _, seen, _, options = node._history()
+    seen = [x if type(x) is float else np.asarray(x, FLOAT64) for x in seen]
     models = [seen[position] for position in positions]
 
     def function(point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
         variables = list(map(variable, unflatten(point, models)))
         given = dict(zip(positions, variables, strict=True))
-        operands = (given.get(i, value) for i, value in enumerate(map(_in_float64, seen)))
+        operands = (given.get(i, value) for i, value in enumerate(seen))
         return variables, [op(*operands, **options)]
 
     return function, flatten(models)
@@ -80,7 +78,7 @@ class Audit:
         batches = defaultdict(list)
         for node, positions in self.nodes.items():
             _, seen, output, _ = node._history()
-            with self._blaming(node):
+            with self._recording_errors(node):
                 if type(output) is not float:
                     self._check_shapes(node, positions)
                 if not isinstance(node.op, Elementwise):
@@ -91,7 +89,7 @@ class Audit:
                 for position in positions:
                     batches[node.op, len(seen), position, type(output) is float].append(node)
         for (op, _, position, floats), nodes in batches.items():
-            with self._blaming(nodes[0]):
+            with self._recording_errors(nodes[0]):
                 # A user's op that has only ever met floats need not work on arrays.
                 self._check_partial(op, position, nodes, floats and op.table is not TABLE)
             if self.fault:
@@ -102,8 +100,8 @@ class Audit:
         self.fault = None
         suspects = sorted(self.nodes, key=lambda node: node.op is TABLE.get(str(node.op)))
         for node in suspects[:200]:
-            with self._blaming(node, "cannot be differentiated again"):
-                function, point = alone(node, self.nodes[node])
+            with self._recording_errors(node, "cannot be differentiated again"):
+                function, point = op_function(node, self.nodes[node])
                 outcomes = Comparison(gradient_of(function), point, False, 0).outcomes(0)
                 if any(outcome.verdict is Verdict.WRONG for outcome in outcomes):
                     text = "has the right value but the wrong slope: does it use .data or detach?"
@@ -113,11 +111,11 @@ class Audit:
         return self.fault
 
     @contextmanager
-    def _blaming(self, node: Node, trouble: str = "cannot run") -> Iterator[None]:
+    def _recording_errors(self, node: Node, problem: str = "cannot run") -> Iterator[None]:
         try:
             yield
         except (TypeError, ValueError, IndexError, AttributeError) as error:
-            self.fault = Fault(node, f"The rule of {node.op} {trouble}: {error}", error)
+            self.fault = Fault(node, f"The rule of {node.op} {problem}: {error}", error)
 
     def _check_shapes(self, node: Node, positions: Sequence[int]) -> None:
         op: Any = node.op
@@ -134,15 +132,15 @@ class Audit:
     def _check_jacobian(self, node: Node, positions: Sequence[int], forward: bool) -> None:
         op: Any = node.op
         seen = node._history().seen
-        function, point = alone(node, positions)
-        detail = 0 if op.table is TABLE else MOST_ELEMENTS
+        function, point = op_function(node, positions)
+        detail = 0 if op.table is TABLE else MAX_ELEMENTS
         for outcome in Comparison(function, point, forward, detail).outcomes(detail):
             if outcome.verdict is Verdict.KINK:
                 self.kinks.setdefault(op, call_text(op, seen))
             elif outcome.verdict in (Verdict.UNRESOLVED, Verdict.UNSTABLE):
                 self.unresolved.setdefault(op, call_text(op, seen))
             elif outcome.verdict is Verdict.WRONG:
-                detailed = Comparison(function, point, forward, MOST_ELEMENTS)
+                detailed = Comparison(function, point, forward, MAX_ELEMENTS)
                 clearer = detailed.probe(outcome.elements, both_modes=True)
                 outcome = clearer if clearer.verdict is Verdict.WRONG else outcome
                 item, element = locate(outcome.elements[0], detailed.variables)
@@ -163,8 +161,8 @@ class Audit:
         points = np.hstack(tables)
         owners = np.repeat(np.arange(len(nodes)), [table.shape[1] for table in tables])
         chosen = np.flatnonzero(np.isfinite(points[position]) & np.isfinite(points[-1]))
-        if chosen.size > MOST_POINTS:
-            chosen = np.random.default_rng(0).choice(chosen, MOST_POINTS, replace=False)
+        if chosen.size > MAX_POINTS:
+            chosen = np.random.default_rng(0).choice(chosen, MAX_POINTS, replace=False)
         points, owners = points[:-1, chosen], owners[chosen]
 
         def on_columns(function: Callable[..., Any], columns: Array) -> Array:
@@ -172,37 +170,37 @@ class Audit:
                 return np.array([function(*x) for x in columns.T.tolist()], FLOAT64)[:, None]
             return np.broadcast_to(function(*columns), columns.shape[1:]).astype(FLOAT64)[:, None]
 
-        def slopes_by(method: Any, length: Array) -> Slopes:
+        def slopes_by(method: Callable[..., Slopes], length: Array) -> Slopes:
             def sample(step: float) -> Array:
                 moved = points.copy()
                 moved[position] += step * length
                 return on_columns(partial(_or_nan, op), moved)
 
-            return method(sample, sample(0.0), EPSILON).per(length[:, None])  # type: ignore[no-any-return]
+            return method(sample, sample(0.0), EPSILON).divided_by(length[:, None])
 
-        claimed = on_columns(lambda *x: op.locals([position], x, op(*x))[0], points)
-        slopes = slopes_by(differences.glance, differences.lengths(points[position])[0])
-        confirmed = slopes.resolved & ~slopes.flat & (abs(claimed - slopes.value) <= slopes.error)
+        analytic = on_columns(lambda *x: op.locals([position], x, op(*x))[0], points)
+        slopes = slopes_by(differences.estimate, differences.lengths(points[position])[0])
+        confirmed = slopes.resolved & ~slopes.flat & (abs(analytic - slopes.value) <= slopes.error)
         doubtful = ~confirmed[:, 0]
         if not doubtful.any():
             return
-        points, owners, claimed = points[:, doubtful], owners[doubtful], claimed[doubtful]
+        points, owners, analytic = points[:, doubtful], owners[doubtful], analytic[doubtful]
         far, near = differences.lengths(points[position])
         slopes = slopes_by(differences.measure, far)
         if (near != far).any():
-            slopes = differences.closer_look(slopes, slopes_by(differences.measure, near))
+            slopes = differences.better_of(slopes, slopes_by(differences.measure, near))
 
         # Where the table itself declares a kink, its slope is the convention by definition.
         declared = on_columns(op.kink, points) != 0 if op.kink else np.False_
-        kink = declared | slopes.kink | (np.isinf(slopes.error) & (claimed == 0))
-        kink &= np.isfinite(claimed)
-        rough = ~(kink | slopes.resolved | (slopes.flat & (claimed == 0)))
-        for found, where in ((self.kinks, kink), (self.unresolved, rough)):
+        kink = declared | slopes.kink | (np.isinf(slopes.error) & (analytic == 0))
+        kink &= np.isfinite(analytic)
+        unresolved = ~(kink | slopes.resolved | (slopes.flat & (analytic == 0)))
+        for found, where in ((self.kinks, kink), (self.unresolved, unresolved)):
             if where.any():
                 found.setdefault(op, call_text(op, points[:, where.argmax()]))
-        if (wrong := slopes.contradict(claimed) & ~declared).any():
+        if (wrong := slopes.contradict(analytic) & ~declared).any():
             i = wrong.argmax()
-            numbers = (float(array[i, 0]) for array in (claimed, slopes.value, slopes.error))
+            numbers = (float(array[i, 0]) for array in (analytic, slopes.value, slopes.error))
             self.fault = _wrong(nodes[owners[i]], points[:, i], f"input {position}", *numbers)
 
 
@@ -224,7 +222,7 @@ def _wrong(
     node: Node, values: Any, place: str, analytic: float, numeric: float, error: float
 ) -> Fault:
     text = f"The rule of {node.op} is wrong. At {call_text(node.op, values)}, for its {place}, "
-    text += contrast("it", analytic, numeric, error)
+    text += slopes_text("it", analytic, numeric, error)
     if abs(numeric) > 100 * error and 0 < abs(analytic) < np.inf:
         text += f" The ratio is {number(analytic / numeric)}."
     return Fault(node, text)

@@ -1,4 +1,4 @@
-"""A function's derivatives at one point, set beside its finite differences."""
+"""A function's derivatives at one point, compared with its finite differences."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +12,11 @@ from ..api.array_functions import concatenate
 from ..effects import data_of
 from ..explain.explanation import Edge, explain
 from ..node import Node
-from ..ops.operands import Array, dtype_of, shape_of
+from ..ops.operands import Array, dtype_of
 from ..transforms.sweeps import pull_back, push_forward
 from . import differences
 from .differences import Slopes
+from .flat_vectors import flatten, unflatten
 
 #: From all of the inputs' numbers in one row, to the variables that hold them and the outputs.
 Function = Callable[[Array], tuple[Sequence[Node], Sequence[Any]]]
@@ -45,32 +46,7 @@ class Outcome(NamedTuple):
     error: float
 
 
-def flatten(items: Sequence[Any]) -> Array:
-    return np.concatenate([np.empty(0), *(data_of(item) for item in items)], axis=None)
-
-
-def unflatten(row: Array, models: Sequence[Any]) -> list[Any]:
-    """`row` cut into pieces shaped like `models`: a float for a float, an array for an array."""
-    pieces: list[Any] = []
-    start = 0
-    for model in map(data_of, models):
-        if type(model) is float:
-            pieces.append(float(row[start]))
-            start += 1
-        else:
-            pieces.append(row[start : start + model.size].reshape(model.shape))
-            start += model.size
-    return pieces
-
-
-def locate(position: int, models: Sequence[Any]) -> tuple[int, tuple[int, ...]]:
-    """Which item a position in the flattened row belongs to, and its index in that item."""
-    starts = np.cumsum([0, *(math.prod(shape_of(model)) for model in models)])
-    item = int(np.searchsorted(starts, position, side="right")) - 1
-    return item, tuple(map(int, np.unravel_index(position - starts[item], shape_of(models[item]))))
-
-
-def irregular(count: int, seed: int) -> Array:
+def random_weights(count: int, seed: int) -> Array:
     """Weights of either sign that are never 0 or 1, and the same on every run."""
     weights = np.random.default_rng(seed).uniform(-0.4, 0.4, count)
     return weights + np.copysign(0.5, weights)
@@ -87,7 +63,7 @@ def gradient_of(function: Function) -> Function:
     def gradient(point: Array) -> tuple[Sequence[Node], Sequence[Any]]:
         variables, outputs = function(point)
         count = flatten(outputs).size
-        weights = np.ones(1) if count == 1 else irregular(count, seed=3)
+        weights = np.ones(1) if count == 1 else random_weights(count, seed=3)
         return variables, pull(variables, outputs, weights, record=True)
 
     return gradient
@@ -96,7 +72,7 @@ def gradient_of(function: Function) -> Function:
 class Comparison:
     """Up to `detail` outputs are compared one by one, and inputs likewise in forward mode.
 
-    Beyond that they are compared in a weighted sum, which any wrong one spoils.
+    Beyond that they are compared in a weighted sum, which is wrong if any one of them is.
     """
 
     def __init__(self, function: Function, point: Array, forward: bool, detail: int) -> None:
@@ -107,14 +83,14 @@ class Comparison:
         types = (dtype_of([data_of(output)]) for output in self.outputs)
         self.epsilon = max((float(np.finfo(dtype).eps) for dtype in types), default=0.0)
         self.lengths = differences.lengths(point)
-        self.heading = irregular(point.size, seed=1) * np.isfinite(point)
+        self.weights = random_weights(point.size, seed=1) * np.isfinite(point)
 
     @cached_property
     def upstreams(self) -> Array:
-        """The last is irregular, since a rule that forgets its upstream is right where it is 1."""
+        """The last row is random, since a rule that forgets its upstream is right where it is 1."""
         count = self.result.size
         units = np.eye(count if count <= self.detail else 0, count)
-        return np.vstack([units, irregular(count, seed=2)]) * self.finite  # type: ignore[no-any-return]
+        return np.vstack([units, random_weights(count, seed=2)]) * self.finite  # type: ignore[no-any-return]
 
     @cached_property
     def pulled(self) -> Array:
@@ -135,17 +111,17 @@ class Comparison:
         largest = (np.max(size, where=np.isfinite(size), initial=0.0) for size in sizes)
         return 64 * self.epsilon * float(max(largest, default=0.0))
 
-    def outcomes(self, most: int) -> Iterator[Outcome]:
-        """All of the elements at once, and then one by one: every one, or `most` of them."""
+    def outcomes(self, limit: int) -> Iterator[Outcome]:
+        """All of the elements at once, and then one by one: every one, or `limit` of them."""
         if self.point.size > 1:
-            yield self.narrowed(self.probe(np.arange(self.point.size)))
-        # Each element's lot is drawn in proportion to its input's size, so every input gets some.
+            yield self._bisect(self.probe(np.arange(self.point.size)))
+        # A random sample that favours small inputs, so that every input is represented.
         sizes = [variable.size for variable in self.variables]  # type: ignore[attr-defined]
-        lots = np.random.default_rng(0).random(self.point.size) * np.repeat(sizes, sizes)
-        for element in np.sort(np.argsort(lots)[: max(most, self.point.size == 1)]):
+        ranks = np.random.default_rng(0).random(self.point.size) * np.repeat(sizes, sizes)
+        for element in np.sort(np.argsort(ranks)[: max(limit, self.point.size == 1)]):
             yield self.probe(np.array([element]))
 
-    def narrowed(self, outcome: Outcome) -> Outcome:
+    def _bisect(self, outcome: Outcome) -> Outcome:
         """Halve a set of elements that is wrong, for as long as one half still is."""
         while outcome.verdict is Verdict.WRONG and outcome.elements.size > 1:
             halves = (self.probe(half, True) for half in np.array_split(outcome.elements, 2))
@@ -157,8 +133,8 @@ class Comparison:
 
     def direction(self, elements: Array, closely: bool = False) -> Array:
         direction = np.zeros(self.point.size)
-        heading = self.heading[elements] if elements.size > 1 else self.heading[elements] != 0
-        direction[elements] = self.lengths[closely][elements] * heading
+        weights = self.weights[elements] if elements.size > 1 else self.weights[elements] != 0
+        direction[elements] = self.lengths[closely][elements] * weights
         return direction
 
     def probe(self, elements: Array, both_modes: bool = False) -> Outcome:
@@ -166,18 +142,18 @@ class Comparison:
         both_modes = both_modes or elements.size > 1 or self.point.size <= self.detail
         forward = both_modes and self.forward
         direction = self.direction(elements)
-        outcome = self._judge(differences.glance, elements, direction, forward)
+        outcome = self._compare(differences.estimate, elements, direction, forward)
         if outcome.verdict in (Verdict.AGREES, Verdict.FLAT):
             return outcome
-        outcome = self._judge(differences.measure, elements, direction, forward)
+        outcome = self._compare(differences.measure, elements, direction, forward)
         close = self.direction(elements, closely=True)
         if outcome.verdict is not Verdict.AGREES and (close != direction).any():
-            near = self._judge(differences.measure, elements, close, forward)
+            near = self._compare(differences.measure, elements, close, forward)
             if near.verdict in (Verdict.AGREES, Verdict.WRONG) or math.isinf(outcome.error):
                 return near
         return outcome
 
-    def _judge(self, method: Any, elements: Array, direction: Array, forward: bool) -> Outcome:
+    def _compare(self, method: Any, elements: Array, direction: Array, forward: bool) -> Outcome:
         def sample(step: float) -> Array:
             try:
                 result = flatten(self.function(self.point + step * direction)[1])
@@ -190,42 +166,41 @@ class Comparison:
         slopes = Slopes(*(part[0] for part in method(sample, centre, self.epsilon)))
         moved = np.flatnonzero(direction)
         unit = abs(direction[moved]).max() if moved.size else 1.0
-        slopes, direction = slopes.per(unit), direction / unit
-        claimed, weighted = self.pulled[:, moved] @ direction[moved], self._weighted(slopes)
+        slopes, direction = slopes.divided_by(unit), direction / unit
+        analytic, weighted = self.pulled[:, moved] @ direction[moved], self._weighted(slopes)
 
-        def outcome(verdict: Verdict, mode: str, claimed: Array, found: Slopes, i: Any) -> Outcome:
+        def outcome(verdict: Verdict, mode: str, analytic: Array, found: Slopes, i: Any) -> Outcome:
             output = int(i) if mode == "forward" or i < len(self.upstreams) - 1 else None
-            numbers = (float(array[i]) for array in (claimed, found.value, found.error))
+            numbers = (float(array[i]) for array in (analytic, found.value, found.error))
             return Outcome(verdict, elements, mode, output, *numbers)
 
-        def objection(mode: str, claimed: Array, found: Slopes) -> Outcome | None:
-            if not (missed := found.contradict(claimed)).any():
+        def mismatch(mode: str, analytic: Array, found: Slopes) -> Outcome | None:
+            if not (missed := found.contradict(analytic)).any():
                 return None
-            if method is differences.glance:
-                return outcome(Verdict.UNRESOLVED, mode, claimed, found, missed.argmax())
-            if (wrong := found.contradict(claimed, self.rounding * abs(direction).sum())).any():
-                return outcome(Verdict.WRONG, mode, claimed, found, wrong.argmax())
-            gross = found.contradict(claimed, differences.NEGLIGIBLE)
-            verdict = Verdict.UNSTABLE if gross.any() else Verdict.UNRESOLVED
-            return outcome(
-                verdict, mode, claimed, found, (gross if gross.any() else missed).argmax()
-            )
+            if method is differences.estimate:
+                return outcome(Verdict.UNRESOLVED, mode, analytic, found, missed.argmax())
+            if (wrong := found.contradict(analytic, self.rounding * abs(direction).sum())).any():
+                return outcome(Verdict.WRONG, mode, analytic, found, wrong.argmax())
+            large = found.contradict(analytic, differences.NEGLIGIBLE)
+            verdict = Verdict.UNSTABLE if large.any() else Verdict.UNRESOLVED
+            position = large.argmax() if large.any() else missed.argmax()
+            return outcome(verdict, mode, analytic, found, position)
 
-        if objected := objection("reverse", claimed, weighted):
-            return objected
-        if forward and (objected := objection("forward", self._pushed(direction), slopes)):
-            return objected
+        if failure := mismatch("reverse", analytic, weighted):
+            return failure
+        if forward and (failure := mismatch("forward", self._pushed(direction), slopes)):
+            return failure
 
-        rough = ~(slopes.resolved | slopes.flat)
-        jump = np.isinf(slopes.error).any() and not claimed.any()
+        unresolved = ~(slopes.resolved | slopes.flat)
+        jump = np.isinf(slopes.error).any() and not analytic.any()
         if slopes.flat.all():
-            verdict = Verdict.UNRESOLVED if claimed.any() else Verdict.FLAT
+            verdict = Verdict.UNRESOLVED if analytic.any() else Verdict.FLAT
         elif slopes.kink.any() or jump:
             verdict = Verdict.KINK
         else:
-            verdict = Verdict.UNRESOLVED if rough.any() else Verdict.AGREES
-        row = rough.argmax() if rough.any() and len(claimed) > 1 else 0
-        return outcome(verdict, "reverse", claimed, weighted, row)
+            verdict = Verdict.UNRESOLVED if unresolved.any() else Verdict.AGREES
+        row = unresolved.argmax() if unresolved.any() and len(analytic) > 1 else 0
+        return outcome(verdict, "reverse", analytic, weighted, row)
 
     def _pushed(self, direction: Array) -> Array:
         seeds = zip(self.variables, unflatten(direction, self.variables), strict=True)

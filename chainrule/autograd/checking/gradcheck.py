@@ -1,6 +1,6 @@
 """`gradcheck`: the whole function against finite differences, and each of its ops alone.
 
-The two need each other. Only the first sees a path that `.data` has cut out of the graph, and
+Both are needed. Only the first sees a path that `.data` has cut out of the graph, and
 only the second can name a wrong rule, or test one whose effect is lost in rounding.
 """
 
@@ -16,28 +16,23 @@ from ..modes import switch
 from ..node import Node
 from ..ops.operands import Array
 from .audit import Audit, Fault, dependents
-from .comparison import (
-    Comparison,
-    Function,
-    Outcome,
-    Verdict,
-    flatten,
-    gradient_of,
-    irregular,
-    locate,
-    pull,
-)
-from .gradient_report import Convention, GradientError, Report, call_text, contrast, subscripted
+from .comparison import Comparison, Function, Outcome, Verdict, gradient_of, pull, random_weights
+from .flat_vectors import flatten, locate
+from .gradient_report import Convention, GradientError, Report, call_text, slopes_text, subscripted
 from .subject import Subject
 
-#: By order: how many outputs are told apart, and how many inputs in forward mode.
+#: By order: how many outputs are compared one by one, and how many inputs in forward mode.
 DETAIL = {1: 64, 2: 8}
-#: How far to move off a kink, as a share of the input's size.
-ASIDE = 1e-3
+#: How far to move off a kink, as a fraction of the input's size.
+KINK_OFFSET = 1e-3
 
 
 def gradcheck(
-    f: Callable[..., Any], *args: Any, order: int = 2, forward: bool = True, elements: int = 1000
+    f: Callable[..., object],
+    *args: object,
+    order: int = 2,
+    forward: bool = True,
+    elements: int = 1000,
 ) -> Report:
     """Check the derivatives of `f` at `args`. Return a report, or raise `GradientError`.
 
@@ -60,7 +55,7 @@ def gradcheck(
     size = subject.point.size
     checks = ["reverse mode", *["forward mode"] * forward, *["second order"] * (order == 2)]
     report = Report(subject.names, size, min(size, elements), checks)
-    with subject.borrowed(), switch(recording=True, lines=None), np.errstate(all="ignore"):
+    with subject.restoring_modules(), switch(recording=True, lines=None), np.errstate(all="ignore"):
         _require_repeatable(subject, 4)
         try:
             first = Check(subject, report, forward)
@@ -73,17 +68,11 @@ def gradcheck(
     return report
 
 
-def _error(message: str, **facts: Any) -> GradientError:
-    error = GradientError(message)
-    vars(error).update(facts)
-    return error
-
-
 def _require_repeatable(subject: Subject, calls: int) -> None:
     first, *others = subject.repeated(calls)
     for again in others:
         if not np.array_equal(first, again, equal_nan=True):
-            raise _error(
+            raise GradientError(
                 "gradcheck cannot decide: the function is not deterministic. The same inputs gave "
                 f"{summary(first.squeeze(), 7)} and then {summary(again.squeeze(), 7)}. Switch "
                 "dropout off with model.eval(), or seed the random numbers inside the function.",
@@ -104,44 +93,44 @@ class Check:
             self.whole = Comparison(self.function, subject.point, forward, DETAIL[self.order])
         except (TypeError, ValueError, AttributeError):
             if first and (fault := first.audit.second_order_fault()):
-                raise self._broken(fault) from fault.cause
+                raise self._rule_failed(fault) from fault.cause
             raise
         self.audit: Audit = Audit(self.whole.variables, self.whole.outputs, forward)
 
     def run(self, elements: int) -> None:
         fault = self.audit.fault
         if fault and fault.cause:
-            raise self._broken(fault) from fault.cause
+            raise self._rule_failed(fault) from fault.cause
         if not self.whole.finite.all():
             what = "gradient" if self.first else "function's value"
             found = number(self.whole.result[self.whole.finite.argmin()])
             raise self._undecided(f"the {what} is {found} here. cr.detect_anomaly() finds the op.")
         conventions = self._conventions()
-        unseen = []
+        unconfirmed = []
         for outcome in self.whole.outcomes(elements):
             single = outcome.elements.size == 1
             at_convention = bool(conventions or self.report.conventions)
-            doubtful = outcome.verdict not in (Verdict.AGREES, Verdict.FLAT)
-            if not fault and (outcome.verdict is Verdict.KINK or (at_convention and doubtful)):
+            in_doubt = outcome.verdict not in (Verdict.AGREES, Verdict.FLAT)
+            if not fault and (outcome.verdict is Verdict.KINK or (at_convention and in_doubt)):
                 outcome = self._on_either_side(outcome)
             if outcome.verdict is Verdict.WRONG and (fault or np.isfinite(outcome.analytic)):
-                raise self._wrong(outcome)
+                raise self._wrong_slope(outcome)
             if outcome.verdict is Verdict.KINK:
                 if single and not conventions and not self.report.conventions:
                     where = self._at(outcome) + ", in the gradient" * (self.order == 2)
                     self.report.conventions.append(Convention(KINK, None, where))
             elif outcome.verdict is not Verdict.AGREES:
-                unseen += [outcome] * single
+                unconfirmed += [outcome] * single
             elif single and not self.first and abs(outcome.numeric) > 500 * outcome.error:
                 difference = abs(outcome.analytic / outcome.numeric - 1)
                 self.report.worst = max(self.report.worst, difference)
         if fault:
-            raise self._wrong(self.whole.probe(np.array([self._reaching(fault)])))
+            raise self._wrong_slope(self.whole.probe(np.array([self._element_behind(fault)])))
         if not self.first:
             self.report.conventions += conventions
             self._require_a_graph()
-        if unseen:
-            self._confirm_by_ops(unseen)
+        if unconfirmed:
+            self._confirm_by_ops(unconfirmed)
 
     def _conventions(self) -> list[Convention]:
         """One for each kind and op: those that the table declares, and kinks that were measured."""
@@ -158,8 +147,8 @@ class Check:
         ]
 
     def _on_either_side(self, outcome: Outcome) -> Outcome:
-        """A convention excuses the point itself, but not the points beside it."""
-        step = ASIDE * self.whole.direction(outcome.elements)
+        """A convention applies only at the point itself, so check the points beside it."""
+        step = KINK_OFFSET * self.whole.direction(outcome.elements)
         sides = []
         for point in (self.whole.point + step, self.whole.point - step):
             try:
@@ -172,12 +161,12 @@ class Check:
         if Verdict.WRONG in verdicts:
             wrong = next(side for side in sides if side.verdict is Verdict.WRONG)
             return outcome if outcome.verdict is Verdict.WRONG else wrong
-        # A convention must give a usable gradient, but promises nothing about its slope.
+        # A convention must give a usable gradient, but that gradient may have any slope.
         usable = np.isfinite(outcome.analytic) or (self.first and self.report.conventions)
-        excused = usable and verdicts - {Verdict.UNRESOLVED, Verdict.UNSTABLE}
-        agreed = outcome.verdict in (Verdict.KINK, Verdict.UNRESOLVED)
-        doubt = Verdict.UNRESOLVED if agreed else Verdict.UNSTABLE
-        return outcome._replace(verdict=Verdict.KINK if excused else doubt)
+        accepted = usable and verdicts - {Verdict.UNRESOLVED, Verdict.UNSTABLE}
+        consistent = outcome.verdict in (Verdict.KINK, Verdict.UNRESOLVED)
+        doubt = Verdict.UNRESOLVED if consistent else Verdict.UNSTABLE
+        return outcome._replace(verdict=Verdict.KINK if accepted else doubt)
 
     def _require_a_graph(self) -> None:
         variables = set(self.whole.variables)
@@ -188,35 +177,37 @@ class Check:
                 "check. Use the function's own arguments, and not nodes from outside it."
             )
 
-    def _confirm_by_ops(self, unseen: list[Outcome]) -> None:
+    def _confirm_by_ops(self, unconfirmed: list[Outcome]) -> None:
         """If each op is right and the graph is the whole function, the chain rule does the rest."""
-        rough = [outcome for outcome in unseen if outcome.verdict is not Verdict.FLAT]
-        unstable = [outcome for outcome in rough if outcome.verdict is Verdict.UNSTABLE]
-        endless = [outcome for outcome in rough if not np.isfinite(outcome.analytic)]
-        if endless:
-            reason = "No rule is seen to be wrong, but some op's slope is not finite here."
+        unresolved = [outcome for outcome in unconfirmed if outcome.verdict is not Verdict.FLAT]
+        unstable = [outcome for outcome in unresolved if outcome.verdict is Verdict.UNSTABLE]
+        not_finite = [outcome for outcome in unresolved if not np.isfinite(outcome.analytic)]
+        if not_finite:
+            reason = "No wrong rule was found, but some op's slope is not finite here."
         elif unstable:
             reason = "The gradient is a difference of far larger numbers, and is lost in rounding."
-        elif rough and self.audit.unresolved:
+        elif unresolved and self.audit.unresolved:
             reason = f"Nor can they resolve {next(iter(self.audit.unresolved.values()))} alone."
-        elif self._constants_move(np.concatenate([outcome.elements for outcome in unseen])):
+        elif self._constants_move(np.concatenate([outcome.elements for outcome in unconfirmed])):
             reason = "Part of the function is computed outside the graph, with .data or detach."
         else:
             if not self.first:
-                self.report.confirmed_by_ops = [self.subject.name(x.elements[0]) for x in rough]
+                self.report.confirmed_by_ops = [
+                    self.subject.name(x.elements[0]) for x in unresolved
+                ]
             return
-        outcome = (endless or unstable or rough or unseen)[0]
+        outcome = (not_finite or unstable or unresolved or unconfirmed)[0]
         text = f"{self._finding(outcome)}\n{reason} Try a point that is less extreme."
         raise self._undecided(text, **self._facts(outcome))
 
     def _constants_move(self, elements: Array) -> bool:
-        """Whether numbers that the graph takes for constants follow the inputs.
+        """Whether numbers that the graph treats as constants change with the inputs.
 
         A mask may flip once as we leave a kink, so they must change on both of two steps.
         """
 
         def constants(steps: int) -> Array:
-            step = 0.01 * ASIDE * self.whole.direction(elements, closely=True)
+            step = 0.01 * KINK_OFFSET * self.whole.direction(elements, closely=True)
             nodes = dependents(*self.function(self.whole.point + steps * step))
             operands = ((nodes[node], enumerate(node._history().seen)) for node in nodes)
             return flatten([x for moving, seen in operands for i, x in seen if i not in moving])
@@ -226,11 +217,11 @@ class Check:
             return near.shape != far.shape
         return bool(((abs(here - near) > 0) & (abs(near - far) > 0)).any())
 
-    def _reaching(self, fault: Fault) -> int:
+    def _element_behind(self, fault: Fault) -> int:
         """The element that matters most to the faulty op."""
         operands = fault.node._history().operands
         moving = [operands[position] for position in self.audit.nodes[fault.node]]
-        weights = irregular(flatten(moving).size, seed=0)
+        weights = random_weights(flatten(moving).size, seed=0)
         return int(abs(flatten(pull(self.whole.variables, moving, weights, False))).argmax())
 
     # The messages.
@@ -250,7 +241,7 @@ class Check:
         else:
             item, element = locate(outcome.output, outputs)
             of = subscripted("the output" if len(outputs) == 1 else f"output {item}", element)
-        numbers = contrast(f"{outcome.mode} mode", *outcome[-3:])
+        numbers = slopes_text(f"{outcome.mode} mode", *outcome[-3:])
         return f"at {self._at(outcome)}, for the slope of {of}, {numbers}"
 
     def _facts(self, outcome: Outcome) -> dict[str, Any]:
@@ -258,7 +249,7 @@ class Check:
         numbers = {"analytic": outcome.analytic, "numeric": outcome.numeric}
         return {"input": name, "element": element, "mode": outcome.mode, **numbers}
 
-    def _wrong(self, outcome: Outcome) -> GradientError:
+    def _wrong_slope(self, outcome: Outcome) -> GradientError:
         fault = self.audit.fault or (self.first and self.first.audit.second_order_fault())
         text = self._finding(outcome)
         if outcome.verdict is not Verdict.WRONG:
@@ -269,14 +260,14 @@ class Check:
             else "Each op's own rule is right, so look for a part of the function that is "
             "computed outside the graph: with .data, .item(), detach() or no_grad()."
         )
-        return _error(
+        return GradientError(
             f"wrong {'second derivative' if self.first else 'gradient'}: {text}\n{cause}",
             op=str(fault.node.op) if fault else None,
             order=self.order,
             **self._facts(outcome),
         )
 
-    def _broken(self, fault: Fault) -> GradientError:
+    def _rule_failed(self, fault: Fault) -> GradientError:
         advice = ""
         if not isinstance(fault.cause, ValueError):
             advice = (
@@ -287,11 +278,11 @@ class Check:
         variables = zip(self.subject.names, (self.first or self).whole.variables, strict=True)
         name = next(name for name, variable in variables if variable in reached)
         message = f"no derivative for {name}. {fault.text}{advice}"
-        return _error(message, input=name, op=str(fault.node.op), order=self.order)
+        return GradientError(message, input=name, op=str(fault.node.op), order=self.order)
 
     def _undecided(self, text: str, **facts: Any) -> GradientError:
         if self.first:
             text += " First derivatives agree; order=1 checks those alone."
         what = " on second derivatives" if self.first else ""
         message = f"gradcheck cannot decide{what}: {text}"
-        return _error(message, undecided=True, order=self.order, **facts)
+        return GradientError(message, undecided=True, order=self.order, **facts)

@@ -1,9 +1,12 @@
-"""What `gradcheck` hands back, or raises."""
+"""What `gradcheck` returns, or raises."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._support.notation import number, summary
+from ..ops import Op
+from ..ops.operands import Data
 
 
 class GradientError(AssertionError):
@@ -22,6 +25,10 @@ class GradientError(AssertionError):
     #: What the rules gave, and what finite differences gave.
     analytic: float | None = None
     numeric: float | None = None
+
+    def __init__(self, message: str = "", **facts: object) -> None:
+        super().__init__(message)
+        vars(self).update(facts)
 
 
 class Convention(NamedTuple):
@@ -64,9 +71,8 @@ class Report:
         if self.worst:
             lines.append(f"worst relative difference: {number(self.worst, 2)}")
         if self.confirmed_by_ops:
-            lines.append(
-                f"too small to see, so confirmed op by op: {listed(self.confirmed_by_ops)}"
-            )
+            names = listed(self.confirmed_by_ops)
+            lines.append(f"too small to see, so confirmed op by op: {names}")
         lines += [
             f"{kind} at {where}: no derivative there, so the slope is a convention"
             for kind, _, where in self.conventions
@@ -82,11 +88,11 @@ def subscripted(name: str, index: tuple[int, ...]) -> str:
     return f"{name}[{', '.join(map(str, index))}]" if index else name
 
 
-def call_text(op: Any, values: Any) -> str:
+def call_text(op: Op | None, values: Sequence[Data] | Data) -> str:
     shown = [summary(value) for value in values[:4]] + ["…"] * (len(values) > 4)
     return f"{op}({', '.join(shown)})"
 
 
-def contrast(source: str, analytic: float, numeric: float, error: float) -> str:
+def slopes_text(source: str, analytic: float, numeric: float, error: float) -> str:
     measured = f"{number(numeric, 7)} ± {number(error, 1)}" if error < float("inf") else "no limit"
     return f"{source} gives {number(analytic, 7)}, and finite differences give {measured}."

@@ -15,10 +15,10 @@ from ..ops.operands import FLOAT64, Array, as_operand, holds_operands
 from ..tensor import Tensor
 from ..transforms.derivatives import is_array, results_of
 from ..transforms.sweeps import variable
-from .comparison import flatten, locate, unflatten
+from .flat_vectors import flatten, locate, unflatten
 from .gradient_report import subscripted
 
-#: All that a check could disturb in a module's parameter or buffer.
+#: The attributes of a module's Tensor that a check could change.
 STATE = ("_data", "_exposed", "_grad", "_grad_exposed")
 
 
@@ -57,7 +57,7 @@ def _unpacked(item: Any) -> Any:
 
 @contextmanager
 def _without_effects() -> Iterator[None]:
-    """Take back what layers do to buffers and generators, also in modules that `f` closes over."""
+    """Undo what layers do to buffers and generators, also in modules that `f` closes over."""
     with ExitStack() as undo, switch(undo=undo):
         yield
 
@@ -79,14 +79,9 @@ class Subject:
 
         self.positions = [i for i, leaf in enumerate(self.leaves) if _varies(leaf)]
         given = [self.leaves[position] for position in self.positions]
-        self.names = [
-            getattr(leaf, "label", "") or paths[position]
-            for position, leaf in zip(self.positions, given, strict=True)
-        ]
+        self.names = [getattr(self.leaves[i], "label", "") or paths[i] for i in self.positions]
         holders = [("", getattr(f, "__self__", f)), *zip(paths, self.leaves, strict=True)]
-        modules: list[tuple[str, Any]] = [
-            (path, module) for path, module in holders if _is_module(module)
-        ]
+        modules: Any = [(path, module) for path, module in holders if _is_module(module)]
         parameters: dict[Node, str] = {}
         held: list[Node] = []
         for path, module in modules:
@@ -96,15 +91,10 @@ class Subject:
             held += [node for _, node in getattr(module, "named_buffers", list)()]
         self.parameters = [node for node in parameters if node.requires_grad]
         self.names += [parameters[node] for node in self.parameters]
-        self.saved = {
-            node: {name: getattr(node, name) for name in STATE}
-            if isinstance(node, Tensor)
-            else {name: getattr(node, name) for name in ("_data", "grad")}
-            for node in [*parameters, *held]
-        }
+        self.nodes = [*parameters, *held]
         self.constants = {
             node: node._read().astype(FLOAT64) if isinstance(node, Tensor) else node._read()
-            for node in self.saved
+            for node in self.nodes
             if not (node in parameters and node.requires_grad)
         }
         self.models = [data_of(as_operand(item)) for item in [*given, *self.parameters]]
@@ -116,7 +106,7 @@ class Subject:
                 return self._run(point)
         except (ValueError, IndexError) as error:
             error.add_note(
-                "gradcheck nudges every argument; let the function close over labels and indices."
+                "gradcheck varies every argument; let the function close over labels and indices."
             )
             raise
 
@@ -137,15 +127,13 @@ class Subject:
         arguments = trees.map_leaves(lambda _: next(supply), self.args, is_array)
         return [*variables, *self.parameters], trees.leaves(results_of(self.f, arguments, {}))
 
-    @contextmanager
-    def borrowed(self) -> Iterator[None]:
-        """Put the modules back exactly as they were, whatever happens."""
-        try:
-            yield
-        finally:
-            for node, state in self.saved.items():
-                for name, value in state.items():
-                    setattr(node, name, value)
+    def restoring_modules(self) -> ExitStack:
+        """A context that puts the modules back exactly as they were, whatever happens."""
+        undo = ExitStack()
+        for node in self.nodes:
+            for name in STATE if isinstance(node, Tensor) else ("_data", "grad"):
+                undo.callback(setattr, node, name, getattr(node, name))
+        return undo
 
     def place(self, position: int) -> tuple[str, tuple[int, ...]]:
         item, element = locate(position, self.models)

@@ -1,4 +1,4 @@
-"""`explain`: a backward pass that keeps its working. Every table and picture is drawn from it."""
+"""`explain`: a backward pass that keeps every step. Every table and picture is drawn from it."""
 
 import itertools
 import math
@@ -14,12 +14,12 @@ from ..backward import backward_pass
 from ..graph import ancestors, depths
 from ..node import Node
 from ..ops import Elementwise, Linear
-from ..ops.operands import has_nan, in_type_of, read_only, shape_of, written_out
+from ..ops.operands import Array, Data, Input, has_nan, like, read_only, shape_of, written_out
 from . import formulas, printing
 from .names import name_constants, name_nodes
 
-MOST_PATHS = 1000
-LARGEST_JACOBIAN = 1_000_000
+MAX_PATHS = 1000
+MAX_JACOBIAN_SIZE = 1_000_000
 
 KINK = "kink"
 ZERO_FACTOR = "zero factor"
@@ -34,14 +34,14 @@ class Edge:
     input: Node
     #: Where `input` stands among the op's operands. In `x * x` two edges join the same nodes.
     position: int
-    upstream: Any
+    upstream: Data
     #: ∂output/∂input for an elementwise op. For any other it is None: see `jacobian`.
-    local: Any
+    local: Data | None
     _sent: Any = field(repr=False)
     explanation: "Explanation" = field(repr=False)
 
     @property
-    def downstream(self) -> Any:
+    def downstream(self) -> Data:
         """What is sent to `input`. For `x[i]` it is written out only now, as it is mostly zeros."""
         return read_only(
             in_type_of(self.output._history().seen[self.position], written_out(self._sent))
@@ -73,15 +73,15 @@ class Edge:
                 return ZERO_FACTOR
         return None
 
-    def jacobian(self) -> Any:
+    def jacobian(self) -> Array:
         """The local Jacobian, with a row per element of the output and a column per input one."""
         op: Any = self.output.op
         _, seen, output, options = self.output._history()
         rows, columns = np.size(output), np.size(seen[self.position])
-        if rows * columns > LARGEST_JACOBIAN:
+        if rows * columns > MAX_JACOBIAN_SIZE:
             raise ValueError(
                 f"this Jacobian would be {rows} × {columns}, and the limit is "
-                f"{LARGEST_JACOBIAN:,} entries; explain a smaller input, or use cr.vjp"
+                f"{MAX_JACOBIAN_SIZE:,} entries; explain a smaller input, or use cr.vjp"
             )
         matrix = np.zeros((rows, columns))
         with np.errstate(all="ignore"):
@@ -116,7 +116,7 @@ class Explanation:
     Anything that costs more than the pass itself is worked out when it is first asked for.
     """
 
-    def __init__(self, output: Node, upstream: Any = None) -> None:
+    def __init__(self, output: Node, upstream: Input | None = None) -> None:
         if not isinstance(output, Node):
             raise TypeError(
                 f"expected a Value or a Tensor, got {type(output).__name__}; pass the result of a "
@@ -141,12 +141,12 @@ class Explanation:
         """The name that formulas give to a plain array among the node's operands."""
         return self._constant_names[node, position]
 
-    def value(self, node: Node) -> Any:
+    def value(self, node: Node) -> Data:
         """The data that the forward pass saw, whatever has been written to `.data` since."""
         made = node._history().output
         return read_only(made if node.op else self._leaf_values.get(node, made))
 
-    def gradient(self, node: Node) -> Any:
+    def gradient(self, node: Node) -> Data:
         """∂output/∂node, or None for a node that takes no gradient."""
         return read_only(self._gradients.get(node))
 
@@ -185,11 +185,11 @@ class Explanation:
     @cached_property
     def consumers(self) -> dict[Node, list[Node]]:
         """For each node, the nodes that use it, in backward order."""
-        consumers = defaultdict(list)
+        consumers: dict[Node, list[Node]] = {node: [] for node in self.nodes}
         for node in reversed(self.nodes):
             for source in dict.fromkeys(self.inputs[node]):
                 consumers[source].append(node)
-        return {node: consumers[node] for node in self.nodes}
+        return consumers
 
     @cached_property
     def edges(self) -> list[Edge]:
@@ -209,7 +209,7 @@ class Explanation:
             edge for sender in senders for edge in self.edges_from(sender) if edge.input is node
         ]
 
-    def paths(self, source: Node, limit: int = MOST_PATHS) -> list[Path]:
+    def paths(self, source: Node, limit: int = MAX_PATHS) -> list[Path]:
         """Every path from `source` to the output. More than `limit` of them is an error."""
         if source not in self.consumers:
             raise ValueError(f"{source!r} is not in the graph of {self.name(self.output)}")
@@ -237,7 +237,7 @@ class Explanation:
             stack += [(length + 1, following) for following in reversed(onward[edge.output])]
         return [self._path(source, [])] if source is self.output else paths
 
-    def table(self, limit: int | None = printing.MOST_ROWS) -> str:
+    def table(self, limit: int | None = printing.MAX_ROWS) -> str:
         """The text that `print` shows. `limit=None` leaves no row out."""
         return printing.as_text(self, limit)
 
@@ -304,12 +304,11 @@ class Explanation:
         if math.isnan(product) and not has_nan(self.gradient(source)):
             product = 0.0  # A zero factor won.
         nodes = [source, *(edge.output for edge in edges)]
-        return Path(
-            nodes, edges, product, printing.path_text(map(self.name, nodes), factors, product)
-        )
+        text = printing.path_text(map(self.name, nodes), factors, product)
+        return Path(nodes, edges, product, text)
 
 
-def explain(out: Node, upstream: Any = None) -> Explanation:
+def explain(out: Node, upstream: Input | None = None) -> Explanation:
     """Backpropagate from `out` and keep every step. No `.grad` is read or changed.
 
     A Tensor with several elements needs `upstream`, as it does for `backward`.

@@ -53,10 +53,8 @@ def rules(explanation: "Explanation", node: Node, positions: Sequence[int]) -> d
             texts = list(map(text_of, op.locals(positions, inputs, output)))
         else:
             upstream = Symbol(UPSTREAM, explanation.gradient(node))
-            texts = [
-                text_of(written_out(x))
-                for x in op.pull(positions, upstream, inputs, output, options)
-            ]
+            pulled = op.pull(positions, upstream, inputs, output, options)
+            texts = [text_of(written_out(gradient)) for gradient in pulled]
     except (TypeError, AttributeError):
         # A user's rule that branches or calls `math` works on numbers, but cannot be written out.
         arguments = ", ".join(map(text_of, inputs))

@@ -16,9 +16,9 @@ RESULT_LETTERS = "uvpqrst"
 
 
 def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
-    """Labels where there are any, numbered if they repeat, and spare letters for the rest.
+    """Labels where there are any, numbered if they repeat, and unused letters for the rest.
 
-    A right-to-left name comes isolated, so it can be put in any formula.
+    A right-to-left name is put between Unicode isolate marks, so it can be put in any formula.
     """
     labels = [without_marks(escaped(node.label)) if node.label else "" for node in nodes]
     repeats, numbered = Counter(labels), Counter[str]()
@@ -26,20 +26,18 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
 
     names = {}
     for node, label in zip(nodes, labels, strict=True):
-        if label and repeats[label] > 1:
+        if label:
             name = label
-            while name in taken:
+            while repeats[label] > 1 and name in taken:
                 numbered[label] += 1
                 plain = label[-1].isalpha()
                 name = label + (subscript(numbered[label]) if plain else f"#{numbered[label]}")
             taken.add(name)
             names[node] = isolated(name)
-        elif label:
-            names[node] = isolated(label)
 
     if nodes[-1] not in names and (free := [n for n in ("y", "L", "out") if n not in taken]):
         names[nodes[-1]] = free[0]
-    leaves, results = _spare(LEAF_LETTERS, taken), _spare(RESULT_LETTERS, taken)
+    leaves, results = _unused_names(LEAF_LETTERS, taken), _unused_names(RESULT_LETTERS, taken)
     for node in nodes:
         if node not in names:
             name = next(leaves if node.op is None else results)
@@ -50,7 +48,7 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
 def name_constants(nodes: Sequence[Node], taken: Iterable[str]) -> dict[tuple[Node, int], str]:
     """Names for plain arrays, by node and position: x for the first, as it is usually data."""
     used = set(taken)
-    data, others = _spare("x", used), _spare("c", used)
+    data, others = _unused_names("x", used), _unused_names("c", used)
     names: dict[tuple[Node, int], str] = {}
     for node in nodes:
         if isinstance(node, Tensor):
@@ -61,9 +59,9 @@ def name_constants(nodes: Sequence[Node], taken: Iterable[str]) -> dict[tuple[No
     return names
 
 
-def _spare(letters: str, taken: set[str]) -> Iterator[str]:
-    for lap in count():
+def _unused_names(letters: str, taken: set[str]) -> Iterator[str]:
+    for repeat in count():
         for letter in letters:
-            name = letter + (subscript(lap) if lap else "")
+            name = letter + (subscript(repeat) if repeat else "")
             if name not in taken and name.upper() not in taken:
                 yield name

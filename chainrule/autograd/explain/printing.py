@@ -14,7 +14,7 @@ from ..ops.operands import shape_of
 if TYPE_CHECKING:
     from .explanation import Edge, Explanation
 
-MOST_ROWS = 60
+MAX_ROWS = 60
 
 CONVENTIONS = {
     "kink": "the op has no derivative at this point, so its slope is a convention",
@@ -113,7 +113,7 @@ def as_text(explanation: "Explanation", limit: int | None) -> str:
 
 
 def as_html(explanation: "Explanation") -> str:
-    tables, notes = _tables(explanation, MOST_ROWS)
+    tables, notes = _tables(explanation, MAX_ROWS)
     parts = []
     for table in tables:
         parts.append(f"<b>{table.title}</b>{table_html(table)}")

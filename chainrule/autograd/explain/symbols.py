@@ -13,27 +13,27 @@ import numpy as np
 from ..._support.notation import SUPERSCRIPTS, number, shape_text
 from ..api.operators import ArrayArithmetic
 from ..ops import TABLE, Op
-from ..ops.operands import Options, Shape, dtype_of, shape_of
+from ..ops.operands import Data, Options, Shape, dtype_of, shape_of
 
-# How tightly a piece of text holds together, which decides where brackets go.
+# The precedence of a piece of text, which decides where brackets go.
 LOOSE, SUM, SIGNED, PRODUCT, POWER, ATOM = range(6)
 Text = tuple[str, int]
 
 #: Longer sums and argument lists are cut short with an ellipsis.
-MOST_TERMS = 3
+MAX_TERMS = 3
 
 
 class Symbol(ArrayArithmetic):
     """A formula, with its value carried along so that rules can ask for its shape."""
 
-    __slots__ = ("binding", "text", "value")
+    __slots__ = ("precedence", "text", "value")
     _priority = 3
 
-    def __init__(self, text: str, value: Any, binding: int = ATOM) -> None:
-        self.text, self.value, self.binding = text, value, binding
+    def __init__(self, text: str, value: Data, precedence: int = ATOM) -> None:
+        self.text, self.value, self.precedence = text, value, precedence
 
     @classmethod
-    def named(cls, name: str, value: Any) -> "Symbol":
+    def named(cls, name: str, value: Data) -> "Symbol":
         """A label such as "x1*w1" needs brackets inside any formula."""
         return cls(name, value, LOOSE if re.search(r"[-−+*/·×^ ]", name) else ATOM)
 
@@ -42,13 +42,13 @@ class Symbol(ArrayArithmetic):
         return shape_of(self.value)
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> np.dtype[Any]:
         return dtype_of([self.value])
 
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> "Symbol":
         value = op(*(x.value if isinstance(x, Symbol) else x for x in operands), **options)
-        text, binding = write(op, operands, options)
-        return Symbol(text, value, binding)
+        text, precedence = write(op, operands, options)
+        return Symbol(text, value, precedence)
 
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on its inputs")
@@ -61,26 +61,26 @@ def write(op: Op, operands: Sequence[Any], options: Options) -> Text:
     return _call(op.name)(*operands, **options)
 
 
-def text_of(x: Any, binding: int = LOOSE) -> str:
-    """`x` as text, in brackets if it holds together less tightly than `binding`."""
+def text_of(x: Any, precedence: int = LOOSE) -> str:
+    """`x` as text, in brackets if its own precedence is lower than `precedence`."""
     text, own = _written(x)
-    return text if own >= binding else f"({text})"
+    return text if own >= precedence else f"({text})"
 
 
 def _written(x: Any) -> Text:
     if isinstance(x, Symbol):
-        return x.text, x.binding
+        return x.text, x.precedence
     if shape_of(x):
         return f"[{shape_text(x.shape)} constant]", ATOM
     return number(x), SIGNED if x < 0 else ATOM
 
 
-def _is(x: Any, constant: float) -> bool:
+def _is_constant(x: Any, constant: float) -> bool:
     return type(x) is float and x == constant
 
 
 def _shortened(texts: Sequence[str]) -> Sequence[str]:
-    return texts if len(texts) <= MOST_TERMS else [texts[0], "…", texts[-1]]
+    return texts if len(texts) <= MAX_TERMS else [texts[0], "…", texts[-1]]
 
 
 def _call(name: str) -> Callable[..., Text]:
@@ -110,9 +110,9 @@ def _negative(x: Any) -> Text:
 def _multiply(a: Any, b: Any) -> Text:
     if type(b) is float:
         a, b = b, a
-    if _is(a, 1.0):
+    if _is_constant(a, 1.0):
         return _written(b)
-    if _is(a, -1.0):
+    if _is_constant(a, -1.0):
         return _negative(b)
     if a is b:
         return _power(a, 2.0)
@@ -135,7 +135,7 @@ def _divide(a: Any, b: Any) -> Text:
 
 
 def _power(base: Any, exponent: Any) -> Text:
-    if _is(exponent, 1.0):
+    if _is_constant(exponent, 1.0):
         return _written(base)
     if type(exponent) is float and exponent.is_integer() and abs(exponent) < 1000:
         return text_of(base, ATOM) + str(int(exponent)).translate(SUPERSCRIPTS), POWER
@@ -146,7 +146,7 @@ def _weighted_sum(*operands: Any) -> Text:
     count = len(operands) // 2
     products = map(_multiply, operands[:count], operands[count:-1])
     terms = list(_shortened([text for text, _ in products]))
-    if not terms or not _is(operands[-1], 0.0):
+    if not terms or not _is_constant(operands[-1], 0.0):
         terms.append(text_of(operands[-1], SUM))
     text = terms[0]
     for term in terms[1:]:
