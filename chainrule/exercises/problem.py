@@ -11,6 +11,7 @@ import numpy as np
 from .._support.notation import one_line
 from ..autograd.explain.explanation import Explanation, explain
 from ..autograd.node import Node
+from ..autograd.ops.operands import Input
 from ..expressions import parse, parse_values
 from .answers import LONGEST_TEXT, Names, read_lines
 from .mark_reports import Report
@@ -40,7 +41,7 @@ class Problem:
     def __init__(
         self,
         output: Node,
-        upstream: Any = None,
+        upstream: Input | None = None,
         *,
         forward: bool = False,
         title: str = "Backpropagation",

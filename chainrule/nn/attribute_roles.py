@@ -5,7 +5,6 @@ parameter. The difference is when the attribute was filled: before the module ra
 """
 
 from enum import Enum
-from typing import Any
 
 from .._support import trees
 from ..autograd.modes import state
@@ -23,7 +22,7 @@ class Role(Enum):
     ACTIVATION = "activation"
 
 
-def role_after_assignment(role: Role | None, value: Any) -> Role | None:
+def role_after_assignment(role: Role | None, value: object) -> Role | None:
     """The role of an attribute once `value` is stored in it. None means that it has none yet."""
     if role is Role.PARAMETER:
         return role

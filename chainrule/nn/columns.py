@@ -10,7 +10,7 @@ def column_names(data: Any) -> list[str] | None:
     return list(map(str, data.columns)) if hasattr(data, "columns") else None
 
 
-def same_columns(data: Any, columns: Sequence[Any] | None) -> bool:
+def same_columns(data: object, columns: Sequence[Any] | None) -> bool:
     """Whether `data` is a data frame with these columns, in any order."""
     return sorted(column_names(data) or ()) == sorted(map(str, columns or ()))
 
@@ -42,6 +42,12 @@ def in_order(data: Any, columns: Sequence[Any] | None) -> Any:
         )
     order = [positions[name] for name in wanted]
     return data.iloc[order] if is_row else getattr(data, "iloc", data)[:, order]
+
+
+def in_model_order(data: Any, model: object) -> Any:
+    """`in_order` for the columns that `model` was fitted on. A plain function has none."""
+    expected = getattr(model, "_expected_columns", None)
+    return in_order(data, expected()) if expected else data
 
 
 def _repeated(names: list[str]) -> list[str]:

@@ -45,9 +45,7 @@ def to_matrix(model: MLP | Layer | Neuron) -> Sequential:
     result = Sequential()
     for layer in model.layers if isinstance(model, MLP) else [model]:
         neurons = layer.neurons if isinstance(layer, Layer) else [layer]
-        linear: Any = Linear(
-            len(neurons[0].w), len(neurons), rng=0
-        )  # Draws nothing from `nn.seed`.
+        linear: Any = Linear(len(neurons[0].w), len(neurons), rng=0)  # Leaves `nn.seed` alone.
         linear.weight.data = [[w.data for w in neuron.w] for neuron in neurons]
         linear.bias.data = [neuron.b.data for neuron in neurons]
         flags = [w.requires_grad for neuron in neurons for w in neuron.w]

@@ -12,7 +12,7 @@ from ..autograd.effects import data_of
 from ..autograd.graph import ancestors
 from ..autograd.modes import no_grad, state, switch
 from ..autograd.node import Node
-from ..autograd.ops.operands import Array, as_operand, shape_of
+from ..autograd.ops.operands import Array, Data, Input, as_operand, shape_of
 from ..autograd.value import Value
 from .columns import column_names, in_order, same_columns
 from .inputs import in_derivative
@@ -51,13 +51,13 @@ def on_batches(model: Module) -> Callable[[Any], Any]:
     return lambda x: [model(row) for row in (x.tolist() if isinstance(x, np.ndarray) else x)]
 
 
-def numbers(x: Any) -> Array:
+def numbers(x: Input) -> Array:
     """The data of nodes, lists of nodes or anything like an array. Do not write to it."""
     with no_grad():
         return np.asarray(data_of(as_operand(x)))
 
 
-def predict(model: Module, x: Any, batch_size: int = 256) -> Any:
+def predict(model: Module, x: Input, batch_size: int = 256) -> Data:
     """The model's outputs for the examples in `x`, as an array: in eval mode, with no graph.
 
     If `x` depends on a variable of `cr.grad` or another transform, it keeps the graph.
@@ -78,7 +78,7 @@ def predict(model: Module, x: Any, batch_size: int = 256) -> Any:
     return np.concatenate([numbers(part) for part in parts])
 
 
-def accuracy(outputs: Any, targets: Any, threshold: float | None = None) -> float:
+def accuracy(outputs: Input, targets: Input, threshold: float | None = None) -> float:
     """The share of examples whose largest output is at the target's class.
 
     With a `threshold` (0 for logits, 0.5 for probabilities) each output is a yes or a no

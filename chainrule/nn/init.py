@@ -31,7 +31,7 @@ Target = TypeVar("Target", bound=Module | Tensor)
 
 
 def zeros(target: Target, *, bias: float = 0.0) -> Target:
-    """All zero. The hidden units of a layer then stay copies of each other for ever."""
+    """All zero. The hidden units of a layer then stay copies of each other forever."""
     return _fill(target, np.zeros, bias)
 
 

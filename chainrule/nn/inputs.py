@@ -17,7 +17,7 @@ def in_derivative() -> bool:
     return state.differentiating and state.recording
 
 
-def refuse_lost_gradient(x: Any, what: str) -> None:
+def refuse_lost_gradient(x: object, what: str) -> None:
     """Call this before taking the numbers out of `x`, if a derivative would end there."""
     if in_derivative() and isinstance(x, Node) and x.requires_grad:
         raise TypeError(
@@ -40,7 +40,7 @@ def cast(x: Any, dtype: Any = None) -> Any:
     return x if hasattr(x, "dtype") and x.dtype == dtype else arrays.astype(x, dtype=dtype)
 
 
-def holds_values(x: Any) -> bool:
+def holds_values(x: object) -> bool:
     """Whether this is a Value, or a (nested) list of them, as a scalar network returns."""
     if isinstance(x, np.ndarray):
         return x.dtype.hasobject and holds_values(x.tolist())

@@ -8,7 +8,7 @@ import numpy as np
 from ..autograd import modes
 from ..autograd.effects import data_of
 from ..autograd.node import Node
-from ..autograd.ops.operands import Array, Shape, real_array
+from ..autograd.ops.operands import Array, Shape, dtype_of, real_array
 from .inputs import in_derivative
 
 MOST_NAMES = 6
@@ -71,3 +71,20 @@ def checked_arrays(
         if np.isinf(arrays[name]).sum() > np.isinf(array).sum():
             raise ValueError(f"{name!r} is too large for {dtype}; use model.astype('float64')")
     return arrays
+
+
+def matched_nodes(nodes: dict[str, Any], state: Mapping[str, Any]) -> list[tuple[Node, Array]]:
+    """Each of a model's named `nodes`, once, with its checked data from `state`."""
+    # A shared parameter may have been saved under only some of its names.
+    saved = {node for name, node in nodes.items() if name in state}
+    nodes = {name: node for name, node in nodes.items() if name in state or node not in saved}
+    arrays = checked_arrays(state, {name: (n.shape, dtype_of([n])) for name, n in nodes.items()})
+    first: dict[Node, str] = {}
+    for name, node in nodes.items():
+        other = first.setdefault(node, name)
+        if other != name and not np.array_equal(arrays[other], arrays[name], equal_nan=True):
+            raise ValueError(
+                f"{other!r} and {name!r} are one shared parameter in this model, "
+                "but they were saved with different values"
+            )
+    return [(node, arrays[name]) for node, name in first.items()]

@@ -12,6 +12,7 @@ from .._support.notation import subscript
 from ..autograd.api import functions
 from ..autograd.fast.layer_loop import record_units
 from ..autograd.ops import elementwise
+from ..autograd.ops.operands import Input, Result
 from ..autograd.value import Value
 from .module import Module, overridable
 from .randomness import Rng, generator
@@ -98,7 +99,7 @@ class Neuron(Module):
         for position, weight in enumerate(self.w, 1):
             weight.label = f"w{subscript(*place, position)}"
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         operands = (*self.w, *_inputs(x, len(self.w), self), self.b)
         return self.activate(elementwise.weighted_sum(*operands))
 
@@ -137,7 +138,7 @@ class Layer(Module):
         for position, neuron in enumerate(self.neurons, 1):
             neuron.number(*place, position)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         inputs = _inputs(x, len(self.neurons[0].w), self)
         plain = set(map(type, self.neurons)) == {Neuron}  # A subclass may have its own forward.
         outputs = record_units(self.neurons, inputs) if plain else None
@@ -168,7 +169,7 @@ class MLP(Module):
     def depth(self) -> int:
         return len(self.layers)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         for layer in self.layers:
             x = layer(x)
         return x

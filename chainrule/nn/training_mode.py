@@ -30,7 +30,8 @@ class HasMode(_WatchedByCompiler):
     @property
     def training(self) -> bool:
         """False after `eval()`. Dropout and batch norm look at it."""
-        return _temporary.modes.get(id(self), vars(self).get("training", True))
+        lasting: bool = self.__dict__.get("training", True)
+        return _temporary.modes.get(id(self), lasting) if _temporary.modes else lasting
 
     @training.setter
     def training(self, mode: bool) -> None:

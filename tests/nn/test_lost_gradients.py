@@ -1,5 +1,7 @@
 """Wherever `nn` takes plain numbers out of a node, the gradient passes or there is an error."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -142,6 +144,25 @@ def test_fit_refuses_a_layer_of_values_that_nothing_holds():
     hidden = nn.Layer(2, 2)
     with pytest.raises(ValueError, match="that neither"):
         fit(nn.Sequential(lambda x: hidden(x), nn.Layer(2, 2)), X, Y)
+
+
+@pytest.mark.parametrize("compile", [False, True])
+def test_fit_refuses_the_weights_of_a_layer_that_is_never_called(compile):
+    hidden, constant = copy.deepcopy(nn.Linear(2, 2)), cr.Tensor(np.eye(2), "W")
+    model = nn.Sequential(nn.Linear(2, 2), lambda x: x @ hidden.weight.T @ constant)
+    with pytest.raises(ValueError, match="Linear that neither"):
+        fit(model, X, Y, compile=compile)
+    hidden.freeze()
+    assert fit(model, X, Y, compile=compile).loss
+
+
+def test_a_loss_may_compare_with_the_weights_of_another_model():
+    old, new = nn.Linear(2, 2), nn.Linear(2, 2)
+
+    def loss(out, y):
+        return nn.cross_entropy(out, y) + ((new.weight - old.weight) ** 2).sum()
+
+    assert fit(new, X, Y, loss).loss
 
 
 def test_a_tensor_in_the_loss_is_a_constant():

@@ -61,13 +61,23 @@ def test_a_square_that_fits_nowhere_gives_nan_and_not_a_parameter_that_stops(mak
     w = make()
     optimizer = nn.Adam([w])
     if compile:
-        step = cr.compile(loss, optimizer=optimizer)
-        step(1e200)
-        step(1.0)
+        cr.compile(loss, optimizer=optimizer)(1e200)
     else:
         loss(1e200).backward()
         optimizer.step()
     assert math.isnan(w.item())
+
+
+@pytest.mark.parametrize("kind", [nn.Adam, nn.AdamW, nn.RMSprop])
+def test_a_compiled_step_equals_an_eager_one_when_a_square_overflows(kind):
+    eager, compiled = (cr.Tensor(np.ones(2, "float32")) for _ in range(2))
+    optimizer = kind([eager], 0.1)
+    step = cr.compile(lambda x: (compiled * x).sum(), optimizer=kind([compiled], 0.1))
+    for gradient in np.array([[1, 1], [3e19, 2], [-3e30, 1], [1, -1]], "float32"):
+        eager.grad = gradient
+        optimizer.step()
+        step(gradient)
+        assert_allclose(compiled.data, eager.data, 1e-6, equal_nan=False)
 
 
 def test_a_penalty_that_fits_although_its_sum_does_not():
@@ -99,10 +109,12 @@ def test_a_compiled_step_brings_the_running_mean_to_a_constant_feature():
     assert not nn.predict(layer, x).any()
 
 
-def test_a_running_variance_that_only_just_fits():
+@pytest.mark.parametrize("compile", [False, True])
+def test_a_running_variance_that_only_just_fits(compile):
     layer = nn.BatchNorm1d(1, momentum=1.0).astype("float32")
     x = np.array([[1e19], [-1e19]] * 50, "float32")
-    layer(x)
+    run = cr.compile(lambda x: layer(x).sum(), optimizer=nn.SGD(layer, 0.0)) if compile else layer
+    run(x)
     assert_allclose(layer.running_var.data, x.astype(float).var(ddof=1), 1e-5)
 
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from ..._support.argument_checks import whole
 from ...autograd.effects import require
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input
 from ...autograd.ops.shapes import shaped
 from ..inputs import cast
 from ..randomness import Rng, generator
 from .rows import aligned, as_floats
 
 
-def as_images(data: Any) -> Array:
+def as_images(data: Input) -> Array:
     images = as_floats(data)
     if images.ndim not in (2, 3, 4) or not images.size:
         raise ValueError(
@@ -66,30 +66,30 @@ def _resample(data: Any, fill: float, **settings: Any) -> Array:
     return np.stack(channels, axis=1).reshape(images.shape)
 
 
-def flip(images: Any, *, vertical: bool = False) -> Array:
-    """Mirror left to right, or top to bottom. Mind the labels: a mirrored b is a d."""
+def flip(images: Input, *, vertical: bool = False) -> Array:
+    """Mirror left to right, or top to bottom. Check the labels: a mirrored b is a d."""
     return np.flip(as_images(images), -2 if vertical else -1).copy()
 
 
-def rotate(images: Any, degrees: Any, *, fill: float = 0.0) -> Array:
+def rotate(images: Input, degrees: Input, *, fill: float = 0.0) -> Array:
     """Turn anticlockwise about the centre, by one angle or by one for each image."""
     return _resample(images, fill, degrees=degrees)
 
 
-def shift(images: Any, right: Any = 0, down: Any = 0, *, fill: float = 0.0) -> Array:
+def shift(images: Input, right: Input = 0, down: Input = 0, *, fill: float = 0.0) -> Array:
     """Move by some pixels. What leaves the frame is lost, and `fill` comes in."""
     return _resample(images, fill, right=right, down=down)
 
 
 def resize_and_crop(
-    images: Any, zoom: Any, right: Any = 0, down: Any = 0, *, fill: float = 0.0
+    images: Input, zoom: Input, right: Input = 0, down: Input = 0, *, fill: float = 0.0
 ) -> Array:
     """Enlarge by `zoom`, move by some pixels, and keep a frame of the original size."""
     return _resample(images, fill, zoom=zoom, right=right, down=down)
 
 
 def augment(
-    images: Any,
+    images: Input,
     *,
     degrees: float = 0.0,
     pixels: float = 0.0,
@@ -122,7 +122,7 @@ def augment(
     return _resample(batch, fill, degrees=degrees * turn, zoom=zooms, right=right, down=down)
 
 
-def one_hot(labels: Any, classes: int) -> Array:
+def one_hot(labels: Input, classes: int) -> Array:
     """A row per label, with 1 in that class's column and 0 elsewhere."""
 
     def error(rows: Array, indices: Array) -> ValueError:
@@ -138,7 +138,7 @@ def one_hot(labels: Any, classes: int) -> Array:
 
 
 def mixup(
-    x: Any, y: Any, alpha: float = 0.2, *, classes: int | None = None, rng: Rng = None
+    x: Input, y: Input, alpha: float = 0.2, *, classes: int | None = None, rng: Rng = None
 ) -> tuple[Array, Array]:
     """Blend each example with another, λ·a + (1 − λ)·b, and blend their targets alike.
 

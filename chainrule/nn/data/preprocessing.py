@@ -9,7 +9,8 @@ import numpy as np
 
 from ..._support.argument_checks import whole
 from ...autograd.node import Node
-from ...autograd.ops.operands import Array, dtype_of
+from ...autograd.ops import statistics
+from ...autograd.ops.operands import Array, Input, Result, dtype_of
 from ..columns import in_order, same_columns
 from .rows import aligned, as_floats
 
@@ -21,7 +22,7 @@ HUGE = 2.0**100
 class Centre:
     """Subtracts each feature's training mean. `per_channel` pools the pixels of (N, C, H, W)."""
 
-    def __init__(self, training: Any, *, per_channel: bool = False) -> None:
+    def __init__(self, training: Input, *, per_channel: bool = False) -> None:
         self.columns = list(getattr(training, "columns", ()))
         data = aligned((as_floats(training),))[0]
         if not np.isfinite(data).all():
@@ -48,8 +49,8 @@ class Centre:
 
     def _spread(self, centred: Array, rounding: Array) -> Any:
         """Each feature's standard deviation, or 0 where it is constant."""
-        unit = self._average(abs(centred)) + np.finfo(float).tiny  # 1e200 cannot be squared.
-        spread = unit * np.sqrt(self._average((centred / unit) ** 2))
+        count = centred.size / self.mean.size
+        spread = statistics.norm(centred / count**0.5, axis=self._axes, keepdims=True)[0]
         return np.where(spread > rounding, spread, 0.0)
 
     def _fit(self, centred: Array, rounding: Array) -> None:
@@ -64,7 +65,7 @@ class Centre:
     def _expected_columns(self) -> list[str] | None:
         return list(map(str, self.columns)) or None
 
-    def __call__(self, data: Any) -> Any:
+    def __call__(self, data: Input) -> Result:
         """Transform some examples, or a single one. Gradients pass through a Tensor."""
         data = in_order(data, self.columns)
         x: Any = data if isinstance(data, Node) else as_floats(data)
@@ -75,7 +76,7 @@ class Centre:
             )
         return self._forward(x - self.mean).astype(dtype_of([x]))
 
-    def inverse(self, transformed: Any) -> Any:
+    def inverse(self, transformed: Input) -> Result:
         """Back to the original coordinates. Directions that were dropped are not restored."""
         if same_columns(transformed, self.columns) and not isinstance(self, PCA):
             transformed = in_order(transformed, self.columns)
@@ -112,7 +113,7 @@ class PCA(Centre):
     `.axes` holds one per row, `.variances` the variance along each, and `.explained` its share.
     """
 
-    def __init__(self, training: Any, components: int | None = None) -> None:
+    def __init__(self, training: Input, components: int | None = None) -> None:
         self._wanted = None if components is None else whole("components", components)
         super().__init__(training)
 
@@ -136,9 +137,8 @@ class PCA(Centre):
                 "ask for fewer components, or fit on more varied examples"
             )
         rotation, deviations, axes = np.linalg.svd(sizes * directions * spread, full_matrices=False)
-        signs = np.sign(
-            axes[range(len(axes)), abs(axes).argmax(1)]
-        )  # An SVD's signs are arbitrary.
+        # An SVD's signs are arbitrary.
+        signs = np.sign(axes[range(len(axes)), abs(axes).argmax(1)])
         self.axes = (axes * signs[:, None])[:count]
         with np.errstate(over="ignore"):  # The axes and the shares fit even where this does not.
             self.variances = deviations[:count] ** 2

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...autograd.node import Node
-from ...autograd.ops.operands import Array, dtype_of, real_array
+from ...autograd.ops.operands import Array, Input, dtype_of, real_array
 
 
 def as_rows(data: Any) -> Any:
@@ -43,7 +43,7 @@ def aligned(arrays: tuple[Any, ...]) -> list[Any]:
     return columns
 
 
-def as_floats(data: Any) -> Array:
+def as_floats(data: Input) -> Array:
     """Plain floats, which may share memory with `data`. float32 stays float32."""
     array = real_array(data)
     return array.astype(dtype_of([array]), copy=False)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.argument_checks import whole
+from ...autograd.ops.operands import Input
 from ..randomness import Rng, generator
 from .rows import aligned
 
@@ -51,7 +52,7 @@ def batches(
 
 
 def train_test_split(
-    *arrays: Any, test_size: float = 0.2, stratify: Any = None, rng: Rng = None
+    *arrays: Any, test_size: float = 0.2, stratify: Input | None = None, rng: Rng = None
 ) -> list[Any]:
     """A random split, in scikit-learn's order: `x_train, x_test, y_train, y_test`.
 
@@ -64,11 +65,9 @@ def train_test_split(
     columns = aligned(arrays)
     count = len(columns[0])
     test_count = round(test_size * count) if 0 < test_size < 1 else test_size
-    if (
-        not 0 < test_count < count
-        or test_count != int(test_count)
-        or (test_count == test_size == 1 and _is_float(test_count))
-    ):
+    # 1.0 could mean all of the examples, or one of them.
+    ambiguous = test_size == 1 and isinstance(test_size, float | np.floating)
+    if ambiguous or not 0 < test_count < count or test_count != int(test_count):
         raise ValueError(
             f"test_size must be a fraction or a count that leaves some of the {count} examples "
             f"on each side, got {test_size!r}; for 20% write 0.2"
@@ -87,8 +86,3 @@ def train_test_split(
         for array, column in zip(arrays, columns, strict=True)
         for part in parts
     ]
-
-
-def _is_float(number: Any) -> bool:
-    """1.0 could mean all of the examples, or one of them."""
-    return isinstance(number, float | np.floating)

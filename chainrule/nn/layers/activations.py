@@ -9,6 +9,7 @@ import numpy as np
 from ..._support.argument_checks import whole, within
 from ...autograd.api import array_functions
 from ...autograd.ops import elementwise
+from ...autograd.ops.operands import Input, Result
 from ...autograd.ops.shapes import shaped
 from ...autograd.tensor import Tensor
 from ..inputs import cast, holds_values
@@ -18,7 +19,7 @@ from ..module import Module
 class Activation(Module):
     """Any function of one number, applied to each element: `Activation(cr.sin)`.
 
-    It is the base class of `ReLU` and its kin. `.function` also works on numbers and arrays.
+    It is the base class of the other activations. `.function` also takes numbers and arrays.
     """
 
     depth = 0
@@ -26,7 +27,7 @@ class Activation(Module):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         if isinstance(x, (list, tuple)) and holds_values(x):
             return [self.forward(item) for item in x]
         return self.function(x)
@@ -77,7 +78,7 @@ class LeakyReLU(Activation):
     def __init__(self, negative_slope: float = 0.01) -> None:
         self.negative_slope = within("negative_slope", negative_slope, -math.inf, ends="()")
 
-    def function(self, x: Any) -> Any:
+    def function(self, x: Input) -> Result:
         return elementwise.leaky_relu(x, self.negative_slope)
 
     def _settings(self) -> str:
@@ -90,7 +91,7 @@ class ELU(Activation):
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = within("alpha", alpha, -math.inf, ends="()")
 
-    def function(self, x: Any) -> Any:
+    def function(self, x: Input) -> Result:
         return elementwise.elu(x, self.alpha)
 
     def _settings(self) -> str:
@@ -103,14 +104,14 @@ class PReLU(Activation):
     def __init__(self, num_parameters: int = 1, init: float = 0.25) -> None:
         self.weight = Tensor(np.full(whole("num_parameters", num_parameters), float(init)), "α")
 
-    def function(self, x: Any) -> Any:
+    def function(self, x: Input) -> Result:
         x, count = cast(x, self.weight.dtype), self.weight.size
         if count > 1 and x.shape[:2][-1:] != (count,):
             raise ValueError(f"this PReLU takes shape (batch, {count}, …), got {x.shape}")
         shape = (count, *[1] * (x.ndim - 2)) if x.ndim else ()
         return elementwise.leaky_relu(x, shaped(self.weight, shape))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         return self.function(x)
 
     def _settings(self) -> str:
@@ -125,7 +126,7 @@ class Softmax(Module):
     def __init__(self, dim: int = -1) -> None:
         self.dim = dim
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         return array_functions.softmax(x, self.dim)
 
     def _settings(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-from ...autograd.ops.operands import as_operand, shape_of
+from ...autograd.ops.operands import Input, Result, as_operand, shape_of
 from ..inputs import holds_values
 from ..module import Module, overridable
 
@@ -42,7 +42,7 @@ class Sequential(Module):
         self._add(str(max((int(n) + 1 for n in self._names if n.isdecimal()), default=0)), layer)
         return self
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         for name in self._names:
             x = getattr(self, name)(x)
         return x
@@ -87,9 +87,9 @@ class Residual(Module):
         self.body: Sequential = layers[0] if alone else Sequential(*layers)
         self.shortcut = None if shortcut is None else _checked(shortcut)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         change = self.body(x)
-        skipped = x if self.shortcut is None else self.shortcut(x)
+        skipped: Any = x if self.shortcut is None else self.shortcut(x)
         if isinstance(change, list) and holds_values(change) and len(change) == len(skipped):
             return [a + b for a, b in zip(skipped, change, strict=True)]
         skipped, change = as_operand(skipped), as_operand(change)

@@ -1,13 +1,12 @@
 """The fully connected layer, and the layers that feed it."""
 
 import math
-from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._support.argument_checks import whole
 from ...autograd.ops import learning
-from ...autograd.ops.operands import Shape
+from ...autograd.ops.operands import Input, Result, Shape
 from ...autograd.ops.shapes import shaped
 from ...autograd.tensor import Tensor
 from ..inputs import cast
@@ -39,7 +38,7 @@ class Linear(Affine):
         self.out_features = whole("out_features", out_features)
         super().__init__((self.out_features, self.in_features), bias, rng)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         x = cast(x, self.weight.dtype)
         try:
             return learning.linear(x, self.weight, 0.0 if self.bias is None else self.bias)
@@ -65,7 +64,7 @@ class Embedding(Module):
         self.embedding_dim = whole("embedding_dim", embedding_dim)
         self.weight = Tensor(generator(rng).normal(size=(num_embeddings, embedding_dim)), "W")
 
-    def forward(self, indices: Any) -> Any:
+    def forward(self, indices: Input) -> Result:
         if self.num_embeddings > 2**24 and self.weight.dtype == "float32":
             raise ValueError("float32 cannot number more than 2²⁴ rows; use astype('float64')")
         return learning.lookup(self.weight, cast(indices, self.weight.dtype))
@@ -82,7 +81,7 @@ class Flatten(Module):
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         self.start_dim, self.end_dim = start_dim, end_dim
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         x = cast(x)
         first, last = (normalize_axis_index(i, x.ndim) for i in (self.start_dim, self.end_dim))
         if first > last:

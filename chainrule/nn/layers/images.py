@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from ..._support.argument_checks import whole
 from ...autograd.api import array_functions
 from ...autograd.ops import Op, windows
+from ...autograd.ops.operands import Input, Result
 from ...autograd.ops.windows import Pair
 from ..inputs import cast
 from ..module import Module
@@ -71,7 +72,7 @@ class Conv2d(Affine):
         self.padding = _pair("padding", 0 if padding == "valid" else padding, least=0)
         super().__init__((out_channels, in_channels, height, width), bias, rng)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         x = _images(self, x, self.weight.dtype)
         if x.shape[1] != self.in_channels:
             raise ValueError(
@@ -101,7 +102,7 @@ class Pool2d(Module):
         if any(2 * pad > size for pad, size in zip(self.padding, self.kernel_size, strict=True)):
             raise ValueError(f"padding must be at most half of kernel_size, got {_describe(self)}")
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         x = _images(self, x)
         _check_fit(self, x)
         if any(self.padding):
@@ -130,5 +131,5 @@ class GlobalAvgPool2d(Module):
 
     depth = 0
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         return array_functions.mean(_images(self, x), axis=(2, 3))

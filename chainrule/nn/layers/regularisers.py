@@ -10,7 +10,7 @@ from ..._support.argument_checks import whole, within
 from ...autograd import effects
 from ...autograd.modes import no_grad
 from ...autograd.ops import elementwise, statistics
-from ...autograd.ops.operands import FLOAT64, Shape
+from ...autograd.ops.operands import FLOAT64, Input, Result, Shape
 from ...autograd.ops.shapes import shaped
 from ...autograd.tensor import Tensor
 from ..inputs import cast, holds_values
@@ -37,7 +37,7 @@ class Dropout(Module):
         kept = cast(effects.uniform(self._generator, shape, dtype) >= self.p, dtype)
         return kept / (1.0 - self.p) if self.p < 1 else kept
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         if not self.training or not self.p:
             return x
         if not holds_values(x):
@@ -72,19 +72,16 @@ def _mean_and_variance(x: Any, axis: Shape) -> tuple[Any, Any, bool]:
 
     The variance is unbiased, unlike the one that training divides by.
     """
-    n = x.size // x.shape[1]
     if not isinstance(x, Tensor):  # A compiled step cannot choose, so it takes the careful way.
+        n = x.size // x.shape[1]
         mean = x.sum(axis, keepdims=True) / n
         mean, variance = mean.ravel(), ((x - mean) ** 2).sum(axis) / (n - 1)
         if ((mean * mean * 1e-3 < variance) & (variance < np.inf)).all():
             return mean, variance, True
-    # A sum overflowed, or its rounding error may be as large as the feature's spread. Measure
-    # from one of the feature's own numbers, and divide before adding up the squares.
-    origin = x[(slice(1), slice(None), *[slice(1)] * (x.ndim - 2))]
-    shifted = x - origin
-    offset = shifted.sum(axis, keepdims=True) / n
-    variance = (((shifted - offset) * (n - 1) ** -0.5) ** 2).sum(axis)
-    return (origin + offset).ravel(), variance, False
+    # A sum overflowed, or its rounding error may be as large as the feature's spread.
+    first = (0, slice(None), *[0] * (x.ndim - 2))
+    mean = x[first] - statistics.centred(x, axis)[first]
+    return mean, statistics.variance(x, axis=axis, keepdims=False, ddof=1), False
 
 
 class BatchNorm(Norm):
@@ -111,7 +108,7 @@ class BatchNorm(Norm):
         self.running_var = Buffer(np.ones(num_features), "σ²")
         self.num_batches_tracked = Counter(0.0)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         x = cast(x, self.running_mean.dtype)
         if x.ndim not in self.layouts or x.shape[1] != self.num_features:
             layouts = " or ".join(self.layouts.values()).format(self.num_features)
@@ -176,7 +173,7 @@ class LayerNorm(Norm):
             raise ValueError(f"LayerNorm needs two or more numbers, got {normalized_shape}")
         super().__init__(self.normalized_shape, eps, elementwise_affine)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         x, shape = cast(x, getattr(self.weight, "dtype", None)), self.normalized_shape
         if x.shape[-len(shape) :] != shape:
             raise ValueError(f"{self!r} takes a shape that ends in {shape}, got {x.shape}")

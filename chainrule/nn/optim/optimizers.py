@@ -2,30 +2,21 @@
 
 Each is one pure function, `update`, from a parameter, its gradient and its state to the next
 parameter and state. It uses only operators and ops, so it serves floats, arrays and the compiler.
+It adds −lr·direction rather than subtracting, so that NumPy can reuse the temporary array.
 """
 
-import math
-from collections.abc import Iterable, Mapping
-from contextvars import Context
-from numbers import Real
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from ..._support.argument_checks import within
 from ...autograd.ops.elementwise import sqrt
-from ...autograd.ops.operands import FLOAT32, FLOAT64, Array, dtype_of, shape_of
+from ...autograd.ops.operands import Array, Data, Input, shape_of
 from ...autograd.parameters import leaves
-from ..module import clear_gradients
-from ..saved_state import check_settings, checked_arrays
+from ..module import Parameters
+from . import optimizer_state, overflow
 from .allocator import keep_freed_memory
-
-State = dict[str, Any]
-_PLAIN: Any = (float, np.ndarray, np.generic)
-
-#: Running in a copy of this context is a faster `np.errstate`.
-_RAISING_ON_OVERFLOW = Context()
-_RAISING_ON_OVERFLOW.run(np.seterr, all="ignore", over="raise")
+from .optimizer_state import State
 
 
 class Optimizer:
@@ -35,128 +26,59 @@ class Optimizer:
     or whose `.grad` is None, stays where it is.
     """
 
-    def __init__(self, params: Iterable[Any], lr: float) -> None:
+    def __init__(self, params: Parameters, lr: float) -> None:
         self.params = leaves(params)
         self.lr = within("lr", lr)
         if any(map(shape_of, self.params)):
             keep_freed_memory()
         #: The state of each parameter, in the order of `params`.
-        self.state = [self.initial_state(_zeros_like(p)) for p in self.params]
+        self.state = [self.initial_state(optimizer_state.zeros_like(p)) for p in self.params]
 
-    def initial_state(self, zeros: Any) -> State:
+    def initial_state(self, zeros: Data) -> State:
         """A parameter's state before the first step, given zeros of its shape."""
         return {}
 
-    def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
+    def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         """The next parameter and the next state. It must not write to its arguments."""
         raise NotImplementedError(f"{type(self).__name__} needs an update method")
 
     def step(self) -> None:
         """Move each parameter once, by its `.grad`."""
-        _RAISING_ON_OVERFLOW.copy().run(self._step)
+        overflow.RAISING.copy().run(self._step)
 
     def _step(self) -> None:
         lr, states = float(self.lr), self.state
-        for position, parameter in enumerate(self.params):
+        for i, parameter in enumerate(self.params):
             gradient = parameter._read_grad()
             if gradient is not None and parameter.requires_grad:
-                old, state = parameter._data, states[position]
+                old = parameter._data
                 try:
-                    new, states[position] = self.update(old, gradient, state, lr)
-                except FloatingPointError:
-                    new, states[position] = self._update_after_overflow(old, gradient, state, lr)
+                    new, states[i] = self.update(old, gradient, states[i], lr)
+                except (FloatingPointError, OverflowError):
+                    new, states[i] = overflow.retry(self.update, old, gradient, states[i], lr)
                 if type(old) is not float and new.dtype is not old.dtype:
                     with np.errstate(over="ignore"):
                         new = new.astype(old.dtype)  # The state may be float64.
                 parameter._set_data(new)
 
-    @np.errstate(all="ignore")
-    def _update_after_overflow(
-        self, parameter: Any, gradient: Any, state: State, lr: float
-    ) -> tuple[Any, State]:
-        """Update again in float64, where the square of any float32 gradient fits."""
-
-        def widened(x: Any) -> Any:
-            return x.astype(FLOAT64) if getattr(x, "dtype", None) == FLOAT32 else x
-
-        state = {key: widened(x) for key, x in state.items()}
-        new, state = self.update(widened(parameter), widened(gradient), state, lr)
-        if "square" in state and type(new) is not float:
-            new = np.where(np.isinf(state["square"]), np.nan, new)  # See `_running_square`.
-        return new, state
-
     def zero_grad(self) -> None:
-        clear_gradients(self.params)
-
-    def _entries(self) -> dict[str, Any]:
-        entries = {
-            f"{i}.{key}": x for i, state in enumerate(self.state) for key, x in state.items()
-        }
-        return {"lr": float(self.lr), **self._settings(), **entries}
-
-    def _settings(self) -> dict[str, Any]:
-        """Its fixed numbers, under names such as "Adam.betas" that tell its kind too."""
-        return {
-            f"{type(self).__name__}.{name}": np.array(x, float)
-            for name, x in vars(self).items()
-            if name != "lr" and all(isinstance(n, Real) for n in (x if type(x) is tuple else [x]))
-        }
+        for parameter in self.params:
+            parameter._clear_grad()
 
     def state_dict(self) -> dict[str, Array]:
         """Copies of the learning rate and of each parameter's state."""
-        return {name: np.array(x, order="C") for name, x in self._entries().items()}
+        return optimizer_state.saved(self)
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Mapping[str, Input]) -> None:
         """Resume from `state`. If a key or a shape is wrong, nothing changes."""
         self.lr, self.state = self._matched(state)
 
-    def _matched(self, saved: Mapping[str, Any]) -> tuple[float, list[State]]:
-        entries = self._entries()
-        arrays = checked_arrays(
-            saved, {name: (shape_of(x), FLOAT64) for name, x in entries.items()}
-        )
-        check_settings(arrays, self._settings(), "optimiser")
-        states = []
-        for i, (parameter, state) in enumerate(zip(self.params, self.state, strict=True)):
-            loaded, dtype = {key: arrays[f"{i}.{key}"] for key in state}, dtype_of([parameter])
-            if any((abs(x) > np.finfo(dtype).max).any() for x in loaded.values()):
-                dtype = FLOAT64  # As it was after an overflow.
-            states.append(
-                {
-                    key: float(x) if type(state[key]) is float else x.astype(dtype)
-                    for key, x in loaded.items()
-                }
-            )
-        return within("lr", float(arrays["lr"])), states
+    def _matched(self, state: Mapping[str, Input]) -> tuple[float, list[State]]:
+        return optimizer_state.matched(self, state)
 
     def __repr__(self) -> str:
         settings = (f"{k}={v!r}" for k, v in vars(self).items() if k not in ("params", "state"))
         return f"{type(self).__name__}({', '.join(settings)})"
-
-
-def _zeros_like(parameter: Any) -> Any:
-    data = parameter._read()
-    return 0.0 if type(data) is float else np.zeros_like(data)
-
-
-def _with_decay(gradient: Any, parameter: Any, weight_decay: float) -> Any:
-    """The gradient, with that of the penalty ½·weight_decay·parameter² added."""
-    return gradient + weight_decay * parameter if weight_decay else gradient
-
-
-def _running_square(old: Any, gradient: Any, decay: float) -> Any:
-    """The running mean of gradient². Dividing by inf would stop a parameter, so overflow is nan."""
-    if not isinstance(old, _PLAIN):
-        # A compiled step. In this form, the step after an overflow computes inf − inf.
-        return old + (gradient * gradient - old) * (1.0 - decay)
-    square = decay * old + gradient * gradient * (1.0 - decay)
-    # For arrays, `Optimizer.step` catches the overflow.
-    return math.nan if type(square) is float and square == math.inf else square
-
-
-def _descended(parameter: Any, direction: Any, rate: Any) -> Any:
-    """parameter − rate·direction, in the order that lets NumPy reuse its temporary array."""
-    return direction * -rate + parameter
 
 
 class SGD(Optimizer):
@@ -172,7 +94,7 @@ class SGD(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Parameters,
         lr: float = 0.001,
         momentum: float = 0.0,
         *,
@@ -186,17 +108,17 @@ class SGD(Optimizer):
             raise ValueError("nesterov=True needs momentum, such as momentum=0.9")
         super().__init__(params, lr)
 
-    def initial_state(self, zeros: Any) -> State:
+    def initial_state(self, zeros: Data) -> State:
         return {"velocity": zeros} if self.momentum else {}
 
-    def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
+    def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         if self.weight_decay:
-            gradient = _with_decay(gradient, parameter, self.weight_decay)
+            gradient = gradient + self.weight_decay * parameter
         if not self.momentum:
-            return _descended(parameter, gradient, lr), state
+            return parameter + gradient * -lr, state
         velocity = self.momentum * state.get("velocity", 0.0) + gradient
         direction = self.momentum * velocity + gradient if self.nesterov else velocity
-        return _descended(parameter, direction, lr), {"velocity": velocity}
+        return parameter + direction * -lr, {"velocity": velocity}
 
 
 class RMSprop(Optimizer):
@@ -204,7 +126,7 @@ class RMSprop(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Parameters,
         lr: float = 0.01,
         alpha: float = 0.99,
         eps: float = 1e-8,
@@ -216,16 +138,18 @@ class RMSprop(Optimizer):
         self.momentum = within("momentum", momentum, 0, 1, "[]")
         super().__init__(params, lr)
 
-    def initial_state(self, zeros: Any) -> State:
+    def initial_state(self, zeros: Data) -> State:
         return {"square": zeros, "velocity": zeros} if self.momentum else {"square": zeros}
 
-    def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
-        gradient = _with_decay(gradient, parameter, self.weight_decay)
-        square = _running_square(state["square"], gradient, self.alpha)
-        direction, state = gradient / (sqrt(square) + self.eps), {**state, "square": square}
-        if self.momentum:
-            direction = state["velocity"] = self.momentum * state.get("velocity", 0.0) + direction
-        return _descended(parameter, direction, lr), state
+    def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
+        if self.weight_decay:
+            gradient = gradient + self.weight_decay * parameter
+        square = self.alpha * state["square"] + gradient**2 * (1.0 - self.alpha)
+        direction = gradient / (sqrt(square) + self.eps)
+        if not self.momentum:
+            return parameter + direction * -lr, {**state, "square": square}
+        velocity = self.momentum * state.get("velocity", 0.0) + direction
+        return parameter + velocity * -lr, {"square": square, "velocity": velocity}
 
 
 class Adam(Optimizer):
@@ -233,7 +157,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Parameters,
         lr: float = 0.001,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -244,24 +168,24 @@ class Adam(Optimizer):
         self.weight_decay = within("weight_decay", weight_decay)
         super().__init__(params, lr)
 
-    def initial_state(self, zeros: Any) -> State:
+    def initial_state(self, zeros: Data) -> State:
         return {"step": 0.0, "mean": zeros, "square": zeros}
 
-    def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
-        return self._adapt(
-            parameter, _with_decay(gradient, parameter, self.weight_decay), state, lr
-        )
+    def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
+        if self.weight_decay:
+            gradient = gradient + self.weight_decay * parameter
+        return self._adapt(parameter, gradient, state, lr)
 
-    def _adapt(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
+    def _adapt(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         (first, second), step = self.betas, state["step"] + 1.0
         mean = first * state["mean"] + (1.0 - first) * gradient
-        square = _running_square(state["square"], gradient, second)
+        square = second * state["square"] + gradient**2 * (1.0 - second)
         # Both means start at 0, and so are too small by a factor of 1 − βᵗ. Correcting the rate
         # and eps is the same as correcting the means, and saves two passes over the arrays.
         root = (1.0 - second**step) ** 0.5
         direction = mean / (sqrt(square) + self.eps * root)
-        moved = _descended(parameter, direction, lr * root / (1.0 - first**step))
-        return moved, {"step": step, "mean": mean, "square": square}
+        rate = lr * root / (1.0 - first**step)
+        return parameter + direction * -rate, {"step": step, "mean": mean, "square": square}
 
 
 class AdamW(Adam):
@@ -269,7 +193,7 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        params: Iterable[Any],
+        params: Parameters,
         lr: float = 0.001,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -277,5 +201,5 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
 
-    def update(self, parameter: Any, gradient: Any, state: State, lr: Any) -> tuple[Any, State]:
+    def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         return self._adapt(parameter * (1.0 - lr * self.weight_decay), gradient, state, lr)

@@ -7,13 +7,14 @@ nothing about whether training would find it.
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._support.argument_checks import whole
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input
 from .limits import TooLarge, check_size, finite, finite_number
 from .logic.batches import evaluate
 from .logic.circuit import Circuit
@@ -35,7 +36,7 @@ def pulse(start: float, stop: float, height: float = 1.0) -> Circuit:
     return _sum_of_pulses(ends, ends, [finite_number(height, "the height")])
 
 
-def pulses(f: Function, bounds: Any, count: int) -> Circuit:
+def pulses(f: Function, bounds: ArrayLike, count: int) -> Circuit:
     """`count` pulses side by side on `bounds` = (low, high), each as high as f at its middle.
 
     The last one includes `high`. Outside the bounds the network gives 0.
@@ -47,7 +48,7 @@ def pulses(f: Function, bounds: Any, count: int) -> Circuit:
     return _sum_of_pulses(ends, edges, sample(f, middles[:, None]).tolist())
 
 
-def box(bounds: Any) -> Circuit:
+def box(bounds: ArrayLike) -> Circuit:
     """1 inside a box and 0 elsewhere. `bounds` has a (low, high) per input; high is left out.
 
     A pulse along each axis adds up to N in the box, but to more than 0 along a whole cross. It
@@ -59,14 +60,15 @@ def box(bounds: Any) -> Circuit:
     return circuit
 
 
-def boxes(f: Function, bounds: Any, count: Any) -> Circuit:
+def boxes(f: Function, bounds: ArrayLike, count: int | Sequence[int]) -> Circuit:
     """A grid of boxes, each as high as f at its centre. f takes one argument per input.
 
     `bounds` has a (low, high) per input. `count` is the number of boxes along every axis, or a
     list with one for each. The grid includes its upper faces.
     """
     limits = intervals(bounds)
-    counts = [whole("count", n) for n in (count if np.ndim(count) else [count] * len(limits))]
+    given: Any = count if np.ndim(count) else [count] * len(limits)
+    counts = [whole("count", n) for n in given]
     if len(counts) != len(limits):
         raise ValueError(f"expected a count for each of {len(limits)} inputs, got {len(counts)}")
     total = math.prod(counts)
@@ -85,7 +87,7 @@ def boxes(f: Function, bounds: Any, count: Any) -> Circuit:
     return circuit
 
 
-def relu_through(x: Any, y: Any) -> Circuit:
+def relu_through(x: Input, y: Input) -> Circuit:
     """The ReLU network that joins the points (x, y) with straight lines.
 
     Every point but the last has a hidden unit, which changes the slope there. So the network is
@@ -110,7 +112,7 @@ def relu_through(x: Any, y: Any) -> Circuit:
     return circuit
 
 
-def relus(f: Function, bounds: Any, count: int) -> Circuit:
+def relus(f: Function, bounds: ArrayLike, count: int) -> Circuit:
     """`count` ReLUs that meet f at count + 1 evenly spaced points of `bounds` = (low, high)."""
     count = whole("count", count)
     check_size(2 * count, f"{count:,} ReLUs take {2 * count:,} weights", "use fewer")
@@ -119,7 +121,9 @@ def relus(f: Function, bounds: Any, count: int) -> Circuit:
     return relu_through(x, sample(f, x[:, None]))
 
 
-def worst_error(model: Circuit, f: Function, bounds: Any = None, samples: int = 2001) -> float:
+def worst_error(
+    model: Circuit, f: Function, bounds: ArrayLike | None = None, samples: int = 2001
+) -> float:
     """The largest |model − f| found on a grid of about `samples` points within `bounds`.
 
     The bounds default to those that the model was built for.
@@ -140,7 +144,7 @@ def worst_error(model: Circuit, f: Function, bounds: Any = None, samples: int = 
     return float(np.abs(evaluate(model, points) - sample(f, points)).max())
 
 
-def probes(model: Circuit, bounds: Any, samples: int) -> Array:
+def probes(model: Circuit, bounds: ArrayLike, samples: int) -> Array:
     """Sorted inputs that miss nothing of a one-input network: a grid, and around each joint."""
     low, high = interval(bounds)
     marks = np.unique([low, high, *joints(model)])
@@ -201,7 +205,7 @@ def sample(f: Function, points: Array) -> Array:
     return np.array(heights)
 
 
-def limits_of(model: Circuit, bounds: Any, margin: float = 0.0) -> Array:
+def limits_of(model: Circuit, bounds: ArrayLike | None, margin: float = 0.0) -> Array:
     """`bounds`, checked against the model; or its own, widened by `margin` times their size."""
     if not isinstance(model, Circuit):
         raise TypeError(
@@ -218,7 +222,7 @@ def limits_of(model: Circuit, bounds: Any, margin: float = 0.0) -> Array:
     return limits
 
 
-def intervals(bounds: Any) -> Array:
+def intervals(bounds: ArrayLike) -> Array:
     """`bounds` as a (low, high) row per input. With one input the pair may stand alone."""
     limits = np.atleast_2d(finite(bounds, "the bounds"))
     if limits.shape[1:] != (2,) or not len(limits) or (limits[:, 0] >= limits[:, 1]).any():
@@ -226,7 +230,7 @@ def intervals(bounds: Any) -> Array:
     return limits
 
 
-def interval(bounds: Any) -> Array:
+def interval(bounds: ArrayLike) -> Array:
     limits = intervals(bounds)
     if len(limits) != 1:
         raise ValueError(f"expected one (low, high), got {len(limits)}; for more inputs use boxes")

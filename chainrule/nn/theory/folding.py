@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.argument_checks import whole
-from ...autograd.ops.operands import Array, real_array
+from ...autograd.ops.operands import Array, Input, real_array
 from ...autograd.value import Value
 from ..conversion import to_matrix
 from ..layers import Linear, ReLU, Sequential
@@ -40,7 +40,7 @@ def _linear(weight: Array, bias: Array) -> Linear:
     return layer
 
 
-def shallow(units: Any, output: Any) -> Sequential:
+def shallow(units: Input, output: Input) -> Sequential:
     """A ReLU network with one hidden layer, from numbers in the order that lectures write them.
 
     Each of `units` is (bias, slope), or (bias, weight, weight) for two inputs. `output` is the

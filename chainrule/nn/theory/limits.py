@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._support.argument_checks import whole
 from ...autograd.node import Node
-from ...autograd.ops.operands import Array, real_array
+from ...autograd.ops.operands import Array, Input, real_array
 from ..inputs import refuse_lost_gradient
 
 #: Each weight is a Value of its own, so this many already take a while to make.
@@ -33,7 +33,7 @@ def positions(values: Any, count: int, name: str) -> set[int]:
     return found
 
 
-def finite(values: Any, name: str) -> Array:
+def finite(values: Input, name: str) -> Array:
     refuse_lost_gradient(values, name)
     array = real_array(values._read() if isinstance(values, Node) else values).astype(float)
     if not np.isfinite(array).all():
@@ -41,7 +41,7 @@ def finite(values: Any, name: str) -> Array:
     return array
 
 
-def finite_number(value: Any, name: str) -> float:
+def finite_number(value: Input, name: str) -> float:
     array = finite(value, name)
     if array.ndim:
         raise ValueError(f"{name} must be one number, got shape {array.shape}")

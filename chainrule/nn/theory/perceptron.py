@@ -4,17 +4,17 @@ Whenever it gets a point wrong, it adds that point, times its label, to its weig
 hyperplane separates the classes, this ends after finitely many updates. If none does, it cannot.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..._support.argument_checks import whole, within
 from ...autograd.modes import no_grad
 from ...autograd.ops.elementwise import step, weighted_sum
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input, Result
 from ..columns import column_names, in_order
 from ..scalar import Choice, Neuron
 from .limits import TooLarge, finite
@@ -24,7 +24,7 @@ from .separability import is_separable, labelled_points
 ROUNDING = 1e-13
 
 
-def sign(z: Any) -> Any:
+def sign(z: Input) -> Result:
     """+1 where z ≥ 0, else −1. Unlike `cr.sign` it takes a side at 0, as a threshold unit does."""
     return 2.0 * step(z) - 1.0
 
@@ -124,7 +124,9 @@ class Perceptron(Neuron):
         self._start([0.0] * whole("nin", nin), 0.0, activation)
 
     @classmethod
-    def from_weights(cls, weights: Any, bias: float = 0.0, activation: Choice = sign) -> Self:
+    def from_weights(
+        cls, weights: Iterable[float], bias: float = 0.0, activation: Choice = sign
+    ) -> Self:
         """The affine form: it fires when w·x + bias ≥ 0."""
         return super().from_weights(weights, bias, activation)
 
@@ -148,17 +150,17 @@ class Perceptron(Neuron):
     def threshold(self, threshold: float) -> None:
         self.b.data = 0.0 - threshold
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         return super().forward(per_input(x, self))
 
-    def predict(self, points: Any) -> Array:
+    def predict(self, points: Input) -> Array:
         """The output for each row of `points`, as plain numbers."""
         points = finite(in_order(points, self.input_columns), "the points")
         with no_grad():
             return np.atleast_1d(self(points).data)
 
     def fit(
-        self, points: Any, labels: Any, epochs: int = 100, lr: float = 1.0
+        self, points: Input, labels: Input, epochs: int = 100, lr: float = 1.0
     ) -> PerceptronHistory:
         """Go through the points in order until none is wrong, or `epochs` times.
 
@@ -172,13 +174,13 @@ class Perceptron(Neuron):
         epochs, lr = whole("epochs", epochs), within("lr", lr, ends="()")
         start = w, b = tuple(weight.data for weight in self.w), self.b.data
         examples = list(zip(x.tolist(), y.tolist(), strict=True))
-        # The very sum that `forward` computes, without the graph that the rule has no use for.
+        # The same sum that `forward` computes, but with no graph.
         z = weighted_sum.on_floats
 
         reach = np.abs(x).max(axis=0).tolist()
 
         def boundary() -> float:
-            """A sum this close to 0 is 0 but for rounding, so its point is on the boundary."""
+            """A sum this close to 0 may be only rounding error, so its point is on the boundary."""
             return float(ROUNDING * z(*map(abs, w), *reach, abs(b)))
 
         log, mistakes, least = [], [], boundary()

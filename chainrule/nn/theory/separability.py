@@ -15,14 +15,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cmp_to_key
-from typing import Any
 
 import numpy as np
 
 from ..._support.argument_checks import within
 from ..._support.notation import summary
 from ...autograd.node import Node
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input
 from .limits import TooLarge, finite
 
 #: Data in which no number is longer than this was typed, and means those decimals: 0.1 is 1/10.
@@ -54,7 +53,7 @@ class Separability:
         return f"Not separable: the convex hulls of both classes contain {point}."
 
 
-def labelled_points(points: Any, labels: Any) -> tuple[Array, Array]:
+def labelled_points(points: Input, labels: Input) -> tuple[Array, Array]:
     """The points as rows of floats, and the labels, which are ±1 or 0/1, as ±1."""
     x, y = finite(points, "the points"), finite(labels, "the labels")
     x = x[:, None] if x.ndim == 1 else x
@@ -72,7 +71,7 @@ def labelled_points(points: Any, labels: Any) -> tuple[Array, Array]:
     return x, np.where(y.ravel() == 1, 1, -1)
 
 
-def is_separable(points: Any, labels: Any, seconds: float = MOST_SECONDS) -> bool:
+def is_separable(points: Input, labels: Input, seconds: float = MOST_SECONDS) -> bool:
     """Whether one perceptron can get every point right. `separability` gives the proof.
 
     >>> corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
@@ -82,7 +81,7 @@ def is_separable(points: Any, labels: Any, seconds: float = MOST_SECONDS) -> boo
     return bool(separability(points, labels, seconds))
 
 
-def separability(points: Any, labels: Any, seconds: float = MOST_SECONDS) -> Separability:
+def separability(points: Input, labels: Input, seconds: float = MOST_SECONDS) -> Separability:
     """A hyperplane strictly between the classes, or a point that shows there is none.
 
     Nothing is rounded, whatever the scale of the data. Labels are ±1 or 0/1. With no proof

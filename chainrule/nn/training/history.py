@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...autograd.modes import no_grad
-from ...autograd.ops.operands import Array, Shape
+from ...autograd.ops.operands import Array, Input, Shape
 from ...autograd.tensor import Tensor
 from ...autograd.value import Value
 from .. import losses
@@ -74,7 +74,7 @@ class History:
         return f"History({', '.join(parts)})"
 
 
-def training_columns(model: Module, x: Any, y: Any) -> Columns:
+def training_columns(model: Module, x: Input, y: Input) -> Columns:
     """The columns that the model knows from an earlier fit, or else those of this data."""
     inputs = model._expected_columns() or column_names(x)
     # A model may be trained again on other targets, and one target has no order to get wrong.
@@ -138,11 +138,9 @@ class Evaluator:
 
     def _as_nodes(self, outputs: Array) -> Any:
         """The outputs in the form that the loss gets in training."""
-        return (
-            Tensor(outputs)
-            if self.takes_batches
-            else np.vectorize(Value, [object])(outputs).tolist()
-        )
+        if self.takes_batches:
+            return Tensor(outputs)
+        return np.vectorize(Value, [object])(outputs).tolist()
 
     @no_grad()
     def _validate(self, x: Array, y: Array) -> dict[str, float]:

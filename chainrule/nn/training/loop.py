@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._support.argument_checks import whole
+from ...autograd.ops.operands import Input
 from ..data import batches
 from ..evaluation import in_training
 from ..inputs import in_derivative
@@ -21,8 +22,8 @@ from .untrained import check_data, check_optimizer
 
 def fit(
     model: Module,
-    x: Any,
-    y: Any,
+    x: Input,
+    y: Input,
     loss: Loss = cross_entropy,
     optimizer: Optimizer | None = None,
     *,
@@ -162,8 +163,6 @@ def _batches(model: Module, x: Any, y: Any, batch_size: int | None, rng: Rng) ->
 
 def _every(name: str, period: bool | int, epochs: int) -> set[int]:
     """The epochs to record: the first, every n-th, and the last."""
-    last, period = (
-        whole("epochs", epochs),
-        whole(name, int(period) if type(period) is bool else period, 0),
-    )
+    last = whole("epochs", epochs)
+    period = whole(name, int(period) if type(period) is bool else period, least=0)
     return {1, *range(period, last, period), last} if period else set()

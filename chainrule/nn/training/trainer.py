@@ -9,6 +9,7 @@ import numpy as np
 from ... import compiler
 from ..._support.argument_checks import within
 from ...autograd.modes import switch
+from ...autograd.ops.operands import Result
 from ..evaluation import on_batches
 from ..inspection import layer_statistics
 from ..module import Module
@@ -52,7 +53,7 @@ class Trainer:
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self.nodes, self.optimizer, self.schedule)
 
-    def descend(self, loss: Any) -> float:
+    def descend(self, loss: Result) -> float:
         """One step of gradient descent."""
         self.optimizer.zero_grad()
         loss.backward()
@@ -62,10 +63,11 @@ class Trainer:
         return float(loss.item())
 
     def _loss_on(self, x: Any, y: Any) -> Any:
-        loss = self.loss(self.forward(x), y)
+        output = self.forward(x)
+        loss = self.loss(output, y)
         if not self.history.step_loss:
             try:
-                check_layers(loss, self.model, self.optimizer)
+                check_layers(output, loss, self.model, self.optimizer)
             except ValueError:
                 self.latest.restore()  # The forward pass has moved the running statistics.
                 raise

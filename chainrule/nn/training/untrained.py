@@ -1,13 +1,20 @@
 """Checks for weights that the user means to train, and that `fit` would leave as they are."""
 
-from typing import Any
+import gc
 
+from ..._support import trees
 from ...autograd import module_calls
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
-from ...autograd.ops.operands import as_operand
+from ...autograd.ops.operands import Input, as_operand
+from ..layers import Embedding, PReLU
+from ..layers.dense import Affine
+from ..layers.regularisers import Norm
 from ..module import Module
 from ..optim.optimizers import Optimizer
+from ..scalar import Neuron
+
+WEIGHTED_LAYERS = (Affine, Embedding, Norm, PReLU, Neuron)
 
 
 def check_optimizer(model: Module, optimizer: Optimizer) -> None:
@@ -22,7 +29,7 @@ def check_optimizer(model: Module, optimizer: Optimizer) -> None:
         )
 
 
-def check_data(x: Any, y: Any, model: Module, optimizer: Optimizer) -> None:
+def check_data(x: Input, y: Input, model: Module, optimizer: Optimizer) -> None:
     """`fit` takes its data as plain numbers, so no gradient reaches the weights that made it."""
     trained = {p for p in optimizer.params if p.requires_grad}
     # Targets may come from the model itself, as its own earlier predictions do.
@@ -35,7 +42,7 @@ def check_data(x: Any, y: Any, model: Module, optimizer: Optimizer) -> None:
             )
 
 
-def check_layers(loss: Any, model: Module, optimizer: Optimizer) -> None:
+def check_layers(output: object, loss: Node, model: Module, optimizer: Optimizer) -> None:
     """Every layer that has trainable weights in the graph of `loss` must be held by someone."""
     nodes = ancestors([loss]) if isinstance(loss, Node) else []
     loose = {node for node in nodes if node.op is None and node.requires_grad}
@@ -44,6 +51,9 @@ def check_layers(loss: Any, model: Module, optimizer: Optimizer) -> None:
         return
     # A loose leaf that belongs to no layer is a constant, such as a Tensor of class weights.
     layers = {id(c.module): c.module for node in nodes for c in module_calls.calls_returning(node)}
+    if loose.intersection(ancestors(x for x in trees.leaves(output) if isinstance(x, Node))):
+        # `x @ layer.weight.T` never calls its layer, and a weight does not know its owner.
+        layers |= {id(x): x for x in gc.get_objects() if issubclass(type(x), WEIGHTED_LAYERS)}
     for layer in layers.values():
         if isinstance(layer, Module) and loose.intersection(layer.parameters()):
             raise ValueError(

@@ -12,6 +12,8 @@ import numpy as np
 
 from ..._support.argument_checks import whole
 from ..._support.notation import number, one_line
+from ...autograd.ops.operands import Input
+from ...nn.columns import in_model_order
 from ...nn.inspection.wiring import Wiring
 from ...nn.module import Module
 from .. import figures, style
@@ -26,7 +28,7 @@ LONGEST_NAME = 14
 @figures.plot
 def network(
     model: Module,
-    x: Any = None,
+    x: Input | None = None,
     *,
     values: bool = True,
     gradients: bool = False,
@@ -45,7 +47,7 @@ def network(
     wants_gradients = gradients or loss is not None
     if wants_gradients and x is None:
         raise ValueError("gradients belong to one example; pass it, as in viz.network(model, x, …)")
-    wiring = Wiring(model, x)
+    wiring = Wiring(model, in_model_order(x, model))
     slopes = wiring.gradients(loss) if wants_gradients else None
     values = values and x is not None
     names = [_short(name) for name in wiring.names]
@@ -101,7 +103,14 @@ class Pen:
         self.ax, self.scale = ax, scale
 
     def write(
-        self, x: Any, y: Any, text: str, colour: str, size: float, backed: bool = False, **more: Any
+        self,
+        x: float,
+        y: float,
+        text: str,
+        colour: str,
+        size: float,
+        backed: bool = False,
+        **more: Any,
     ) -> None:
         if backed:
             more["bbox"] = {"boxstyle": "round,pad=0.1", "fc": style.PAPER, "ec": "none"}

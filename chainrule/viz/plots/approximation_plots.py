@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._support.notation import number
 from ...nn.evaluation import predict
@@ -13,6 +14,7 @@ from ...nn.theory.logic import Circuit
 from ...nn.theory.logic.batches import evaluate
 from .. import figures, style
 from ..animation import thinned
+from ..graph.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +29,7 @@ RESOLUTION = 200
 def approximation(
     model: Circuit,
     f: Callable[..., Any] | None = None,
-    bounds: Any = None,
+    bounds: ArrayLike | None = None,
     *,
     axes: Iterable["Axes"] | None = None,
 ) -> "Figure":
@@ -52,7 +54,7 @@ def approximation(
 @figures.plot
 def approximation_error(
     f: Callable[[float], Any],
-    bounds: Any,
+    bounds: ArrayLike,
     counts: Iterable[int] = (3, 10, 30, 100, 300, 1000),
     *,
     ax: "Axes | None" = None,
@@ -78,7 +80,7 @@ def approximation_error(
 def fits(
     models: Mapping[str, Module],
     f: Callable[[float], Any],
-    bounds: Any,
+    bounds: ArrayLike,
     *,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -103,21 +105,17 @@ def _draw_pieces(ax: "Axes", model: Circuit, limits: Any) -> None:
     for position, part in enumerate(shown):
         x = build.probes(part, limits, RESOLUTION)
         y, colour = evaluate(part, x[:, None]), style.SERIES[position % len(style.SERIES)]
-        ax.plot(x, np.where(_near_nonzero(y), y, np.nan), color=colour, linewidth=1.6)
+        drawn = np.convolve(y != 0, [1, 1, 1], "same") > 0  # Not 0, or next to such a point.
+        ax.plot(x, np.where(drawn, y, np.nan), color=colour, linewidth=1.6)
         if part.hidden_units == 2:
             ax.fill_between(x, y, color=colour, alpha=0.2, linewidth=0)
     ax.axhline(0, color=style.MUTED, linewidth=0.8)
-    title = f"{len(parts):,} piece{'s' * (len(parts) > 1)}"
+    title = counted(len(parts), "piece")
     title = title if len(shown) == len(parts) else f"{len(shown)} of {title}"
     if constant:
         ax.axhline(constant, color=style.INK, linewidth=1.2, linestyle=":")
         title += " and a constant"
     ax.set(title=title, xlabel="x")
-
-
-def _near_nonzero(y: Any) -> Any:
-    """Where a piece is worth drawing: where it is not 0, and one point to either side."""
-    return np.convolve(y != 0, [1, 1, 1], "same") > 0
 
 
 def _draw_sum(ax: "Axes", model: Circuit, f: Any, limits: Any) -> None:

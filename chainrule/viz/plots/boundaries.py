@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input
+from ...nn.columns import in_model_order
 from .. import figures, style
 from . import plane
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 RESOLUTION = 160
 
 
-def usual_threshold(model: Callable[..., Any], scores: Array, x: Any, y: Any) -> float:
+def usual_threshold(model: Callable[..., Any], scores: Array, x: Any, y: Input | None) -> float:
     """0.5 for an output that aims at 0 and 1, and 0 for a logit or one that aims at ±1."""
     if scores.min() >= 0 and scores.max() <= 1 and -1 not in plane.colours_for(y):
         return 0.5
@@ -30,10 +32,10 @@ def usual_threshold(model: Callable[..., Any], scores: Array, x: Any, y: Any) ->
 @figures.plot
 def decision_boundary(
     model: Callable[..., Any],
-    x: Any = None,
-    y: Any = None,
+    x: Input | None = None,
+    y: Input | None = None,
     *,
-    bounds: Any = None,
+    bounds: ArrayLike | None = None,
     threshold: float | None = None,
     resolution: int = RESOLUTION,
     ax: "Axes | None" = None,
@@ -46,6 +48,7 @@ def decision_boundary(
     """
     from matplotlib.colors import to_rgb
 
+    x = in_model_order(x, model)
     box = plane.frame(x, bounds)
     places = plane.grid(box, resolution)
     scores = plane.outputs(model, places.reshape(-1, 2))

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._support.notation import number
 from ...nn.theory import approximation as build
@@ -45,7 +46,7 @@ def parity_sizes(n: int = 12, measure: str = "units", *, ax: "Axes | None" = Non
 
 @figures.plot
 def shape(
-    model: Circuit, bounds: Any = None, *, sums: bool = False, ax: "Axes | None" = None
+    model: Circuit, bounds: ArrayLike | None = None, *, sums: bool = False, ax: "Axes | None" = None
 ) -> "Axes":
     """Where a Circuit of two real inputs fires, with the line of each first-layer unit.
 

@@ -1,11 +1,12 @@
 """The data itself: points before and after preprocessing, and images."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...autograd.ops.operands import Array, Input
 from ...nn import data
 from ...nn.data.augmentation import as_images
 from .. import figures, style
@@ -20,7 +21,11 @@ MOST_COLUMNS, MOST_ROWS = 10, 6
 
 @figures.plot
 def preprocessing(
-    x: Any, y: Any = None, *, steps: Any = None, axes: Sequence["Axes"] | None = None
+    x: Input,
+    y: Input | None = None,
+    *,
+    steps: Mapping[str, Callable[..., Input]] | None = None,
+    axes: Sequence["Axes"] | None = None,
 ) -> "Figure":
     """Points as they came, and then centred, standardised, turned by PCA and whitened.
 
@@ -45,7 +50,12 @@ def preprocessing(
 
 
 @figures.plot
-def images(batches: Any, labels: Any = None, *, axes: Sequence["Axes"] | None = None) -> "Figure":
+def images(
+    batches: Input | Mapping[str, Input],
+    labels: Sequence[object] | Array | None = None,
+    *,
+    axes: Sequence["Axes"] | None = None,
+) -> "Figure":
     """The first 60 images of a batch, or from a dict of batches a named row of 10 from each.
 
     They have one channel or three, and share one range of brightness.

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input
 from ...autograd.tensor import Tensor
 from ...autograd.transforms.derivatives import grad
 from ...autograd.value import Value
@@ -52,7 +53,11 @@ def activation_functions(
 
 @figures.plot
 def descent(
-    f: Callable[..., Any], paths: Any, *, bounds: Any = None, ax: "Axes | None" = None
+    f: Callable[..., Any],
+    paths: Input | Mapping[str, Input],
+    *,
+    bounds: ArrayLike | None = None,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """The places that descent visited: on the curve of f, or with two inputs on its contours.
 
@@ -123,7 +128,7 @@ def _contours(ax: "Axes", f: Callable[..., Any], box: Array) -> None:
 
 @figures.plot
 def finite_difference_error(
-    f: Callable[[Any], Any], x: Any, *, steps: Any = None, ax: "Axes | None" = None
+    f: Callable[[Any], Any], x: Input, *, steps: ArrayLike | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """How far forward and central differences of f at x are from the gradient, by step size.
 

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..._support.notation import one_line
 from ...nn.theory.logic import TruthTable, truth_table
+from ...nn.theory.logic.truth_tables import Outputs
 from .. import figures, style
+from ..graph.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,11 +27,11 @@ STRIDE = (5.6, 5.9)
 
 @figures.plot
 def karnaugh_map(
-    outputs: Any = None,
+    outputs: Outputs | None = None,
     *,
     minterms: Iterable[int] | None = None,
     dont_cares: Iterable[int] = (),
-    inputs: Any = None,
+    inputs: int | Iterable[str] | None = None,
     groups: bool = True,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -73,7 +75,7 @@ def karnaugh_map(
         ax.legend(
             [Patch(**look) for look in looks],
             labels,
-            title=f"{len(terms)} term{'s' * (len(terms) > 1)}",
+            title=counted(len(terms), "term"),
             loc="center left",
             bbox_to_anchor=(width + 0.1, height / 2),
             bbox_transform=ax.transData,

@@ -1,16 +1,19 @@
 """Inside a network, layer by layer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ... import nn
 from ...autograd.modes import switch
-from ...autograd.ops.operands import Array, as_operand
+from ...autograd.node import Node
+from ...autograd.ops.operands import Array, Input, as_operand
 from ...autograd.tensor import Tensor
+from ...nn.columns import in_model_order
 from ...nn.evaluation import made_of_values
 from ...nn.inspection.diagnosis.findings import number
 from .. import figures, style
@@ -26,6 +29,8 @@ MOST_LAYERS = 6
 MOST_UNITS = 16
 TITLES = {"gradient_norm": "gradient  ‖∂L/∂z‖", "weight_gradient_norm": "gradient  ‖∂L/∂W‖"}
 
+Measured = Node | nn.Diagnosis | list[nn.LayerStatistics]
+
 
 def _diagnosis(loss: Any) -> nn.Diagnosis:
     report = loss if isinstance(loss, nn.Diagnosis) else nn.diagnose(loss)
@@ -38,7 +43,9 @@ def _diagnosis(loss: Any) -> nn.Diagnosis:
 
 
 @figures.plot
-def layer_histograms(loss: Any, *, axes: Sequence["Axes"] | None = None) -> "Figure":
+def layer_histograms(
+    loss: Node | nn.Diagnosis, *, axes: Sequence["Axes"] | None = None
+) -> "Figure":
     """Each hidden layer's activations above, and the gradients at its sums below.
 
     `loss` may also be its `nn.diagnose`. Each row has one scale, so a signal that dies away
@@ -76,7 +83,10 @@ def layer_histograms(loss: Any, *, axes: Sequence["Axes"] | None = None) -> "Fig
 
 @figures.plot
 def gradient_flow(
-    losses: Any, statistic: str = "gradient_norm", *, ax: "Axes | None" = None
+    losses: Measured | Mapping[Any, Measured],
+    statistic: str = "gradient_norm",
+    *,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """The size of the gradient at each layer, on a logarithmic scale.
 
@@ -111,10 +121,12 @@ def gradient_flow(
 
 
 @figures.plot
-def weight_sizes(models: Any, *, ax: "Axes | None" = None) -> "Axes":
+def weight_sizes(
+    models: nn.Module | Mapping[str, nn.Module], *, ax: "Axes | None" = None
+) -> "Axes":
     """The size of every parameter, largest first, for a model or for each model in a dict.
 
-    A curve that drops off a cliff belongs to a sparse model, most of whose weights are all but 0.
+    A curve that drops steeply belongs to a sparse model, most of whose weights are almost 0.
     """
     samples = [
         (name, colour, np.concatenate([np.ravel(p._read()) for p in model.parameters()]))
@@ -143,9 +155,9 @@ def _responses(model: nn.Module, places: Array) -> list[Array]:
 @figures.plot
 def unit_responses(
     model: nn.Module,
-    x: Any = None,
+    x: Input | None = None,
     *,
-    bounds: Any = None,
+    bounds: ArrayLike | None = None,
     layer: int = 1,
     axes: Sequence["Axes"] | None = None,
 ) -> "Figure":
@@ -155,9 +167,11 @@ def unit_responses(
     """
     from matplotlib.colors import LinearSegmentedColormap
 
-    one_input = (
-        np.shape(bounds) in ((2,), (1, 2)) if x is None else plane.plain(x).shape[1:] in ((), (1,))
-    )
+    x = in_model_order(x, model)
+    if x is None:
+        one_input = bounds is not None and np.shape(bounds) in ((2,), (1, 2))
+    else:
+        one_input = plane.plain(x).shape[1:] in ((), (1,))
     if one_input:
         points = None if x is None else np.tile(plane.plain(x).reshape(-1, 1), 2)
         box = plane.frame(points, None if bounds is None else np.ravel(bounds))

@@ -6,11 +6,12 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ... import nn
 from ...autograd.modes import no_grad
 from ...autograd.node import Node
-from ...autograd.ops.operands import Array
+from ...autograd.ops.operands import Array, Input
 from ...autograd.tensor import Tensor
 from ...nn.data.rows import aligned, as_floats
 from .. import figures, style
@@ -22,14 +23,14 @@ if TYPE_CHECKING:
 MARKERS = "os^DvP*X<>"
 
 
-def plain(data: Any) -> Array:
+def plain(data: Input) -> Array:
     """The numbers in a node, a list of nodes, or an array."""
     if isinstance(data, list | tuple):
         return as_floats([plain(item) for item in data])
     return as_floats(data._read() if isinstance(data, Node) else data)
 
 
-def in_the_plane(x: Any) -> Array:
+def in_the_plane(x: Input) -> Array:
     xy = plain(x)
     if xy.ndim != 2 or xy.shape[1] != 2 or not len(xy):
         raise ValueError(
@@ -39,7 +40,7 @@ def in_the_plane(x: Any) -> Array:
     return xy
 
 
-def frame(x: Any, bounds: Any, margin: float = 0.12) -> Array:
+def frame(x: Input | None, bounds: ArrayLike | None, margin: float = 0.12) -> Array:
     """((left, right), (bottom, top)): the `bounds` given, or else room for the points `x`."""
     if bounds is not None:
         box = as_floats(bounds)
@@ -95,7 +96,7 @@ def _required_arguments(function: Callable[..., Any]) -> int:
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
 
 
-def classes_of(y: Any) -> Any:
+def classes_of(y: Input) -> Any:
     """One label per example, from labels, a column of them, or one-hot rows."""
     (labels,) = aligned((y._read() if isinstance(y, Node) else y,))
     return labels.ravel() if labels.size == len(labels) else labels.argmax(1)
@@ -109,7 +110,9 @@ def class_colours(count: int) -> list[str]:
     return [palette[index % len(palette)] for index in range(count)]
 
 
-def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float = 0) -> None:
+def scatter(
+    ax: "Axes", x: Input, y: Input | None, colour_of: dict[Any, str], size: float = 0
+) -> None:
     xy = in_the_plane(x)
     labels = np.zeros(len(xy)) if y is None else aligned((xy, classes_of(y)))[1]
     size = size or float(np.clip(2500 / len(xy), 16 if len(xy) < 1000 else 6, 70))
@@ -128,18 +131,18 @@ def scatter(ax: "Axes", x: Any, y: Any, colour_of: dict[Any, str], size: float =
         )
 
 
-def colours_for(y: Any) -> dict[Any, str]:
+def colours_for(y: Input | None) -> dict[Any, str]:
     labels = [0] if y is None else np.unique(classes_of(y)).tolist()
     return dict(zip(labels, class_colours(len(labels)), strict=True))
 
 
-def name_axes(ax: "Axes", x: Any) -> None:
+def name_axes(ax: "Axes", x: Input | None) -> None:
     across, up = (figures.literal(name) for name in getattr(x, "columns", ("x₁", "x₂")))
     ax.set(xlabel=across, ylabel=up)
 
 
 @figures.plot
-def points(x: Any, y: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def points(x: Input, y: Input | None = None, *, ax: "Axes | None" = None) -> "Axes":
     """Points in the plane, with a colour and a shape for each class in `y`."""
     in_the_plane(x)
     ax = figures.axes(ax, (4.6, 4.0))

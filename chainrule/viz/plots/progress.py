@@ -2,12 +2,15 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ... import nn
+from ...autograd.ops.operands import Input
+from ...nn.columns import in_model_order
 from ...nn.inspection.diagnosis.measurements import expression
 from .. import figures, style
 from ..animation import MOST_FRAMES, Animation, animate, thinned
@@ -20,7 +23,11 @@ if TYPE_CHECKING:
 
 
 @figures.plot
-def training_curves(histories: Any, *, axes: Sequence["Axes"] | None = None) -> "Figure":
+def training_curves(
+    histories: nn.History | Input | Mapping[str, nn.History | Input],
+    *,
+    axes: Sequence["Axes"] | None = None,
+) -> "Figure":
     """Loss by epoch, and accuracy if it was measured. Validation is dashed.
 
     `histories` is what `nn.fit` returned, a list of losses from your own loop, or a dict of them.
@@ -95,15 +102,16 @@ def update_ratios(history: nn.History, *, ax: "Axes | None" = None) -> "Axes":
 def animate_boundary(
     model: nn.Module,
     history: nn.History,
-    x: Any = None,
-    y: Any = None,
+    x: Input | None = None,
+    y: Input | None = None,
     *,
-    bounds: Any = None,
+    bounds: ArrayLike | None = None,
     threshold: float | None = None,
     seconds: float = 0.2,
     most_frames: int = MOST_FRAMES,
 ) -> Animation:
     """The decision boundary at each snapshot of `nn.fit(…, snapshots=True)`. `model` is kept."""
+    x = in_model_order(x, model)
     snapshots = _recorded(history, "snapshots", "snapshots")
     scores = plane.outputs(model, plane.grid(plane.frame(x, bounds), 40).reshape(-1, 2))
     if threshold is None and scores.shape[1] == 1:  # Every frame uses the trained model's.

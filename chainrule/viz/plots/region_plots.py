@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._support.argument_checks import within
 from ..._support.notation import number
 from ...autograd.ops.operands import Array
+from ...nn.module import Module
 from ...nn.theory import folding
 from ...nn.theory.regions import Regions, linear_regions
 from .. import figures, style
@@ -72,9 +74,9 @@ def _value_at(regions: Regions, x: Any, near: Any = None) -> Any:
 
 @figures.plot
 def fold(
-    first: Any,
-    second: Any,
-    bounds: Any = (-1, 1),
+    first: Module,
+    second: Module,
+    bounds: ArrayLike = (-1, 1),
     x: float | None = None,
     axes: "Sequence[Axes] | None" = None,
 ) -> "Figure":
@@ -115,8 +117,8 @@ def fold(
 
 @figures.plot
 def joints(
-    model: Any,
-    bounds: Any = (-1, 1),
+    model: Module,
+    bounds: ArrayLike = (-1, 1),
     layers: Iterable[int] | None = None,
     axes: "Sequence[Axes] | None" = None,
 ) -> "Figure":
@@ -234,7 +236,7 @@ def _decisions(ax: "Axes", regions: Regions, threshold: float) -> None:
 @figures.plot
 def region_counts(
     networks: Mapping[str, Iterable[Any]] | None = None,
-    bounds: Any = (0, 1),
+    bounds: ArrayLike = (0, 1),
     hidden_layers: Iterable[int] = (1, 2, 3, 5),
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -245,7 +247,10 @@ def region_counts(
     """
     inputs, measured = len(np.atleast_2d(bounds)), {}
     for name, models in (networks or {}).items():
-        counts = [(_parameters(model), len(linear_regions(model, bounds))) for model in models]
+        counts = [
+            (sum(p.size for p in model.parameters()), len(linear_regions(model, bounds)))
+            for model in models
+        ]
         measured[name] = np.reshape(counts, (-1, 2))
     most = max([500, *(points[:, 0].max(initial=0) for points in measured.values())])
 
@@ -267,7 +272,3 @@ def region_counts(
     ax.set_xlim(right=3.5 * most)
     ax.legend(frameon=False, loc="upper left")
     return ax
-
-
-def _parameters(model: Any) -> int:
-    return sum(parameter.size for parameter in model.parameters())

@@ -11,6 +11,7 @@ from ...._support.argument_checks import whole, within
 from ...._support.notation import subscript
 from ....autograd.node import Node
 from ....autograd.ops.elementwise import step
+from ....autograd.ops.operands import Input, Result
 from ...module import Module
 from ...scalar import Choice, Neuron
 from ..limits import check_size, finite, finite_number
@@ -20,7 +21,7 @@ from .batches import per_input
 MOST_ENUMERATED = 20
 
 
-def input_names(inputs: Any) -> tuple[str, ...]:
+def input_names(inputs: int | Iterable[str]) -> tuple[str, ...]:
     """Names from a count, a list, or a string such as "WXYZ" or "rain, cold"."""
     if not isinstance(inputs, Iterable):
         count = whole("the number of inputs", inputs)
@@ -53,7 +54,7 @@ class Circuit(Module):
 
     takes_batches = True
 
-    def __init__(self, inputs: Any, bits: bool = True) -> None:
+    def __init__(self, inputs: int | Iterable[str], bits: bool = True) -> None:
         self.names, self.bits = input_names(inputs), bits
         self.neurons: list[Neuron] = []
         #: For each neuron, the signals that it reads.
@@ -133,14 +134,14 @@ class Circuit(Module):
         """Layers of units on the longest path. A network is called deep above 2."""
         return self.depths[-1]
 
-    def signals(self, x: Any) -> list[Any]:
+    def signals(self, x: Input) -> list[Any]:
         """The inputs, and then every unit's output."""
         signals = self._inputs(x)
         for neuron, sources in zip(self.neurons, self.sources, strict=True):
             signals.append(neuron([signals[source] for source in sources]))
         return signals
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Input) -> Result:
         if not self.neurons:
             raise ValueError("this Circuit has no units yet; give it some with .add(...)")
         return self.signals(x)[-1]

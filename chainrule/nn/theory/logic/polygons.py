@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ....autograd.ops.operands import Input
 from ..limits import finite
 from .circuit import Circuit
 from .gates import AND, OR, threshold_unit
@@ -19,7 +20,7 @@ def half_plane(weights: Sequence[float], threshold: float) -> Circuit:
     return threshold_unit(weights, threshold, bits=False)
 
 
-def polygon(vertices: Any) -> Circuit:
+def polygon(vertices: Input) -> Circuit:
     """1 inside a convex polygon and on its edge: a half-plane per side, and their AND.
 
     The vertices go round it in either direction.

@@ -4,16 +4,16 @@ Each hidden unit is an AND that recognises some rows, and the output is their OR
 normal form, or DNF. Row i of a table is i in binary, with the first input as the highest bit.
 """
 
-import html
 import inspect
 import itertools
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...._support.notation import isolated, one_line, without_marks
+from ...._support.notation import isolated, one_line
+from ...._support.text_tables import Table, literal_html, table_html, table_lines
 from ....autograd.node import Node
 from ...evaluation import predict
 from ...module import Module
@@ -71,34 +71,33 @@ class TruthTable:
         """The DNF as text, with · for AND, + for OR and ¬ for NOT."""
         return " + ".join(map(self.spell, self.terms(minimise))) or "0"
 
-    def _cells(self) -> list[list[str]]:
-        cells = [[*map(one_line, self.names), "out"]]
-        for row, output in enumerate(self.outputs[:MOST_ROWS_SHOWN]):
-            cells.append([*f"{row:0{len(self.names)}b}", "x" if output is None else str(output)])
+    def _table(self) -> Table:
+        count = len(self.names)
+        rows: list[Sequence[str]] = [
+            [*f"{row:0{count}b}", "x" if output is None else str(output)]
+            for row, output in enumerate(self.outputs[:MOST_ROWS_SHOWN])
+        ]
         if len(self.outputs) > MOST_ROWS_SHOWN:
-            cells.append(["⋮"] * len(self.names) + [f"{len(self.outputs):,} rows in all"])
-        return cells
+            rows.append(["⋮"] * count + [f"{len(self.outputs):,} rows in all"])
+        return Table("", [*map(one_line, self.names), "out"], ">" * count + "<", rows)
 
     def __repr__(self) -> str:
-        cells = self._cells()
-        widths = [len(without_marks(name)) for name in cells[0]]
-        return "\n".join(
-            " ".join(map(str.rjust, row[:-1], widths)) + f" | {row[-1]}" for row in cells
-        )
+        return "\n".join(table_lines(self._table()))
 
     def _repr_html_(self) -> str:
-        head, *body = ([html.escape(cell) for cell in row] for row in self._cells())
-        rows = ["<th>" + "</th><th>".join(head) + "</th>"]
-        rows += ["<td>" + "</td><td>".join(row[:-1]) + f"</td><th>{row[-1]}</th>" for row in body]
-        return "<table><tr>" + "</tr><tr>".join(rows) + "</tr></table>"
+        return literal_html(table_html(self._table()))
+
+
+#: A table, its column of outputs, or a function or network of bits.
+Outputs = TruthTable | Iterable[object] | Callable[..., object]
 
 
 def truth_table(
-    outputs: Any = None,
+    outputs: Outputs | None = None,
     *,
     minterms: Iterable[int] | None = None,
     dont_cares: Iterable[int] = (),
-    inputs: Any = None,
+    inputs: int | Iterable[str] | None = None,
 ) -> TruthTable:
     """A table from its outputs, from a function or network of bits, or from its `minterms`.
 
@@ -112,7 +111,8 @@ def truth_table(
     if (outputs is None) == (minterms is None):
         raise TypeError("give either the outputs (or a function), or minterms=, and not both")
     if isinstance(outputs, TruthTable):
-        outputs, inputs = outputs.outputs, outputs.names if inputs is None else inputs
+        inputs = outputs.names if inputs is None else inputs
+        outputs = outputs.outputs
     if minterms is not None:
         names = _names(inputs, "minterms do not say how many inputs there are")
         ones = positions(minterms, 2 ** len(names), "minterms")
@@ -130,11 +130,11 @@ def truth_table(
 
 
 def from_truth_table(
-    outputs: Any = None,
+    outputs: Outputs | None = None,
     *,
     minterms: Iterable[int] | None = None,
     dont_cares: Iterable[int] = (),
-    inputs: Any = None,
+    inputs: int | Iterable[str] | None = None,
     minimise: bool = False,
 ) -> Circuit:
     """The DNF network of a table, which is given as to `truth_table`.

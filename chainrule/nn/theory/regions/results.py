@@ -4,12 +4,12 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, overload
 
 import numpy as np
 
 from ....autograd.ops import elementwise
-from ....autograd.ops.operands import Array, real_array
+from ....autograd.ops.operands import Array, Input, real_array
 from .cells import Borders, Cells, Cutter
 from .stages import BATCH, RESOLUTION, Network, Sums, evaluate
 
@@ -47,7 +47,7 @@ class Region:
         """The length or the area."""
         return float(self._whole.sizes[self._index])
 
-    def __call__(self, x: Any) -> Array:
+    def __call__(self, x: Input) -> Array:
         """This region's map, at one point or at each row."""
         return np.atleast_1d(real_array(x)) @ self.weight.T + self.bias  # type: ignore[no-any-return]
 

@@ -1,12 +1,13 @@
 """Finding the regions: stage by stage, each region is cut by the units that switch inside it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...._support.argument_checks import whole
-from ....autograd.ops.operands import Array, real_array
+from ....autograd.ops.operands import Array, Input, real_array
 from .cells import Cells, Cutter
 from .op_reader import read
 from .results import Regions
@@ -19,10 +20,10 @@ MANY_JOINTS = 200
 
 
 def linear_regions(
-    model: Any,
-    bounds: Any,
+    model: Callable[..., Input],
+    bounds: ArrayLike,
     *,
-    through: Any = None,
+    through: Input | None = None,
     batch: bool | None = None,
     limit: int = MOST_REGIONS,
 ) -> Regions:

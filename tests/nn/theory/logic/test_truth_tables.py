@@ -119,8 +119,8 @@ def test_dont_cares_and_constants():
 
 def test_a_table_prints_with_its_names_as_text():
     table = logic.truth_table("1x", inputs=["<b>"])
-    assert repr(table) == "<b> | out\n  0 | 1\n  1 | x"
-    assert "<th>&lt;b&gt;</th>" in table._repr_html_()
+    assert repr(table) == "  <b>  out\n    0  1\n    1  x"
+    assert ">&lt;b&gt;</th>" in table._repr_html_()
     assert repr(logic.truth_table([0] * 1024)).endswith("1,024 rows in all")
 
 
