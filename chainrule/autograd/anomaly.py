@@ -1,18 +1,15 @@
 """The checks that `detect_anomaly` switches on."""
 
-import os
 import traceback
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._support.code_origin import Origin, origin_of
 from .._support.notation import summary
 from .modes import state
 from .ops.operands import written_out
-
-LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
 
 ZERO_TIMES_INFINITY = (
     "An infinite slope that meets a zero gives nan. Simplify the formula, as in x for √x·√x; "
@@ -25,10 +22,10 @@ class AnomalyError(FloatingPointError):
 
 
 def users_line() -> str:
-    """The innermost line being run that is neither ours nor NumPy's."""
+    """The innermost line being run that is the user's own."""
     for frame, number in traceback.walk_stack(None):
-        name = frame.f_code.co_filename
-        if not name.startswith(LIBRARIES):
+        if origin_of(frame.f_globals) is Origin.USER:
+            name = frame.f_code.co_filename
             source = traceback.FrameSummary(name, number, "").line
             return f"{name}, line {number}" + (f": {source}" if source else "")
     return "an unknown line"

@@ -34,6 +34,10 @@ class Tracer:
     def differentiated(self, derivatives: "Sequence[Any]") -> None:
         """`grad` or another transform found these with a plain sweep, so a nan may be wrong."""
 
+    def ordinary(self, item: Any) -> Any:
+        """A result of a function that is being differentiated, in a form that can be hashed."""
+        return item
+
     def released(self, item: "Node") -> Any:
         """What `grad` or another transform should return, where it would give plain numbers."""
         return item

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..autograd.backward import gradients
-from ..autograd.ops.operands import Data, like
+from ..autograd.ops.operands import Data, in_type_of
 from ..autograd.value import Value
 
 Transform = Callable[[list[Data]], Sequence[Data]]
@@ -43,7 +43,7 @@ def eager_step(
     for p in parameters:
         p._clear_grad()
         if p in found:
-            p._set_grad(like(p._read(), found[p]))
+            p._set_grad(in_type_of(p._read(), found[p]))
     if optimizer is not None:
         optimizer.step()
     return float(loss.item())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from .libraries import Origin, origin_of
+from .._support.code_origin import Origin, origin_of
 
 
 class CompileError(RuntimeError):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from .._support.code_origin import Origin, origin_of, origin_of_class
 from ..autograd.modes import any_mode_on, state, switch
 from ..autograd.node import Node
 from ..autograd.ops.kinds import USER_OPS
@@ -16,7 +17,6 @@ from .errors import CompileError, NotFinite, not_repeatable
 from .guards.arguments import Arguments
 from .guards.captured import Captured
 from .guards.reach import Reach, Unwatched
-from .libraries import Origin, origin_of, origin_of_class
 from .lower import listing
 from .plan import Plan
 from .trace.trial import Trial

@@ -118,10 +118,11 @@ def _fault(value: Callable[[float], Any], problem: Problem, hint: str) -> str:
     try:
         for node in ours.nodes:
             operands = [theirs.get(operand, operand) for operand in node._history().operands]
-            made = SPELLINGS[node.op.name][1](*operands) if node.op else value(ours.value(node))
+            data = float(ours.value(node))
+            made = SPELLINGS[node.op.name][1](*operands) if node.op else value(data)
             theirs[node] = made
-            if not math.isclose(made.data, right := ours.value(node), rel_tol=1e-6, abs_tol=1e-9):
-                return f"{ours.name(node)}.data is {number(made.data)}, and not {number(right)}."
+            if not math.isclose(made.data, data, rel_tol=1e-6, abs_tol=1e-9):
+                return f"{ours.name(node)}.data is {number(made.data)}, and not {number(data)}."
         theirs[problem.output].backward()
         found = {node: float(theirs[node].grad) for node in ours.nodes if node.op is None}
     except Exception as error:  # Report any error in a student's code.

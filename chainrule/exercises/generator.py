@@ -110,7 +110,7 @@ def _flaws(explanation: Explanation, exact: bool) -> float:
             flaws += min(b - a for a, b in pairwise(totals)) <= max(map(abs, terms)) / 10
         if node.op is elementwise.multiply and len(set(node.inputs)) == 2:
             flaws += math.isclose(*map(abs, node._history().seen), rel_tol=0.15)
-    return flaws
+    return float(flaws)
 
 
 def draw_values(

@@ -129,6 +129,8 @@ class Run:
             self.variables: list[Node] = trees.leaves(self.inputs)
             variables += self.variables
             self.result = results_of(f, arguments, keywords)
+        if state.tracer:
+            self.result = trees.map_leaves(state.tracer.ordinary, self.result)
         self.outputs = trees.leaves(self.result)
         self.closes_over = not self.gives_nodes and self._trainable(self.outputs)
         if self.gives_nodes and not state.differentiating:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..libraries import Origin, is_mutable_class, origin_of_class, origin_of_module
+from ..._support.code_origin import Origin, is_mutable_class, origin_of_class, origin_of_module
 
 # fmt: off
 #: Types whose objects never change, and are fully described by their repr.

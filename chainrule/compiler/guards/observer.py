@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..._support.code_origin import Origin, origin_of, origin_of_module
 from ..errors import CompileError, error_at, not_repeatable
-from ..libraries import Origin, origin_of, origin_of_module
 
 Result = TypeVar("Result")
 

@@ -25,10 +25,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._support.code_origin import Origin, is_mutable_class, origin_of, origin_of_class
 from ...autograd.node import Node
 from ...autograd.ops import TABLE, Op
 from ..errors import CompileError, not_repeatable
-from ..libraries import Origin, is_mutable_class, origin_of, origin_of_class
 from . import objects
 from .captured import Captured
 from .objects import ATOMS, CACHED_FUNCTION, COLLECTIONS, GENERATORS, STATELESS, WRAPPERS

@@ -13,6 +13,7 @@ from ...autograd import module_calls
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
 from ...autograd.ops.operands import Shape
+from ..columns import in_model_order
 from ..evaluation import made_of_values, numbers
 from ..layers import Sequential
 from ..module import Module
@@ -82,7 +83,7 @@ def summary(model: Module, x: Any = None) -> Summary:
     """
     if isinstance(x, tuple) and all(isinstance(size, int) for size in x):
         x = np.zeros((1, *x))
-    example = blank_example(model) if x is None else numbers(x)[:1]
+    example = blank_example(model) if x is None else numbers(in_model_order(x, model))[:1]
     inputs, _, ends = run(model, example[0] if made_of_values(model) else example)
     nodes, parameters = ancestors(ends), model.parameters()
     layers = read_layers(Graph(nodes, parameters, inputs))

@@ -31,7 +31,7 @@ import scipy.special
 
 import chainrule as cr
 from chainrule import nn
-from chainrule.compiler import libraries
+from chainrule._support import code_origin
 from tests.compiler.agreement import assert_agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore:this step has been compiled")
@@ -73,7 +73,7 @@ def library(tmp_path, monkeypatch):
     monkeypatch.setattr(site, "getsitepackages", lambda: folders)
     monkeypatch.syspath_prepend(tmp_path)
     module = importlib.import_module("some_library")
-    assert libraries.origin_of(vars(module)) is libraries.Origin.INSTALLED
+    assert code_origin.origin_of(vars(module)) is code_origin.Origin.INSTALLED
     yield module
     del sys.modules["some_library"]
 
@@ -344,8 +344,8 @@ def test_compiling_under_a_profiler(w):
 
 
 def test_folders_are_compared_as_resolved_paths(tmp_path):
-    assert not libraries.is_inside(str(tmp_path / "env_hw" / "a.py"), str(tmp_path / "env"))
-    assert libraries.is_inside(str(tmp_path / "env" / "a.py"), str(tmp_path / "b" / ".." / "env"))
+    assert not code_origin.is_inside(str(tmp_path / "env_hw" / "a.py"), str(tmp_path / "env"))
+    assert code_origin.is_inside(str(tmp_path / "env" / "a.py"), str(tmp_path / "b" / ".." / "env"))
 
 
 def test_python_started_by_a_path_with_dots_and_no_folder_for_a_cache():

@@ -129,3 +129,11 @@ def test_numbers_inside_a_derivative(w):
         return cr.grad(lambda v: cr.sin(v * k) * x[0] + x.sum() * v * v)(w) ** 2
 
     assert assert_agrees(loss, [w], (2.0, np.ones(2)), (3.0, np.arange(2.0))).compilations == 1
+
+
+@pytest.mark.parametrize("part", [0, 1])
+def test_grad_of_a_function_that_returns_only_an_argument_of_the_step(w, part):
+    def loss(k):
+        return w * (cr.value_and_grad(lambda y: k)(1.0)[part] + k)
+
+    assert assert_agrees(loss, [w], (3.0,), (4.0,)).compilations == 1
