@@ -18,14 +18,15 @@ class _Temporary(threading.local):
 _temporary = _Temporary()
 
 
-class _WatchedByCompiler:
-    """A compiled step reads each slot of an object again before it runs, and so sees the mode."""
-
-    __slots__ = ("training",)
-
-
-class HasMode(_WatchedByCompiler):
+class HasMode:
     """The `training` attribute of a module."""
+
+    #: Properties that a compiled step must read again in each call.
+    _watched: tuple[str, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        if not cls.__module__.startswith("chainrule."):  # A user's `forward` may read the mode.
+            cls._watched = ("training",)
 
     @property
     def training(self) -> bool:

@@ -82,3 +82,22 @@ def test_a_copy_has_the_lasting_mode(protocol):
     with nn.evaluating(model):
         copies = copy.deepcopy(model), pickle.loads(pickle.dumps(model, protocol))
     assert [[layer.training for layer in twin] for twin in copies] == [[True, False]] * 2
+
+
+def test_a_compiled_step_sees_the_temporary_mode_of_a_users_module():
+    pytest.importorskip("numba")
+
+    class Scaled(nn.Module):
+        def __init__(self):
+            self.w = cr.Tensor(1.0)
+
+        def forward(self):
+            return self.w * (2.0 if self.training else 3.0)
+
+    model = Scaled()
+    step = cr.compile(model, params=model)
+    with nn.evaluating(model):
+        assert step() == 3
+    assert step() == 2
+    with nn.evaluating(model):
+        assert step() == 3

@@ -14,7 +14,7 @@ from ..backward import backward_pass
 from ..graph import ancestors, depths
 from ..node import Node
 from ..ops import Elementwise, Linear
-from ..ops.operands import Array, Data, Input, has_nan, read_only, shape_of, written_out
+from ..ops.operands import Array, Data, Input, has_nan, in_type_of, read_only, shape_of, written_out
 from . import formulas, printing
 from .names import name_constants, name_nodes
 

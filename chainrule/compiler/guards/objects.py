@@ -54,7 +54,8 @@ def has_trusted_base(kind: type) -> bool:
 
 def slot_names(kind: type) -> list[str]:
     members = vars(kind).items() if "__slots__" in vars(kind) else ()
-    return [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
+    slots = [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
+    return [*slots, *vars(kind).get("_watched", ())]  # A module asks for its mode to be watched.
 
 
 def has_hidden_state(kind: type) -> bool:

@@ -24,6 +24,8 @@ class Dropout(Module):
     So the expected output equals the input, and after `eval()` the layer does nothing.
     """
 
+    _watched = ("training",)
+
     depth = 0
 
     def __init__(self, p: float = 0.5, *, rng: Rng = None) -> None:
@@ -90,6 +92,8 @@ class BatchNorm(Norm):
     After `eval()` it uses the running statistics. `momentum` is the weight of each new batch in
     them, and None weighs all batches equally.
     """
+
+    _watched = ("training",)
 
     #: The inputs that it takes, by their number of axes.
     layouts: ClassVar[dict[int, str]]

@@ -26,7 +26,8 @@ ROUNDING = 1e-13
 
 def sign(z: Input) -> Result:
     """+1 where z ≥ 0, else −1. Unlike `cr.sign` it takes a side at 0, as a threshold unit does."""
-    return 2.0 * step(z) - 1.0
+    fires: Result = step(z)
+    return 2.0 * fires - 1.0
 
 
 class Update(NamedTuple):
