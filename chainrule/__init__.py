@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .autograd.transforms.derivatives import (
         grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp,
     )
+    from .autograd.watching import watch
     from .compiler import CompileError, compile
 
 __version__ = "0.1.0"
@@ -49,7 +50,7 @@ __all__ = [
     "minimum", "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu", "reshape",
     "sigmoid", "sign", "sin", "softmax", "softplus", "solve", "split", "sqrt", "squeeze", "stack",
     "std", "step", "sum", "swapaxes", "tan", "tanh", "trace", "transpose", "value_and_grad", "var",
-    "vjp", "weighted_sum", "where",
+    "vjp", "watch", "weighted_sum", "where",
 ]
 # fmt: on
 
@@ -62,6 +63,7 @@ _LATER = {
     "autograd.checking": "GradientError gradcheck",
     "autograd.explain.explanation": "Explanation explain",
     "autograd.transforms.derivatives": "grad hessian hvp jacobian jvp value_and_grad vjp",
+    "autograd.watching": "watch",
     "compiler": "CompileError compile",
 }
 

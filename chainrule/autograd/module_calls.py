@@ -13,8 +13,24 @@ from .node import Node, clock
 DERIVATIVE = object()
 
 
+class UserFunction:
+    """Stands in place of the module, for a function of the user's own that `watch` has seen."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def parameters(self) -> list[Node]:
+        return []
+
+    def named_modules(self) -> list[tuple[str, Any]]:
+        return []
+
+
 class Call(NamedTuple):
-    """One call of a module."""
+    """One call of a module, or of a `UserFunction`."""
 
     module: Any
     start: int

@@ -14,6 +14,7 @@ from numpy import ndarray
 from .api.numpy_protocols import make_pandas_defer
 from .api.operators import ArrayArithmetic
 from .backward import GRADIENT_LOCK, backward
+from .by_hand import backward_step
 from .modes import any_mode_on, state
 from .node import History, Node, clock
 from .ops import Linear, Op, arrays, elementwise
@@ -137,6 +138,10 @@ class Tensor(Node, ArrayArithmetic):
         A result with several elements needs `upstream`: the gradient that arrives at each one.
         """
         backward(self, self._seed(upstream))
+
+    def backward_step(self) -> None:
+        """Apply this node's rules alone: add its `.grad` × local to the `.grad` of each input."""
+        backward_step(self)
 
     def _seed(self, upstream: Any = None) -> Array:
         """`upstream` as a gradient for this node; None stands for 1, if there is one element."""

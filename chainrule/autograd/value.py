@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .backward import backward
+from .by_hand import backward_step
 from .fast.compact_values import made_fast
 from .node import History, Node
 from .ops import Elementwise, Op
@@ -50,6 +51,10 @@ class Value(Node):
     def backward(self, upstream: float = 1.0) -> None:
         """Find ∂self/∂node for every node that led here, and put it in that node's `.grad`."""
         backward(self, self._seed(upstream))
+
+    def backward_step(self) -> None:
+        """Apply this node's rules alone: add its `.grad` × local to the `.grad` of each input."""
+        backward_step(self)
 
     @property
     def data(self) -> float:

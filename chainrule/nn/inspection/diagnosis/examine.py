@@ -49,8 +49,8 @@ def _read(
 ) -> tuple[list[list[Block]], Graph, list[tuple[str, Node]]]:
     """The layers, and the model's parameters. The model is the last module called, if not given."""
     if model is None:
-        calls = next(filter(None, map(module_calls.calls_returning, reversed(nodes))), None)
-        model = calls[0].module if calls else Module()
+        called = (call.module for x in reversed(nodes) for call in module_calls.calls_returning(x))
+        model = next((module for module in called if isinstance(module, Module)), Module())
     parameters = model.named_parameters()
     graph = Graph(nodes, [parameter for _, parameter in parameters])
     return measure(read_layers(graph), found, parameters), graph, parameters

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from ...._support.notation import one_line, without_marks
 from ....autograd.explain.explanation import Explanation
-from ....autograd.module_calls import Call
+from ....autograd.module_calls import Call, UserFunction
 from ....autograd.node import Node
 from ....nn.module import Module
 from ....nn.scalar import Layer, Neuron
@@ -107,6 +107,7 @@ class Survey:
         names = {}
         for key, module in self.modules.items():
             path, kind = self._paths.get(key), type(module).__name__
+            kind = module.name if isinstance(module, UserFunction) else kind
             names[key] = f"{path}: {kind}" if path else kind
         for number, layer in enumerate(layers, 1):
             names[id(layer)] = f"layer {number}"

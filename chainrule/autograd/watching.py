@@ -1,0 +1,120 @@
+"""`watch`: noting the user's own functions and variable names on the graph.
+
+Python calls a *trace function* whenever a function starts. Ours asks to hear of the end too, but
+only for the user's functions, so an op costs one more call and no more.
+"""
+
+import inspect
+import sys
+from collections.abc import Callable, Container
+from functools import cache
+from types import CodeType, FrameType
+from typing import Any, overload
+
+from .._support.code_origin import Origin, origin_of
+from .modes import Function, Mode
+from .module_calls import UserFunction, mark
+from .node import clock
+from .variable_names import name_variables, nodes_in
+
+#: A generator stops and starts many times, so it is not one call.
+RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+@overload
+def watch() -> Mode: ...
+@overload
+def watch(function: Function) -> Function: ...
+def watch(function: Any = None) -> Any:
+    """Note your functions and variable names on the graph: `with cr.watch():`, or `@cr.watch()`.
+
+    Each call of one of your functions becomes a box, as a module's call does. A node with no
+    label takes the name of a variable that holds it when the function or the block ends.
+
+    >>> with cr.watch():
+    ...     width = cr.Value(3.0)
+    ...     area = width * width
+    >>> cr.explain(area).expression(area)
+    'width·width'
+    """
+    mode = Mode(Watch)
+    return mode if function is None else mode(function)
+
+
+class Watch:
+    """One `with` block, in one thread."""
+
+    def __enter__(self) -> None:
+        #: The globals that the user's functions have used, by the id of their namespace.
+        self.used: dict[int, tuple[dict[str, Any], set[str]]] = {}
+        self.previous, self.hook = sys.gettrace(), self._hook()
+        sys.settrace(self.hook)
+
+    def __exit__(self, *error: object) -> None:
+        if sys.gettrace() in (self.hook, None):  # Else a debugger has started in the block.
+            sys.settrace(self.previous)
+        frame = inspect.currentframe()
+        while frame and origin_of(frame.f_globals) is Origin.TRUSTED:
+            frame = frame.f_back
+        if frame:
+            self._note_globals(frame)
+            name_variables(frame.f_locals.items())
+        for namespace, names in self.used.values():
+            name_variables([item for item in namespace.copy().items() if item[0] in names])
+        del self.hook, self.used
+
+    def _hook(self) -> Callable[[FrameType, str, Any], Any]:
+        libraries: set[str] = set()
+
+        def on_call(frame: FrameType, event: str, argument: Any) -> Any:
+            if frame.f_code.co_filename in libraries:
+                return None
+            if origin_of(frame.f_globals) is Origin.USER:
+                return self._on_users_call(frame)
+            if not frame.f_code.co_filename.startswith("<"):  # Anyone's code can be "<string>".
+                libraries.add(frame.f_code.co_filename)
+            return None
+
+        return on_call
+
+    def _on_users_call(self, frame: FrameType) -> Callable[[FrameType, str, Any], Any] | None:
+        code = frame.f_code
+        self._note_globals(frame)
+        if code.co_name.startswith("<") or code.co_flags & RESUMABLE:
+            return None  # A comprehension or a lambda belongs to the function around it.
+        frame.f_trace_lines, start = False, next(clock)
+
+        def on_event(frame: FrameType, event: str, result: Any) -> None:
+            if event == "return":  # Also when an exception ends the call.
+                if not _is_forward(frame):
+                    mark([node for node, _ in nodes_in(result)], _function(code), start)
+                name_variables(frame.f_locals.items(), _arguments(code), start)
+
+        return on_event
+
+    def _note_globals(self, frame: FrameType) -> None:
+        _, names = self.used.setdefault(id(frame.f_globals), (frame.f_globals, set()))
+        names.update(frame.f_code.co_names)
+
+
+def _is_forward(frame: FrameType) -> bool:
+    """A module notes the call of its `forward` itself."""
+    caller = frame.f_back
+    return bool(
+        frame.f_code.co_name == "forward"
+        and caller
+        and origin_of(caller.f_globals) is Origin.TRUSTED
+    )
+
+
+@cache
+def _function(code: CodeType) -> UserFunction:
+    """`Head.__call__` is called Head, and `outer.<locals>.step` is called step."""
+    name = code.co_qualname.rpartition("<locals>.")[2]
+    return UserFunction(name.removesuffix(".__call__").removesuffix(".forward"))
+
+
+@cache
+def _arguments(code: CodeType) -> Container[str]:
+    arguments = inspect.getargs(code)
+    return {*arguments.args, arguments.varargs or "", arguments.varkw or ""}
