@@ -31,6 +31,15 @@ class Options:
     notes: Sequence[str] = ()
     findings: Any = ()
     blanks: Blanks = field(default_factory=Blanks)
+    style: str = "formulas"
+    fit: str | None = None
+    direction: str | None = None
+    decimals: int | None = None
+    gradients: str = "computed"
+    formulas: bool = True
+    legend: bool = True
+    #: For a crowded slide: each box and wire says only what matters most.
+    brief: bool = False
 
     def __post_init__(self) -> None:
         if self.level is not None and self.level not in LEVELS:

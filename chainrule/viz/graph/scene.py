@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ...autograd.explain.explanation import Edge
 from ...autograd.node import Node
@@ -33,6 +34,9 @@ class Box:
     folded: bool = False
     is_output: bool = False
     cluster: Cluster | None = None
+    #: "above": a band over the boxes that it feeds, for shared weights.
+    #: "below": a chart with no wires, under the whole graph.
+    place: Literal["flow", "above", "below"] = "flow"
 
     @property
     def size(self) -> tuple[float, float]:

@@ -49,10 +49,22 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Tiles:
+    """Coloured rectangles that take the place of text in a line: a heat map, or bars."""
+
+    width: float
+    height: float
+    #: Each is (x, y, width, height), from the top left corner; its colour; and its cue.
+    tiles: Sequence[tuple[tuple[float, float, float, float], str, Hashable]]
+
+
+@dataclass(frozen=True)
 class Line:
     spans: Sequence[Span]
     #: What the stepper shows here, one after another, until the line itself is revealed.
     drafts: Sequence[Span] = ()
+    #: Drawn behind the spans, which may be none. Both are centred in the line.
+    tiles: Tiles | None = None
 
     @property
     def text(self) -> str:
@@ -60,11 +72,13 @@ class Line:
 
     @property
     def width(self) -> float:
-        return max([sum(span.width for span in self.spans), *(d.width for d in self.drafts)])
+        widths = [sum(span.width for span in self.spans), *(d.width for d in self.drafts)]
+        return max(*widths, self.tiles.width if self.tiles else 0)
 
     @property
     def height(self) -> float:
-        return LINE_HEIGHT + 8 * any(span.framed for span in self.spans)
+        text = LINE_HEIGHT + 8 * any(span.framed for span in self.spans)
+        return max(text, self.tiles.height + 4) if self.tiles else text
 
 
 def line(*spans: Span) -> Line:

@@ -1,6 +1,6 @@
 """A scene as plain shapes and text, which SVG and matplotlib can both paint."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ class Frame(NamedTuple):
     stroke: str
     thickness: float = 1
     radius: float = 7
+    #: The event that reveals it in the stepper. With None it is there from the start.
+    cue: Hashable = None
 
 
 class Outline(NamedTuple):
@@ -139,11 +141,15 @@ def _stack(
     marks: list[Mark] = []
     for row in lines:
         words = Words(x, top + row.height / 2 + 0.35 * SIZE, row, centred=centred)
+        if row.tiles:
+            left, upper = x - row.tiles.width / 2, top + (row.height - row.tiles.height) / 2
+            for rectangle, colour, cue in row.tiles.tiles:
+                marks.append(moved(Frame(rectangle, colour, style.RULE, 0.4, 0, cue), left, upper))
         for middle, span in words.placed():
             if span.framed:
                 blank = (middle - span.width / 2, top + 1.5, span.width, row.height - 3)
                 marks.append(Frame(blank, style.PAPER, span.colour, radius=3))
-        marks.append(words)
+        marks += [words] * bool(row.spans)
         top += row.height + leading
     return marks
 

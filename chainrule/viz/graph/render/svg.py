@@ -56,8 +56,9 @@ def _path(path: Path) -> str:
 def _mark(mark: Mark, timeline: Timeline) -> str:
     if isinstance(mark, Frame):
         x, y, width, height = map(_n, mark.rectangle)
+        cue = f' data-from="{timeline[mark.cue]}" data-result' if mark.cue in timeline else ""
         return (
-            f'<rect x="{x}" y="{y}" width="{width}" height="{height}" rx="{mark.radius}" '
+            f'<rect{cue} x="{x}" y="{y}" width="{width}" height="{height}" rx="{mark.radius}" '
             f'fill="{mark.fill}" stroke="{mark.stroke}" stroke-width="{mark.thickness}"/>'
         )
     if isinstance(mark, Outline):
