@@ -175,6 +175,25 @@ def growth():
     row("a chain of 1,000,000 nodes", "the same with 100,000", *cells)
 
 
+def watched_seconds():
+    sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
+    import value_transformer
+
+    import chainrule as cr
+
+    def forward():
+        return value_transformer.compute_loss("isabella")
+
+    return [statistics.median(durations(step, 2, 5)) for step in (forward, cr.watch(forward))]
+
+
+def watch():
+    plain, watched = isolated(watched_seconds)
+    cells = duration(plain), duration(watched), f"{watched / plain:.2f}× the time"
+    goal = f"≤ 3.4×: {verdict(watched <= 3.4 * plain)}"
+    row("`cr.watch()` on the transformer of Values, forward", "unwatched", *cells, goal)
+
+
 def startup():
     # Installing compiles the bytecode, as it has done for NumPy.
     compileall.compile_dir(Path(find_spec("chainrule").origin).parent, quiet=1)
@@ -191,6 +210,8 @@ def startup():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (mlp, bare, memory, growth, startup)}
+    sections = {
+        section.__name__: section for section in (mlp, bare, memory, growth, watch, startup)
+    }
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -36,10 +36,13 @@ def find_loops(scopes: Mapping[Node, tuple[Call, ...]]) -> list[Loop]:
         for call in calls.values() if len(calls) > 1 else ():
             outside = {x for node in members[call.start] for x in node.inputs if not call.made(x)}
             weights = {x for x in outside if x.op is None and x.requires_grad}
+            computed = [x for x in outside if x.op is not None]
             # Several loops can take turns, as linear(x, Wx) and linear(h, Wh) do.
             for loop in reversed(open_loops[-8:]):
-                shares = loop.shared & weights or not weights
-                if shares and (state := _state(loop.steps[-1], list(outside))):
+                # With no weights to go by, a step must take only what the step before it made.
+                last = loop.steps[-1]
+                follows = loop.shared & weights if weights else all(map(last.made, computed))
+                if follows and (state := _state(last, computed)):
                     loop.steps.append(call)
                     loop.states.append(state)
                     loop.shared &= weights

@@ -64,7 +64,7 @@ def mark_derivative(gradient: object, start: int) -> None:
 
 
 def is_derivative(node: Node) -> bool:
-    return getattr(node, "_calls", (None,))[0] is DERIVATIVE
+    return (getattr(node, "_calls", None) or (None,))[0] is DERIVATIVE
 
 
 def calls_returning(node: Node) -> list[Call]:

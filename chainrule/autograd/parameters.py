@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from .api.leaving import PARAMETER
 from .node import Node
 
 
@@ -25,4 +26,5 @@ def leaves(parameters: Any) -> list[Any]:
                 f"a parameter must be a leaf, but this one is the result of {item.op}; "
                 "do the arithmetic first, as in cr.Tensor(0.1 * array)"
             )
+        item._calls = PARAMETER
     return list(dict.fromkeys(found))

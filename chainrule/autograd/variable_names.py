@@ -1,8 +1,9 @@
 """Naming nodes after the variables that hold them, for `watch`."""
 
 from collections import deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from enum import IntEnum
+from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,41 +45,56 @@ def name_variables(
     """
     named: set[int] = set()
     for variable, held in list(variables):
+        if type(held) in PLAIN or (variable in arguments and _is_callers_list(held, start)):
+            continue
         if not str(variable).isidentifier() or variable.startswith("_") or variable == "Out":
             continue  # Out, and the names with an underscore, are a notebook's old results.
-        for count, (node, path) in enumerate(nodes_in(held)):
-            is_old, label = node._time < start, node.label
-            if is_old and label and not count and not path.startswith("."):
-                break  # It came from the caller, and all of it has been named before.
-            rank = Rank.ENTRY if path and path.strip("[]0123456789") == "" else Rank.OWN
-            if is_old and variable in arguments and not path.startswith("."):
+        for node, path in nodes_in(held, variable):
+            label = getattr(node, "_label", "")
+            if id(node) in named or (label and type(label) is not VariableName):
+                continue
+            rank = Rank.OWN
+            if path[-1] == "]" and "'" not in path and "." not in path:
+                rank = Rank.ENTRY
+            if node._time < start and variable in arguments and "." not in path:
                 rank = Rank.ARGUMENT
-            replaces = not label or (type(label) is VariableName and rank >= label.rank)
-            if replaces and id(node) not in named:
-                node._label = name = VariableName((variable + path).removeprefix("self."))
+            if not label or rank >= label.rank:
+                node._label = name = VariableName(path.removeprefix("self."))
                 name.rank = rank
                 named.add(id(node))
 
 
-def nodes_in(held: Any, path: str = "", seen: set[int] | None = None) -> Iterator[tuple[Node, str]]:
-    """Each node in a variable, with the way to it, such as "['query'][0]" or ".gain"."""
+def _is_callers_list(held: Any, start: int) -> bool:
+    """The caller has better names for these, and a function may be given them very often."""
+    first = held
+    for _ in range(3):
+        first = first[0] if type(first) in SEQUENCES and first else first
+    return first is not held and issubclass(type(first), Node) and first._time < start
+
+
+def nodes_in(held: Any, path: str = "") -> list[tuple[Node, str]]:
+    """Each node in a variable, with the way to it, such as "weights['query'][0]" or "cell.gain"."""
     if issubclass(type(held), Node):  # `isinstance` could run the code of a proxy object.
-        yield held, path
-    elif (
-        type(held) not in PLAIN and id(held) not in (seen := seen or set()) and len(path) < LONGEST
-    ):
-        seen.add(id(held))
-        misses = 0
-        for step, item in _items(held):
-            if issubclass(type(item), Node):
-                yield item, path + step
-                continue
-            misses += 1
-            for found in nodes_in(item, path + step, seen):
-                misses = 0
-                yield found
-            if misses > MOST_MISSES:  # This is data, and could be very long.
-                return
+        return [(held, path)]
+    found: list[tuple[Node, str]] = []
+    _search(held, path, found, set())
+    return found
+
+
+def _search(held: Any, path: str, found: list[tuple[Node, str]], seen: set[int]) -> None:
+    if type(held) in PLAIN or id(held) in seen or len(path) > LONGEST:
+        return
+    seen.add(id(held))
+    misses = 0
+    for step, item in _items(held):
+        if issubclass(type(item), Node):
+            found.append((item, path + step))
+            continue
+        before = len(found)
+        _search(item, path + step, found, seen)
+        misses = 0 if len(found) > before else misses + 1
+        if misses > MOST_MISSES:  # This is data, and could be very long.
+            return
 
 
 def _items(held: Any) -> Iterable[tuple[str, Any]]:
@@ -86,7 +102,7 @@ def _items(held: Any) -> Iterable[tuple[str, Any]]:
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return ((f".{field}", item) for field, item in zip(kind._fields, held, strict=True))
     if issubclass(kind, SEQUENCES) or (kind is np.ndarray and held.dtype == object and held.ndim):
-        return ((f"[{index}]", item) for index, item in enumerate(held))
+        return zip(map("[{}]".format, count()), held, strict=False)
     if issubclass(kind, dict):
         return ((f"[{key!r}]", item) for key, item in held.items())
     if kind is SimpleNamespace or origin_of_class(kind) is Origin.USER:

@@ -6,16 +6,18 @@ only for the user's functions, so an op costs one more call and no more.
 
 import inspect
 import sys
-from collections.abc import Callable, Container
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from types import CodeType, FrameType
 from typing import Any, overload
 
 from .._support.code_origin import Origin, origin_of
 from .modes import Function, Mode
 from .module_calls import UserFunction, mark
-from .node import clock
+from .node import Node, clock
 from .variable_names import name_variables, nodes_in
+
+Hook = Callable[[FrameType, str, Any], Any]
 
 #: A generator stops and starts many times, so it is not one call.
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -63,38 +65,47 @@ class Watch:
             name_variables([item for item in namespace.copy().items() if item[0] in names])
         del self.hook, self.used
 
-    def _hook(self) -> Callable[[FrameType, str, Any], Any]:
-        libraries: set[str] = set()
+    def _hook(self) -> Hook:
+        # Code is known by its id, since hashing it is slow. Keeping it stops the id being reused.
+        passed_over: dict[int, CodeType] = {}
+        functions: dict[int, tuple[CodeType, UserFunction | None, set[str]]] = {}
 
-        def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-            if frame.f_code.co_filename in libraries:
+        def on_call(frame: FrameType, event: str, argument: Any) -> Hook | None:
+            if id(frame.f_code) in passed_over:
                 return None
-            if origin_of(frame.f_globals) is Origin.USER:
-                return self._on_users_call(frame)
-            if not frame.f_code.co_filename.startswith("<"):  # Anyone's code can be "<string>".
-                libraries.add(frame.f_code.co_filename)
-            return None
+            if (key := id(frame.f_code)) not in functions:
+                code, is_users = frame.f_code, origin_of(frame.f_globals) is Origin.USER
+                if is_users:
+                    self._note_globals(frame)
+                # A comprehension or a lambda belongs to the function around it.
+                if not is_users or code.co_name.startswith("<") or code.co_flags & RESUMABLE:
+                    passed_over[key] = code
+                    return None
+                function = None if _is_forward(frame) else _function(code)
+                functions[key] = code, function, {*inspect.getargs(code).args}
+            frame.f_trace_lines = False
+            return partial(_on_event, next(clock), *functions[key][1:])
 
         return on_call
-
-    def _on_users_call(self, frame: FrameType) -> Callable[[FrameType, str, Any], Any] | None:
-        code = frame.f_code
-        self._note_globals(frame)
-        if code.co_name.startswith("<") or code.co_flags & RESUMABLE:
-            return None  # A comprehension or a lambda belongs to the function around it.
-        frame.f_trace_lines, start = False, next(clock)
-
-        def on_event(frame: FrameType, event: str, result: Any) -> None:
-            if event == "return":  # Also when an exception ends the call.
-                if not _is_forward(frame):
-                    mark([node for node, _ in nodes_in(result)], _function(code), start)
-                name_variables(frame.f_locals.items(), _arguments(code), start)
-
-        return on_event
 
     def _note_globals(self, frame: FrameType) -> None:
         _, names = self.used.setdefault(id(frame.f_globals), (frame.f_globals, set()))
         names.update(frame.f_code.co_names)
+
+
+def _on_event(
+    start: int,
+    function: UserFunction | None,
+    arguments: set[str],
+    frame: FrameType,
+    event: str,
+    result: Any,
+) -> None:
+    if event == "return":  # Also when an exception ends the call.
+        if function:
+            is_one = issubclass(type(result), Node)
+            mark(result if is_one else [node for node, _ in nodes_in(result)], function, start)
+        name_variables(frame.f_locals.items(), arguments, start)
 
 
 def _is_forward(frame: FrameType) -> bool:
@@ -112,9 +123,3 @@ def _function(code: CodeType) -> UserFunction:
     """`Head.__call__` is called Head, and `outer.<locals>.step` is called step."""
     name = code.co_qualname.rpartition("<locals>.")[2]
     return UserFunction(name.removesuffix(".__call__").removesuffix(".forward"))
-
-
-@cache
-def _arguments(code: CodeType) -> Container[str]:
-    arguments = inspect.getargs(code)
-    return {*arguments.args, arguments.varargs or "", arguments.varkw or ""}

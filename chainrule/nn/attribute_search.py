@@ -23,6 +23,12 @@ def _with_leaf_check(initialise: Callable[..., None]) -> Callable[..., None]:
     def checked(self: Any, *args: Any, **keywords: Any) -> None:
         initialise(self, *args, **keywords)
         for name, held in vars(self).items():
+            sets = [item for item in trees.leaves(held) if isinstance(item, set | frozenset)]
+            if any(isinstance(x, Node | Searchable) for item in sets for x in item):
+                raise TypeError(
+                    f"{type(self).__name__}.{name} is a set, which has no order to name its items "
+                    "by, so they would be neither trained nor saved. Use a list or a dict"
+                )
             if any(isinstance(item, Node) and item.op for item in trees.leaves(held)):
                 raise TypeError(_NOT_A_LEAF.format(f"{type(self).__name__}.{name}"))
 

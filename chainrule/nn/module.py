@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..autograd import modes, module_calls
+from ..autograd.api.leaving import PARAMETER
 from ..autograd.node import Node, clock
 from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, Input
 from ..autograd.tensor import Tensor
@@ -89,7 +90,10 @@ class Module(Searchable, HasMode):
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Every parameter, frozen or not, with its dotted name. A shared one is listed once."""
-        return [(path, x) for path, x in walk(self) if not isinstance(x, Module | Buffer)]
+        found = [(path, x) for path, x in walk(self) if not isinstance(x, Module | Buffer)]
+        for _, parameter in found:
+            parameter._calls = PARAMETER
+        return found
 
     def parameters(self) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters()]

@@ -86,6 +86,28 @@ def test_an_update_that_would_be_lost_gives_the_fix(name, start, kind):
         getattr(operator, name)(kind(start), 0.1)
 
 
+@pytest.mark.parametrize("model", [nn.MLP(2, [1]), nn.Linear(2, 1)])
+def test_so_does_an_update_of_a_models_parameter_that_records(model):
+    for p in model.parameters():
+        with pytest.raises(TypeError, match=r"p\.data -= x"):
+            p -= 0.1
+        total = p
+        total += p * 2
+        assert total.inputs[0] is p
+    x = cr.Value(3.0)
+    x -= 1
+    assert x.data == 2
+
+
+def test_a_module_refuses_a_set_of_layers():
+    class Towers(nn.Module):
+        def __init__(self):
+            self.towers = {nn.Linear(1, 1)}
+
+    with pytest.raises(TypeError, match="towers is a set"):
+        Towers()
+
+
 def test_so_does_adding_a_node_to_a_parameter():
     w = cr.Tensor(np.zeros(3))
     with cr.no_grad(), pytest.raises(TypeError, match=r"p\.data \+= x"):

@@ -9,16 +9,24 @@ from ..ops import Op
 from ..ops.operands import Operand, as_operand
 from .operators import Arithmetic
 
+#: No call returns a leaf, so its `_calls` is free to say that a model or an optimiser holds it.
+PARAMETER = ()
+
 
 def _in_place(sign: str) -> Callable[[Any, Any], Any]:
-    """`a += b` makes a new node. Under `no_grad` it would leave a parameter as it was: refuse."""
+    """`a += b` makes a new node. Refuse it where it was meant to change a parameter."""
 
     def method(self: Any, other: Any) -> Any:
-        if any_mode_on and not state.recording and self.op is None and self.requires_grad:
+        if self.op is None and self.requires_grad:
             # Two uses are no updates: a sum that starts from 0, and a model's own forward pass.
-            blank = self.size == 1 and not (self.label or self._data or self._read_grad())
-            running_sum = blank and sign in "+-" and isinstance(other, Operand)
-            if not running_sum and (state.module_start is None or state.no_grad_in_module):
+            in_forward = state.module_start is not None and not state.no_grad_in_module
+            is_plain = not isinstance(other, Operand)
+            if state.recording:
+                is_update = is_plain and getattr(self, "_calls", None) == PARAMETER
+            else:
+                blank = self.size == 1 and not (self.label or self._data or self._read_grad())
+                is_update = is_plain or not (blank and sign in "+-")
+            if is_update and not in_forward:
                 raise TypeError(
                     f"`p {sign}= x` makes a new node, and leaves the parameter p as it was. Write "
                     f"`p.data {sign}= x` to change the parameter, or `p = p {sign} x` for a result"

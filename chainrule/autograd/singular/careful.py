@@ -20,7 +20,7 @@ from ..ops.elementwise import masked_product, where
 from ..ops.kinds import chain
 from ..ops.operands import Array, has_nan, in_type_of, shape_of, written_out
 from ..ops.shapes import spread, unbroadcast
-from .nudge import PRODUCTS, Nudge, after_singular_points, reached_inputs, reached_outputs
+from .nudge import PRODUCTS, Nudge, after_singular_points, filler, reached_inputs, reached_outputs
 from .slopes import beside_inputs, local_gradients, stacked
 
 #: Gives the inputs and the output of a node as nodes, so that its rules add to the graph.
@@ -227,7 +227,7 @@ class Careful:
         values, output = self._operands(node)
         used = [reached_inputs(node, position, live) for position in range(len(seen))]
         values = [
-            _replaced(value, ~np.isfinite(data) & ~is_used, 1.0)
+            _replaced(value, ~np.isfinite(data) & ~is_used, filler(data))
             for value, data, is_used in zip(values, seen, used, strict=True)
         ]
         output = _replaced(output, np.isnan(result) & ~live, 1.0)
@@ -250,7 +250,7 @@ def _weights(value: Any, live: Any) -> Array:
     return np.where(live, np.where(np.isfinite(value), 1.0, HUGE), 0.0)
 
 
-def _replaced(value: Any, places: Any, number: float) -> Any:
+def _replaced(value: Any, places: Any, number: Any) -> Any:
     return where(places, number, value) if np.any(places) else value
 
 

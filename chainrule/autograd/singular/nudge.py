@@ -12,7 +12,7 @@ import numpy as np
 
 from ..node import Node
 from ..ops import Affine, Elementwise, Linear, Multilinear, Reduction, arrays
-from ..ops.operands import Array, shape_of, written_out
+from ..ops.operands import Array, dtype_of, shape_of, written_out
 from .slopes import STEADY, WILD, Slopes, classify
 
 TINY = 2.0**-64
@@ -170,8 +170,14 @@ def reached_outputs(node: Node, inputs: dict[int, Any]) -> Any:
     return _marked(lambda: op.evaluate(values, options))
 
 
+def filler(value: Any) -> Any:
+    """Numbers near 1 in the shape of `value`. They differ, so that a matrix of them is regular."""
+    count = np.arange(np.size(value), dtype=dtype_of([value])).reshape(shape_of(value))
+    return 1 + np.sin(count * count) / 2
+
+
 def _harmless(value: Any) -> Any:
-    return np.where(np.isfinite(value), value, 1)
+    return np.where(np.isfinite(value), value, filler(value))
 
 
 def _marked(compute: Callable[[], Any]) -> Any:

@@ -212,6 +212,12 @@ def test_an_example_that_is_left_out_cannot_spoil_a_layer(make, shape):
         np.testing.assert_allclose(parameter.grad, gradient)
 
 
+def test_a_matrix_of_nan_that_is_left_out_of_a_batch():
+    batch = np.array([2 * np.eye(2), np.full((2, 2), math.nan)])
+    for found in gradients(lambda a: cr.solve(a, np.ones((2, 2, 1)))[0].sum(), batch):
+        np.testing.assert_allclose(found, [np.full((2, 2), -0.25), np.zeros((2, 2))])
+
+
 def test_inner_nodes_get_the_careful_gradients_too():
     x = cr.Value(0.0)
     shifted = x + 0
