@@ -24,6 +24,7 @@ plugins:
 nav:
   - Tour: index.md
   - The course: course.md
+  - Example programs: examples.md
   - Gallery: gallery.md
   - The engine:
       - Explaining a graph: explaining.md
