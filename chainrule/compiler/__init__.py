@@ -30,11 +30,12 @@ class Model(Protocol):
 
 
 def compile(
-    loss_fn: Callable[..., Node],
+    loss_fn: Callable[..., Node | tuple[Node, object]],
     optimizer: Optimizer | None = None,
     *,
     params: Model | Node | Iterable[Node] | None = None,
     transform: Transform | None = None,
+    has_aux: bool = False,
 ) -> "Step":
     """Turn a function that returns a loss into a fast training step.
 
@@ -42,6 +43,8 @@ def compile(
     has an `optimizer`, and returns the loss as a float. Give `params` in place of an optimiser
     for the gradients alone. `transform` maps the list of gradients to another before the update,
     as clipping does; the gradients of all Values come as one vector, at the end of that list.
+    With `has_aux`, the function returns `(loss, anything else)`, such as the state of an RNN, and
+    the step returns `(float, the same in plain numbers)`.
 
     The result is that of the eager code, or else a `CompileError`.
 
@@ -64,7 +67,7 @@ def compile(
         raise ImportError('cr.compile needs numba; install it with: pip install "chainrule[fast]"')
     from .step import Step  # numba is slow to import.
 
-    return Step(loss_fn, parameters, optimizer, transform)
+    return Step(loss_fn, parameters, optimizer, transform, has_aux)
 
 
 def _check_optimizer(optimizer: object) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..autograd.backward import gradients
+from ..autograd.node import Node
 from ..autograd.ops.operands import Data, in_type_of
 from ..autograd.value import Value
 
@@ -26,6 +27,14 @@ class Optimizer(Protocol):
     def update(self, parameter: Data, gradient: Data, state: dict[str, Data], lr: Data) -> Any: ...
 
     def step(self) -> None: ...
+
+
+def plain_copy(item: Any) -> Any:
+    """A node as a float or an array of the caller's own."""
+    data = item._data if isinstance(item, Node) else item
+    if not isinstance(data, np.ndarray):
+        return data
+    return data.copy() if data.ndim else data.item()
 
 
 @np.errstate(all="ignore")

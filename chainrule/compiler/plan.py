@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from .._support import trees
 from ..autograd.node import Node
 from ..autograd.ops import arrays
 from ..autograd.ops.operands import FLOAT64, Shape, dtype_of, shape_of
 from ..autograd.ops.shapes import shaped, spread
 from ..autograd.value import Value
-from .eager import Optimizer, Transform
+from .eager import Optimizer, Transform, plain_copy
 from .errors import CompileError, NotFinite, on_symbols
 from .guards.arguments import FLOATS, Arguments
 from .lower.instructions import Buffer, Call, View
@@ -82,6 +83,14 @@ class Plan:
                 place = results.array(lowering.symbols[event.slot], event.dtype, "buffer")
                 self.new_data.append((event.action, place))
 
+        #: For each leaf of what is returned beside the loss: its place and type, or None.
+        self.aux, self.aux_places = (
+            trace.aux,
+            [
+                None if slot is None else _aux_place(lowering, slot, results)
+                for slot in trace.aux_slots
+            ],
+        )
         groups = self._add_gradients(lowering, transform, results)
         reached = {node for node, _ in self.new_gradients}
         self.unreached = [p for p in parameters if p not in reached]
@@ -160,7 +169,7 @@ class Plan:
                 builder.append("check", None, [whole], Call("finite", NotFinite, may_raise=True))
         return Program(builder.instructions, outputs, numbers, ports + len(outputs))
 
-    def run(self, arguments: Arguments) -> float | None:
+    def run(self, arguments: Arguments) -> Any:
         """Take one step and return its loss; or None, if this plan no longer fits."""
         if list(map(frozen_of, self.parameters)) != self.frozen:
             return None
@@ -200,7 +209,19 @@ class Plan:
         if optimizer is not None:
             for position, places in self.new_states:
                 optimizer.state[position] = {key: results[place] for key, place in places}
-        return results[0]  # type: ignore[no-any-return]
+        return (results[0], self._aux(results)) if self.aux else results[0]
+
+    def _aux(self, results: list[Any]) -> Any:
+        leaves = zip(trees.leaves(self.aux), self.aux_places, strict=True)
+        found = (x if at is None else np.asarray(results[at[0]], at[1]) for x, at in leaves)
+        return trees.refill(self.aux, map(plain_copy, found))[0]
+
+
+def _aux_place(lowering: Lowering, slot: int, results: Results) -> tuple[int, Any]:
+    symbol, node = lowering.symbols[slot], lowering.trace.nodes[slot]
+    if isinstance(node, Value):
+        return results.floats(symbol)[0], float
+    return results.array(symbol, dtype_of([node]), "aux"), node.dtype
 
 
 def _updated(

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from .._support import trees
 from .._support.code_origin import Origin, origin_of, origin_of_class
 from ..autograd.modes import any_mode_on, state, switch
-from ..autograd.node import Node
 from ..autograd.ops.kinds import USER_OPS
-from .eager import Optimizer, Transform, eager_step
+from .eager import Optimizer, Transform, eager_step, plain_copy
 from .errors import CompileError, NotFinite, not_repeatable
 from .guards.arguments import Arguments
 from .guards.captured import Captured
@@ -44,20 +44,21 @@ class Step(Unwatched):
 
     def __init__(
         self,
-        function: Callable[..., Node],
+        function: Callable[..., Any],
         parameters: list[Any],
         optimizer: Optimizer | None,
         transform: Transform | None,
+        has_aux: bool = False,
     ) -> None:
         self.function, self.optimizer, self.transform = function, optimizer, transform
-        self.compilations = 0
+        self.compilations, self._has_aux = 0, has_aux
         self._parameters, self._ids = parameters, set(map(id, parameters))
         self._entries: deque[Entry] = deque(maxlen=MAX_PLANS)  # The latest is first.
         self._misses = 0
         self._integers_are_data = True
         self._lock = threading.RLock()  # A program has one set of temporaries.
 
-    def __call__(self, *args: object, **keywords: object) -> float:
+    def __call__(self, *args: object, **keywords: object) -> float | Any:
         if any_mode_on and (not state.recording or state.lines is not None or state.tracer):
             raise CompileError(
                 "a compiled step cannot run under no_grad or detect_anomaly, or inside a function "
@@ -68,10 +69,13 @@ class Step(Unwatched):
                 return self._run(args, keywords)
             except NotFinite:
                 self._misses = 0
-            loss = self.function(*args, **keywords)
-            return eager_step(loss, self._parameters, self.optimizer, self.transform)
+            result = self.function(*args, **keywords)
+            loss, aux = result if self._has_aux else (result, None)
+            aux = trees.map_leaves(plain_copy, aux)  # Before the update changes any of it.
+            value = eager_step(loss, self._parameters, self.optimizer, self.transform)
+            return (value, aux) if self._has_aux else value
 
-    def _run(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> float:
+    def _run(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         arguments = Arguments(args, keywords, self._ids, self._integers_are_data)
         for entry in self._entries:
             if (
@@ -118,7 +122,7 @@ class Step(Unwatched):
         if optimizer is not None:
             self._parameters = list(optimizer.params)
             self._ids.update(map(id, self._parameters))
-        trial = Trial(self.function, arguments, self._parameters)
+        trial = Trial(self.function, arguments, self._parameters, self._has_aux)
         observer, trace = trial.observer, trial.trace()
         outline = trace.outline()
 

@@ -96,11 +96,24 @@ def results_of(f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> An
     return trees.map_leaves(as_operand, result, _is_vector)
 
 
+def with_aux(result: object) -> tuple[Any, Any]:
+    if not isinstance(result, tuple) or len(result) != 2:
+        raise TypeError(
+            f"with has_aux=True the function must return (loss, anything else), got {result!r:.60}"
+        )
+    return result
+
+
 class Run:
     """One recorded call of `f` on new variables, ready to be swept in either direction."""
 
     def __init__(
-        self, f: Function, args: Sequence[Any], keywords: dict[str, Any], argnums: Argnums
+        self,
+        f: Function,
+        args: Sequence[Any],
+        keywords: dict[str, Any],
+        argnums: Argnums,
+        has_aux: bool = False,
     ) -> None:
         self.name = getattr(f, "__name__", "the function")
         single = isinstance(argnums, (int, np.integer))
@@ -128,11 +141,17 @@ class Run:
             self.inputs = chosen[0] if single else tuple(chosen)
             self.variables: list[Node] = trees.leaves(self.inputs)
             variables += self.variables
-            self.result = results_of(f, arguments, keywords)
+            self.aux: Any = None
+            if has_aux:
+                result, self.aux = with_aux(f(*arguments, **keywords))
+                self.result = trees.map_leaves(as_operand, result, _is_vector)
+            else:
+                self.result = results_of(f, arguments, keywords)
         if state.tracer:
-            self.result = trees.map_leaves(state.tracer.ordinary, self.result)
+            self.result, self.aux = trees.map_leaves(state.tracer.ordinary, (self.result, self.aux))
         self.outputs = trees.leaves(self.result)
-        self.closes_over = not self.gives_nodes and self._trainable(self.outputs)
+        results = self.outputs + trees.leaves(self.aux) if has_aux else self.outputs
+        self.closes_over = not self.gives_nodes and self._trainable(results)
         if self.gives_nodes and not state.differentiating:
             self._require_arguments_used()
 
@@ -213,34 +232,42 @@ class Run:
         ]
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
-    """The function that gives `f`'s value and its gradient, from one call of `f`."""
+def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+    """The function that gives `f`'s value and its gradient, from one call of `f`.
+
+    With `has_aux`, `f` returns `(value, anything else)`, and the result is `((value, aux), grad)`.
+    """
     _require_function(f)
 
     def value_and_gradient(*args: Any, **keywords: Any) -> tuple[Any, Any]:
-        run = Run(f, args, keywords, argnums)
+        run = Run(f, args, keywords, argnums, has_aux)
         if isinstance(run.result, (tuple, list, dict)) or math.prod(shape_of(run.result)) != 1:
             found = trees.map_leaves(lambda output: f"shape {shape_of(output)}", run.result)
             raise ValueError(
                 f"grad needs one number, but {run.name} returned {found}; "
-                "reduce it with sum or mean, or use cr.jacobian"
+                "reduce it with sum or mean, or use cr.jacobian or has_aux=True"
             )
         gradients = run.pull([filled_like(run.result, 1.0)], run.outputs)
-        return run.finish((run.value(), trees.refill(run.inputs, map(run.deliver, gradients))))
+        value = run.value()
+        if has_aux:
+            aux = trees.map_leaves(lambda x: run.deliver(x) if isinstance(x, Node) else x, run.aux)
+            value = value, aux
+        return run.finish((value, trees.refill(run.inputs, map(run.deliver, gradients))))
 
     return value_and_gradient
 
 
-def grad(f: Function, argnums: Argnums = 0) -> Function:
-    """The gradient of `f`, as a function.
+def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+    """The gradient of `f`, as a function. With `has_aux`, it gives `(gradient, aux)`.
 
     >>> cr.grad(cr.grad(lambda x: x**3))(2.0)
     12.0
     """
-    both = value_and_grad(f, argnums)
+    both = value_and_grad(f, argnums, has_aux)
 
     def gradient(*args: Any, **keywords: Any) -> Any:
-        return both(*args, **keywords)[1]
+        value, found = both(*args, **keywords)
+        return (found, value[1]) if has_aux else found
 
     return gradient
 

@@ -60,7 +60,7 @@ class Lowering:
                 self._forward(event)
             else:
                 late.append(event)
-        used = [item for event in late for item in event.operands] + [trace.loss]
+        used = [item for event in late for item in event.operands] + [trace.loss, *trace.aux_slots]
         crossing = sorted({item for item in used if type(item) is int and self._is_value(item)})
         values = [slot for slot in learning if self._is_value(slot)]
         inputs = {slot: names.get(slot, "") for slot in [*scalars, *trace.elements]}

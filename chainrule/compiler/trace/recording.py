@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from ..._support import trees
 from ...autograd.node import Node, clock
 from ...autograd.ops import Op
 from ...autograd.ops.elementwise import equal
@@ -17,6 +18,7 @@ from ...autograd.ops.operands import Options, Shape
 from ...autograd.singular.careful import holds_nan
 from ...autograd.tracing import Tracer
 from ...autograd.value import Value
+from ..eager import plain_copy
 from ..errors import CompileError, NotFinite, error_here
 
 
@@ -39,6 +41,10 @@ class Trace(Tracer):
         self.began = next(clock)
         self.slots: dict[int, int] = {}  # By the node's id.
         self.loss: Any = None  # As an operand.
+        #: What is returned beside the loss, in a list if there is any; and for each of its leaves
+        #: a slot, or None for a constant.
+        self.aux: list[Any] = []
+        self.aux_slots: list[int | None] = []
         self.refusal: CompileError | None = None
         #: Whether a derivative inside the function was nan, where eager code may find a number.
         self.met_nan = False
@@ -134,6 +140,13 @@ class Trace(Tracer):
         if all(item in self.early for item in operands if type(item) is int):
             self.early.add(slot)
 
+    def note_aux(self, aux: Any) -> None:
+        leaves = trees.leaves(aux)
+        operands = [self.operand(item) if isinstance(item, Node) else None for item in leaves]
+        self.aux_slots = [item if type(item) is int else None for item in operands]
+        constants = (plain_copy(x) if s is None else None for x, s in zip(leaves, self.aux_slots))  # noqa: B905
+        self.aux = [trees.refill(aux, constants)]
+
     def drew(self, generator: Callable[[], np.random.Generator], result: Node) -> None:
         self.add_event("draw", generator, [], {}, result)
 
@@ -189,7 +202,14 @@ class Trace(Tracer):
         # The functions of a check or a draw are made again in each run.
         events = [event[2:] if event.kind in ("check", "draw") else event for event in self.events]
         structure = self.ops, self.links, self.ends, self.tracked, self.elements, self.inputs
-        return structure, (outside, np.array(self.numbers), events, self.loss)
+        return structure, (
+            outside,
+            np.array(self.numbers),
+            events,
+            self.loss,
+            self.aux,
+            self.aux_slots,
+        )
 
     def matches(self, outline: tuple[Any, Any]) -> bool:
         structure, details = self.outline()

@@ -10,14 +10,17 @@ import math
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
+from ..._support import trees
 from ...autograd.backward import gradients
 from ...autograd.modes import switch
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array
+from ...autograd.transforms.derivatives import with_aux
 from ...autograd.value import Value
 from ..errors import CompileError, error_at, not_repeatable
 from ..guards.arguments import Arguments
@@ -30,8 +33,13 @@ class Trial:
     """Runs `function` on one call's arguments."""
 
     def __init__(
-        self, function: Callable[..., Any], arguments: Arguments, parameters: Sequence[Any]
+        self,
+        function: Callable[..., Any],
+        arguments: Arguments,
+        parameters: Sequence[Any],
+        has_aux: bool,
     ) -> None:
+        self.has_aux = has_aux
         self.function, self.arguments, self.parameters = function, arguments, parameters
         self.observer = Observer()
         loss = self._run_eagerly()
@@ -75,10 +83,21 @@ class Trial:
         args, keywords = self.arguments.rebuilt(copied)
         with self._sandbox(None):
             loss = self.observer.run(lambda: self.function(*args, **keywords))
+        if self.has_aux:
+            loss, aux = with_aux(loss)
+            for item in trees.leaves(aux):
+                if not isinstance(item, Node | Number | np.generic | str | None) and not (
+                    isinstance(item, np.ndarray) and item.dtype != object
+                ):
+                    raise CompileError(
+                        f"a step cannot return a {type(item).__name__} beside the loss; return "
+                        "nodes, arrays and numbers, in tuples, lists and dicts"
+                    )
         if not isinstance(loss, Node) or loss.size != 1 or not loss.requires_grad:  # type: ignore[attr-defined]
             raise CompileError(
                 "the function must return the loss, as a Value or a one-element Tensor that "
-                f"gradients can flow from, but it returned {loss!r:.80}"
+                f"gradients can flow from, but it returned {loss!r:.80}. "
+                "For a pair, pass has_aux=True"
             )
         if any(given.tobytes() != used.tobytes() for given, used in copies.values()):
             raise CompileError(
@@ -111,6 +130,9 @@ class Trial:
         try:
             with self._sandbox(trace):
                 loss = self.function(*args, **keywords)
+                if self.has_aux:
+                    loss, aux = loss
+                    trace.note_aux(aux)
                 trace.loss = trace.operand(loss)
         except CompileError:
             raise
