@@ -16,8 +16,8 @@ from ..autograd.api.functions import weighted_sum
 from ..autograd.effects import require
 from ..autograd.node import Node
 from ..autograd.ops import arrays, elementwise, learning
-from ..autograd.ops.operands import Shape, as_operand, dtype_of, shape_of
-from ..autograd.ops.shapes import shaped
+from ..autograd.ops.operands import Input, Shape, as_operand, dtype_of, shape_of
+from ..autograd.ops.shapes import keep_axes, shaped
 from ..autograd.tensor import Tensor
 from .inputs import cast, holds_values
 
@@ -69,13 +69,23 @@ def binary_cross_entropy_with_logits(logit: Any, target: Any, reduction: str = "
 
 
 def cross_entropy(
-    logits: Any, target: Any, reduction: str = "mean", label_smoothing: float | Node = 0.0
+    logits: Any,
+    target: Any,
+    reduction: str = "mean",
+    label_smoothing: float | Node = 0.0,
+    *,
+    weight: Input | None = None,
+    ignore_index: int = -100,
 ) -> Any:
     """−Σ target·log softmax(logits), for logits of shape (classes,) or (batch, classes, …).
 
     `target` holds one class index per example, or else probabilities in the shape of the logits.
     The softmax is inside the loss, so the model should end in a Linear layer, not in `Softmax`.
     With K classes, `label_smoothing` = Kε turns one-hot targets into 1 − (K − 1)ε and ε.
+
+    `weight` holds a factor for each class. Examples of the class `ignore_index` are left out,
+    whatever their logits hold. With class indices, the mean divides by the total weight of the
+    examples that are left, as PyTorch's does; so it is nan if there are none.
 
     >>> nn.cross_entropy(cr.Tensor([[900.0, 0.0]]), [1]).item()
     900.0
@@ -89,17 +99,80 @@ def cross_entropy(
             "for a single score use binary_cross_entropy_with_logits"
         )
     _check_reduction(reduction, shape)
-    target = _distribution(target, axis) if target.shape == shape else _one_hot(target, shape, axis)
+    if weight is not None:
+        weight = _class_weights(weight, shape, axis, dtype_of([logits]))
+
+    # For each example: 0 if it is ignored, and what it counts for in the mean. None is all ones.
+    kept = counts = None
+    if target.shape == shape:
+        target = _distribution(target, axis, ignore_index)
+    else:
+        target, kept = _one_hot(target, shape, axis, ignore_index)
+        counts = kept if weight is None else _product((target * weight).sum(axis), kept)
     if isinstance(label_smoothing, Node) or label_smoothing:
         smoothing = _smoothing(label_smoothing)
         target = target * (1.0 - smoothing) + smoothing / shape[axis]
 
-    if not (logits.dtype.hasobject or target.dtype.hasobject):
+    factors = kept
+    if weight is not None:
+        target, totals = _reweighted(_numbers(target), weight, axis)
+        factors = _product(totals, kept)
+    if counts is not None and reduction == "mean":
+        factors, reduction = elementwise.divide(factors, counts.sum()), "sum"
+    on_values = logits.dtype.hasobject or target.dtype.hasobject
+    compute = _cross_entropy_of_values if on_values else _cross_entropy_of_arrays
+    return compute(logits, target, axis, kept, factors, reduction)
+
+
+def _cross_entropy_of_arrays(
+    logits: Any, target: Any, axis: int, kept: Any, factors: Any, reduction: str
+) -> Any:
+    if factors is None:
         losses = learning.cross_entropy(logits, target, axis=axis, mean=reduction == "mean")
         return losses.sum() if reduction == "sum" else losses
-    rows = (np.moveaxis(_cells(x), axis, -1).reshape(-1, shape[axis]) for x in (logits, target))
-    terms = [learning.example_cross_entropy(*z, *t) for z, t in zip(*rows, strict=True)]
-    return _reduce_scalars(terms, shape[:axis] + shape[axis + 1 :], reduction)
+    if kept is not None:  # A factor of 0 is not enough, since 0 × nan is nan.
+        logits = elementwise.where(keep_axes(kept, logits.shape, axis), logits, 0.0)
+    return _reduce(
+        learning.cross_entropy(logits, target, axis=axis, mean=False) * factors, reduction
+    )
+
+
+def _cross_entropy_of_values(
+    logits: Any, target: Any, axis: int, kept: Any, factors: Any, reduction: str
+) -> Any:
+    count, examples = logits.shape[axis], logits.shape[:axis] + logits.shape[axis + 1 :]
+    rows, targets = (np.moveaxis(_cells(x), axis, -1).reshape(-1, count) for x in (logits, target))
+    for row, keep in zip(rows, () if kept is None else _cells(kept).flat, strict=False):
+        if isinstance(keep, Node) or not keep:
+            row[:] = [elementwise.where(keep, logit, 0.0) for logit in row]
+    terms = [learning.example_cross_entropy(*z, *t) for z, t in zip(rows, targets, strict=True)]
+    if factors is not None:
+        terms = list(map(elementwise.multiply, terms, _cells(factors).flat))
+    return _reduce_scalars(terms, examples, reduction)
+
+
+def _product(factors: Any, kept: Any) -> Any:
+    return factors if kept is None else factors * kept
+
+
+def _class_weights(weight: Input, shape: Shape, axis: int, dtype: Any) -> Any:
+    """Checked, and shaped to broadcast against the logits."""
+    weights = cast(weight, dtype)
+    if weights.shape != (shape[axis],):
+        raise ValueError(
+            f"weight holds one number for each of the {shape[axis]} classes, got shape "
+            f"{weights.shape}; to weigh examples, multiply the losses of reduction='none'"
+        )
+    _check(weights, lambda w: w >= 0.0, "class weights are 0 or more", "use 0 to leave a class out")
+    return shaped(weights, (shape[axis], *[1] * (len(shape) - 2)))
+
+
+def _reweighted(target: Any, weight: Any, axis: int) -> tuple[Any, Any]:
+    """target·weight, as probabilities and their totals. So the slope is still softmax − target."""
+    weighted = target * weight
+    totals = weighted.sum(axis, keepdims=True)
+    empty = elementwise.equal(totals, 0.0)
+    return elementwise.where(empty, target, weighted / (totals + empty)), totals.sum(axis)
 
 
 def _squared_error(prediction: Any, target: Any) -> Any:
@@ -120,7 +193,12 @@ def _smoothing(amount: Any) -> Any:
     return amount
 
 
-def _distribution(target: Any, axis: int) -> Any:
+def _distribution(target: Any, axis: int, ignore_index: int) -> Any:
+    if ignore_index >= 0:
+        raise ValueError(
+            f"ignore_index needs class indices, but the targets have the logits' shape "
+            f"{target.shape}, so they are probabilities"
+        )
     _check_probabilities(target)
     _check(
         _numbers(target).sum(axis),
@@ -131,8 +209,8 @@ def _distribution(target: Any, axis: int) -> Any:
     return target
 
 
-def _one_hot(target: Any, shape: Shape, axis: int) -> Any:
-    """Class indices as probabilities, in the logits' shape."""
+def _one_hot(target: Any, shape: Shape, axis: int, ignore_index: int) -> tuple[Any, Any]:
+    """Class indices as probabilities; and 1 for each example to keep, or None to keep all."""
     examples = shape[:axis] + shape[axis + 1 :]
     if target.shape != examples:
         raise ValueError(
@@ -142,8 +220,13 @@ def _one_hot(target: Any, shape: Shape, axis: int) -> Any:
     target = _numbers(target)
     classes = _classes(shape[axis], len(shape), target.dtype)
     one_hot = ((target[:, None] if axis else target) == classes).astype(classes.dtype)
-    require(_each_has_a_class, _stray_class, one_hot, target)
-    return one_hot
+    # A compiled step gets nodes here, and must be ready for ignored examples in a later batch.
+    plain = type(one_hot) is np.ndarray and not 0 <= ignore_index < shape[axis]
+    if plain and one_hot.sum() == target.size:
+        return one_hot, None
+    kept = (target != ignore_index).astype(classes.dtype)
+    require(_each_has_a_class, _stray_class, one_hot.sum(axis), kept, target, float(shape[axis]))
+    return one_hot, kept
 
 
 @lru_cache(maxsize=8)
@@ -151,15 +234,15 @@ def _classes(count: int, ndim: int, dtype: Any) -> Any:
     return np.arange(count, dtype=dtype).reshape(-1, *[1] * (ndim - 2))
 
 
-def _each_has_a_class(one_hot: Any, target: Any) -> Any:
-    return one_hot.sum() == target.size
+def _each_has_a_class(matches: Any, kept: Any, target: Any, count: float) -> Any:
+    return matches >= kept
 
 
-def _stray_class(one_hot: Any, target: Any) -> ValueError:
-    axis = min(target.ndim, 1)
-    count, stray = one_hot.shape[axis], np.asarray(target)[one_hot.sum(axis) == 0].flat[0]
+def _stray_class(matches: Any, kept: Any, target: Any, count: float) -> ValueError:
+    stray = np.asarray(target)[np.asarray(matches < kept)].flat[0]
     return ValueError(
-        f"with {count} logits, a class is a whole number from 0 to {count - 1}; got {stray:g}"
+        f"with {count:.0f} logits, a class is a whole number from 0 to {count - 1:.0f}; "
+        f"got {stray:g}. To leave such examples out, pass their class as ignore_index"
     )
 
 
@@ -186,7 +269,7 @@ def _operand(x: Any, dtype: Any = None) -> Any:
 def _cells(x: Any) -> Any:
     """Any operand as an array of single numbers and nodes."""
     if not isinstance(x, Node):
-        return x.astype(object)
+        return np.array(x, object)
     return np.fromiter(shaped(x, (-1,)), object).reshape(shape_of(x))
 
 
@@ -238,7 +321,10 @@ def _each(formula: Callable[[Any, Any], Any], prediction: Any, target: Any, redu
     if prediction.dtype.hasobject or target.dtype.hasobject:
         terms = list(map(formula, _cells(prediction).flat, _cells(target).flat))
         return _reduce_scalars(terms, prediction.shape, reduction)
-    losses = formula(prediction, target)
+    return _reduce(formula(prediction, target), reduction)
+
+
+def _reduce(losses: Any, reduction: str) -> Any:
     if reduction == "none":
         return losses
     return (arrays.mean if reduction == "mean" else arrays.total)(losses, axis=None, keepdims=False)

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import chainrule as cr
 from chainrule import nn
+from tests.compiler.agreement import assert_agrees
 from tests.nn.examples import LOSSES
 
 
@@ -157,3 +158,62 @@ def test_augmentation_refuses_to_cut_a_graph(tracked):
     ):
         with pytest.raises(TypeError):
             call()
+
+
+@pytest.mark.parametrize("padding", [np.nan, -np.inf, np.inf])
+@pytest.mark.parametrize("options", [{}, {"weight": [1, 2, 3], "label_smoothing": 0.1}])
+def test_the_logits_of_an_ignored_example_do_not_matter(padding, options):
+    alone, padded = cr.Tensor([[1.0, 2.0, 0.5]]), cr.Tensor([[1.0, 2.0, 0.5], [padding] * 3])
+    values = [list(map(cr.Value, row)) for row in padded.data]
+    expected = nn.cross_entropy(alone, [2], **options)
+    expected.backward()
+    for logits in padded, values:
+        loss = nn.cross_entropy(logits, [2, 0], ignore_index=0, **options)
+        loss.backward()
+        assert loss.item() == pytest.approx(expected.item())
+    for gradient in padded.grad, [[v.grad for v in row] for row in values]:
+        np.testing.assert_allclose(gradient, [alone.grad[0], [0, 0, 0]])
+
+
+def test_the_mean_of_only_ignored_examples_is_nan_and_moves_nothing():
+    logits = cr.Tensor(np.ones((2, 3)))
+    loss = nn.cross_entropy(logits, [-100, -100])
+    loss.backward()
+    assert np.isnan(loss.item()) and not logits.grad.any()
+
+
+@pytest.mark.parametrize("in_values", [False, True])
+@pytest.mark.parametrize(
+    "options", [{}, {"ignore_index": 1}, {"weight": [1, 2, 0], "label_smoothing": 0.1}]
+)
+def test_a_compiled_step_ignores_examples_that_its_first_batch_did_not_have(options, in_values):
+    numbers, ignored = (
+        np.random.default_rng(0).normal(size=(3, 3)),
+        options.get("ignore_index", -100),
+    )
+    logits = [list(map(cr.Value, row)) for row in numbers] if in_values else cr.Tensor(numbers)
+    parameters = [v for row in logits for v in row] if in_values else [logits]
+    batches = [(np.array(y),) for y in ([0, 2, 2], [ignored, 0, 2], [0, ignored, ignored])]
+    step = assert_agrees(lambda y: nn.cross_entropy(logits, y, **options), parameters, *batches)
+    assert step.compilations == 1
+    with pytest.raises(ValueError, match="from 0 to 2; got 7"):
+        step(np.array([0, 7, ignored]))
+
+
+def test_weights_and_ignored_examples_keep_float32():
+    logits = cr.Tensor(np.ones((2, 3), np.float32))
+    assert nn.cross_entropy(logits, [1, -100], weight=np.ones(3)).dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        ([0, 1], {"weight": [1, 2]}, "each of the 3 classes"),
+        ([0, 1], {"weight": [1, -2, 1]}, "0 or more"),
+        ([0, -1], {}, "ignore_index"),
+        (np.eye(3)[:2], {"ignore_index": 0}, "needs class indices"),
+    ],
+)
+def test_wrong_weights_and_ignored_classes_are_named(target, options, message):
+    with pytest.raises(ValueError, match=message):
+        nn.cross_entropy(cr.Tensor(np.ones((2, 3))), target, **options)
