@@ -20,6 +20,7 @@ from .autograd.api.array_functions import (
     sum, swapaxes, trace, transpose, var,
 )
 from .autograd.api.functions import clip, elu, leaky_relu, weighted_sum
+from .autograd.api.matrix_functions import cholesky, slogdet
 from .autograd.modes import detect_anomaly, no_grad
 from .autograd.ops.custom import define_op
 from .autograd.ops.elementwise import (
@@ -43,14 +44,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AnomalyError", "CompileError", "Explanation", "GradientError", "Tensor", "Value", "abs",
-    "broadcast_to", "clip", "compile", "concatenate", "cos", "cumsum", "define_op", "det",
-    "detect_anomaly", "diag", "dot", "einsum", "elu", "exp", "expand_dims", "explain", "expm1",
-    "flip", "gelu", "grad", "gradcheck", "hessian", "hvp", "inv", "jacobian", "jvp", "leaky_relu",
-    "log", "log1p", "log_softmax", "logsumexp", "matmul", "max", "maximum", "mean", "min",
-    "minimum", "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu", "reshape",
-    "sigmoid", "sign", "sin", "softmax", "softplus", "solve", "split", "sqrt", "squeeze", "stack",
-    "std", "step", "sum", "swapaxes", "tan", "tanh", "trace", "transpose", "value_and_grad", "var",
-    "vjp", "watch", "weighted_sum", "where",
+    "broadcast_to", "cholesky", "clip", "compile", "concatenate", "cos", "cumsum", "define_op",
+    "det", "detect_anomaly", "diag", "dot", "einsum", "elu", "exp", "expand_dims", "explain",
+    "expm1", "flip", "gelu", "grad", "gradcheck", "hessian", "hvp", "inv", "jacobian", "jvp",
+    "leaky_relu", "log", "log1p", "log_softmax", "logsumexp", "matmul", "max", "maximum", "mean",
+    "min", "minimum", "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu",
+    "reshape", "sigmoid", "sign", "sin", "slogdet", "softmax", "softplus", "solve", "split", "sqrt",
+    "squeeze", "stack", "std", "step", "sum", "swapaxes", "tan", "tanh", "trace", "transpose",
+    "value_and_grad", "var", "vjp", "watch", "weighted_sum", "where",
 ]
 # fmt: on
 

@@ -132,6 +132,13 @@ CASES = [
     like_numpy("inv", "inv", invertible(2, 2, 2), source=np.linalg),
     like_numpy("det", "det", Input(3, 3), source=np.linalg),
     like_numpy("det", "det", Input(2, 2, 2), source=np.linalg),
+    like_numpy("cholesky", "cholesky", invertible(3, 3), source=np.linalg),
+    like_numpy("cholesky", "cholesky", invertible(2, 2, 2), source=np.linalg, upper=True),
+    written_alike("log_abs_det", "", lambda a: np.linalg.slogdet(-a)[1], invertible(3, 3)),
+    written_alike(
+        "log_abs_det", "batch", lambda a: np.multiply(*np.linalg.slogdet(a)), invertible(2, 2, 2)
+    ),
+    Case("det_sign", TABLE["det_sign"], lambda a: np.sign(np.linalg.det(a)), invertible(2, 3, 3)),
     Case("cofactor", TABLE["cofactor"], cofactor_reference, invertible(3, 3)),
     Case(
         "cofactor_change",

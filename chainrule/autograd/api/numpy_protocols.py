@@ -11,7 +11,7 @@ import numpy as np
 from ..._support import trees
 from ..ops import TABLE, elementwise, linalg
 from ..ops.operands import Operand
-from . import array_functions, functions
+from . import array_functions, functions, matrix_functions
 
 Function = Callable[..., Any]
 
@@ -46,6 +46,8 @@ FUNCTIONS: dict[Function, Function] = {
     np.linalg.solve: linalg.solve,
     np.linalg.inv: linalg.inv,
     np.linalg.det: linalg.det,
+    np.linalg.cholesky: matrix_functions.cholesky,
+    np.linalg.slogdet: matrix_functions.slogdet,
 }
 #: NumPy has `dtype` or `out` where these have `keepdims`, so only `axis` may come by position.
 AXIS_THEN_KEYWORDS = {np.sum, np.mean, np.prod, np.max, np.min, np.amax, np.amin}

@@ -1,6 +1,6 @@
 """The one table of calculus: `kinds` says what a row holds, and the other modules hold the rows."""
 
-from . import arrays, elementwise, learning, linalg, reductions, statistics, windows
+from . import arrays, elementwise, factorisations, learning, linalg, reductions, statistics, windows
 from .kinds import TABLE, Affine, Elementwise, Linear, Multilinear, Op, Reduction
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Reduction",
     "arrays",
     "elementwise",
+    "factorisations",
     "learning",
     "linalg",
     "reductions",
