@@ -20,7 +20,11 @@ from .autograd.api.array_functions import (
     sum, swapaxes, trace, transpose, var,
 )
 from .autograd.api.functions import clip, elu, leaky_relu, weighted_sum
-from .autograd.api.matrix_functions import cholesky, slogdet
+from .autograd.api.matrix_functions import cholesky, slogdet, tensordot, tril, triu
+from .autograd.api.rearranging import (
+    cumprod, diff, moveaxis, repeat, roll, sort, take, take_along_axis, tile,
+)
+from .autograd.api.spellings import missing_name as _missing_name
 from .autograd.modes import detect_anomaly, no_grad
 from .autograd.ops.custom import define_op
 from .autograd.ops.elementwise import (
@@ -28,6 +32,10 @@ from .autograd.ops.elementwise import (
     sign, sin, softplus, sqrt, step, tan, tanh, where,
 )
 from .autograd.ops.linalg import det, inv, matmul, solve
+from .autograd.ops.scientific import (
+    arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, cosh, erf, exp2, hypot, log2, log10,
+    logaddexp, sinh,
+)
 from .autograd.tensor import Tensor
 from .autograd.value import Value
 
@@ -44,13 +52,16 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AnomalyError", "CompileError", "Explanation", "GradientError", "Tensor", "Value", "abs",
-    "broadcast_to", "cholesky", "clip", "compile", "concatenate", "cos", "cumsum", "define_op",
-    "det", "detect_anomaly", "diag", "dot", "einsum", "elu", "exp", "expand_dims", "explain",
-    "expm1", "flip", "gelu", "grad", "gradcheck", "hessian", "hvp", "inv", "jacobian", "jvp",
-    "leaky_relu", "log", "log1p", "log_softmax", "logsumexp", "matmul", "max", "maximum", "mean",
-    "min", "minimum", "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu",
-    "reshape", "sigmoid", "sign", "sin", "slogdet", "softmax", "softplus", "solve", "split", "sqrt",
-    "squeeze", "stack", "std", "step", "sum", "swapaxes", "tan", "tanh", "trace", "transpose",
+    "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "broadcast_to",
+    "cholesky", "clip", "compile", "concatenate", "cos", "cosh", "cumprod", "cumsum", "define_op",
+    "det", "detect_anomaly", "diag", "diff", "dot", "einsum", "elu", "erf", "exp", "exp2",
+    "expand_dims", "explain", "expm1", "flip", "gelu", "grad", "gradcheck", "hessian", "hvp",
+    "hypot", "inv", "jacobian", "jvp", "leaky_relu", "log", "log1p", "log2", "log10", "log_softmax",
+    "logaddexp", "logsumexp", "matmul", "max", "maximum", "mean", "min", "minimum", "moveaxis",
+    "no_grad", "norm", "outer", "pad", "power", "prod", "ravel", "relu", "repeat", "reshape",
+    "roll", "sigmoid", "sign", "sin", "sinh", "slogdet", "softmax", "softplus", "solve", "sort",
+    "split", "sqrt", "squeeze", "stack", "std", "step", "sum", "swapaxes", "take",
+    "take_along_axis", "tan", "tanh", "tensordot", "tile", "trace", "transpose", "tril", "triu",
     "value_and_grad", "var", "vjp", "watch", "weighted_sum", "where",
 ]
 # fmt: on
@@ -75,7 +86,7 @@ def __getattr__(name: str) -> Any:
     for module, names in _LATER.items():
         if name in names.split():
             return globals().setdefault(name, getattr(import_module(f".{module}", __name__), name))
-    raise AttributeError(f"module 'chainrule' has no attribute {name!r}")
+    raise _missing_name(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,11 @@
 """Neural networks on the chainrule engine."""
 
+from typing import TYPE_CHECKING
+
 # fmt: off
 # isort: off
 from .._support.stored_paths import store_as
+from ..autograd.api.spellings import missing_name as _missing_name
 from . import data, init
 from .conversion import to_matrix, to_scalar
 from .evaluation import accuracy, evaluating, predict
@@ -52,3 +55,8 @@ __all__ = [
 store_as(__name__, {name: f"theory.{name}" for name in ("approximation", "folding", "logic")})
 store_as(__name__, {name: f"theory.{name}" for name in ("logic.circuit", "perceptron")})
 store_as(__name__, {name: f"optim.{name}" for name in ("optimizers", "schedules")})
+
+if not TYPE_CHECKING:  # A type checker would take every misspelt name for a real one.
+
+    def __getattr__(name: str) -> object:
+        raise _missing_name(__name__, name)

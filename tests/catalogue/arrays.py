@@ -138,6 +138,7 @@ CASES = [
     written_alike(
         "log_abs_det", "batch", lambda a: np.multiply(*np.linalg.slogdet(a)), invertible(2, 2, 2)
     ),
+    Case("lower_half", TABLE["lower_half"], lambda a: a * [[0.5, 0], [1, 0.5]], Input(2, 2)),
     Case("det_sign", TABLE["det_sign"], lambda a: np.sign(np.linalg.det(a)), invertible(2, 3, 3)),
     Case("cofactor", TABLE["cofactor"], cofactor_reference, invertible(3, 3)),
     Case(

@@ -11,6 +11,7 @@ from chainrule.autograd.ops import TABLE
 from .records import Case, Input
 
 ANY, POSITIVE = Input(2, 3), Input(2, 3, low=0.1, high=3.0)
+WITHIN_ONE = Input(2, 3, low=-0.9, high=0.9)
 COLUMN, ROW = Input(2, 1), Input(3)
 MASK = np.array([[True, False, True], [False, False, True]])
 
@@ -25,6 +26,11 @@ UNARY = {
     "sin": (np.sin, ANY),
     "cos": (np.cos, ANY),
     "tan": (np.tan, Input(2, 3, low=-1.4, high=1.4)),
+    **{name: (getattr(np, name), POSITIVE) for name in ("log2", "log10")},
+    **{name: (getattr(np, name), ANY) for name in ("exp2", "arctan", "sinh", "cosh", "arcsinh")},
+    **{name: (getattr(np, name), WITHIN_ONE) for name in ("arcsin", "arccos", "arctanh")},
+    "arccosh": (np.arccosh, Input(2, 3, low=1.1, high=4.0)),
+    "erf": (special.erf, ANY),
     "tanh": (np.tanh, ANY),
     "sech_squared": (lambda x: 1 - np.tanh(x) ** 2, ANY),
     "sigmoid": (special.expit, ANY),
@@ -45,6 +51,8 @@ BINARY = {
     "masked_product": operator.mul,
     "maximum": np.maximum,
     "minimum": np.minimum,
+    "hypot": np.hypot,
+    "logaddexp": np.logaddexp,
     "less": operator.lt,
     "less_equal": operator.le,
     "greater": operator.gt,
@@ -58,6 +66,8 @@ BINARY = {
 CASES = [
     *(Case(name, TABLE[name], reference, x) for name, (reference, x) in UNARY.items()),
     *(Case(name, TABLE[name], f, Input(4, 1), ROW) for name, f in BINARY.items()),
+    Case("arctan2", cr.arctan2, np.arctan2, Input(4, 1, low=0.1), ROW),
+    Case("arctan2", cr.arctan2, np.arctan2, Input(4, 1, high=-0.1), ROW, variant="below"),
     Case("divide", operator.truediv, np.divide, COLUMN, Input(3, low=0.2)),
     Case("power", operator.pow, np.power, Input(2, 1, low=0.2), ROW),
     Case("power", lambda x: x**3, lambda x: x * x * x, ANY, variant="cube"),

@@ -7,10 +7,10 @@ so a composite such as `var` inherits its derivatives.
 import builtins
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from string import ascii_letters
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -30,9 +30,10 @@ from ..ops.operands import (
     shape_of,
 )
 from ..ops.shapes import axes_of, shaped, spread
+from .spellings import refuse_keywords
 
 
-def _with_shape(x: Input) -> tuple[Any, Shape]:
+def with_shape(x: Input) -> tuple[Any, Shape]:
     x = as_operand(x)
     return x, shape_of(x)
 
@@ -42,25 +43,28 @@ def _blank(shape: Shape) -> Any:
     return np.broadcast_to(False, shape)
 
 
-def _integers(numbers: Any) -> tuple[int, ...]:
+def integers(numbers: Any) -> tuple[int, ...]:
     return tuple(map(operator.index, numbers if np.iterable(numbers) else [numbers]))
 
 
 # Reductions
 
 
-def sum(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+def sum(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The sum along `axis`, or of everything."""
+    refuse_keywords("sum", others)
     return arrays.total(x, axis=axis, keepdims=keepdims)
 
 
-def mean(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+def mean(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The mean along `axis`, or of everything."""
+    refuse_keywords("mean", others)
     return arrays.mean(x, axis=axis, keepdims=keepdims)
 
 
-def prod(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+def prod(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The product. Its gradient is right where elements are zero."""
+    refuse_keywords("prod", others)
     return reductions.prod(x, axis=axis, keepdims=keepdims)
 
 
@@ -71,31 +75,44 @@ def _no_rival(x: Any, axis: Axis) -> Axis:
     return axis
 
 
-def max(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+def max(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The largest element. Ties split the gradient evenly."""
+    refuse_keywords("max", others)
     return reductions.largest(x, axis=_no_rival(x, axis), keepdims=keepdims)
 
 
-def min(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+def min(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The smallest element. Ties split the gradient evenly."""
+    refuse_keywords("min", others)
     return reductions.smallest(x, axis=_no_rival(x, axis), keepdims=keepdims)
 
 
-def var(x: Input, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Result:
+def var(
+    x: Input, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False, **others: Never
+) -> Result:
     """The variance, dividing by n − ddof."""
+    refuse_keywords("var", others)
     return statistics.variance(x, axis=axis, keepdims=keepdims, ddof=ddof)
 
 
-def std(x: Input, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Result:
+def std(
+    x: Input, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False, **others: Never
+) -> Result:
     """The standard deviation. Where it is 0, so is its gradient."""
+    refuse_keywords("std", others)
     return statistics.standard_deviation(x, axis=axis, keepdims=keepdims, ddof=ddof)
 
 
 def norm(
-    x: Input, ord: float | str | None = None, axis: Axis = None, keepdims: bool = False
+    x: Input,
+    ord: float | str | None = None,
+    axis: Axis = None,
+    keepdims: bool = False,
+    **others: Never,
 ) -> Result:
     """The Euclidean norm, or a vector's `ord`-norm. At zero its gradient is 0."""
-    x, shape = _with_shape(x)
+    refuse_keywords("norm", others)
+    x, shape = with_shape(x)
     count = len(axes_of(axis, len(shape)))
     if ord is None or (ord, count) in [(2, 1), ("fro", 2)]:
         return statistics.norm(x, axis=axis, keepdims=keepdims)
@@ -105,36 +122,41 @@ def norm(
             "leave ord out for the Euclidean norm, or give one axis and a non-zero ord"
         )
     size = elementwise.absolute(x)
+    extreme: Callable[..., Result] = max if ord > 0 else min
     if math.isinf(ord):
-        return (max if ord > 0 else min)(size, axis, keepdims)
+        return extreme(size, axis, keepdims)
     if ord == 1:
         return sum(size, axis, keepdims)
     # Powers of the sizes as shares of the largest cannot overflow. Any scale gives the same norm.
-    scale = (max if ord > 0 else min)(size, axis, keepdims=True)
+    scale = extreme(size, axis, keepdims=True)
     scale = scale.detach() if hasattr(scale, "detach") else scale
     scale = elementwise.where((scale > 0) * (scale < math.inf), scale, 1.0)
     total = sum(elementwise.power(size / scale, ord), axis, keepdims)
     return shaped(scale, shape_of(total)) * elementwise.power(total, 1 / ord)
 
 
-def cumsum(x: Input, axis: int | None = None) -> Result:
+def cumsum(x: Input, axis: int | None = None, **others: Never) -> Result:
     """Running totals along `axis`, or through the flattened array."""
-    x, shape = _with_shape(x)
+    refuse_keywords("cumsum", others)
+    x, shape = with_shape(x)
     return arrays.cumsum(ravel(x) if axis is None or not shape else x, axis=axis or 0)
 
 
-def logsumexp(x: Input, axis: Axis = None, keepdims: bool = False) -> Result:
+def logsumexp(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """log Σ exp(x), without overflow."""
+    refuse_keywords("logsumexp", others)
     return reductions.logsumexp(x, axis=axis, keepdims=keepdims)
 
 
-def softmax(x: Input, axis: Axis = -1) -> Result:
+def softmax(x: Input, axis: Axis = -1, **others: Never) -> Result:
     """exp(x) / Σ exp(x) along the last axis, or along `axis`. −inf masks an entry."""
+    refuse_keywords("softmax", others)
     return reductions.softmax(x, axis=axis)
 
 
-def log_softmax(x: Input, axis: Axis = -1) -> Result:
+def log_softmax(x: Input, axis: Axis = -1, **others: Never) -> Result:
     """The logarithm of `softmax`, accurate where probabilities are near 0 or 1."""
+    refuse_keywords("log_softmax", others)
     return reductions.log_softmax(x, axis=axis)
 
 
@@ -150,18 +172,18 @@ def astype(x: Input, dtype: DTypeLike) -> Result:
 
 def reshape(x: Input, shape: int | Sequence[int]) -> Result:
     """The same elements in another shape. One length may be −1."""
-    return arrays.reshape(x, shape=_integers(shape))
+    return arrays.reshape(x, shape=integers(shape))
 
 
 def ravel(x: Input) -> Result:
     """All of the elements in one row."""
-    x, shape = _with_shape(x)
+    x, shape = with_shape(x)
     return shaped(x, (math.prod(shape),))
 
 
 def transpose(x: Input, axes: Sequence[int] | None = None) -> Result:
     """The axes reversed, or in the order given."""
-    x, shape = _with_shape(x)
+    x, shape = with_shape(x)
     ndim = len(shape)
     order = tuple(range(ndim))[::-1] if axes is None else normalize_axis_tuple(axes, ndim)
     return arrays.transpose(x, axes=order)
@@ -169,40 +191,44 @@ def transpose(x: Input, axes: Sequence[int] | None = None) -> Result:
 
 def swapaxes(x: Input, axis1: int, axis2: int) -> Result:
     """Two axes exchanged."""
-    x, shape = _with_shape(x)
+    x, shape = with_shape(x)
     first, second = (normalize_axis_index(axis, len(shape)) for axis in (axis1, axis2))
     return transpose(x, [{first: second, second: first}.get(i, i) for i in range(len(shape))])
 
 
-def squeeze(x: Input, axis: Axis = None) -> Result:
+def squeeze(x: Input, axis: Axis = None, **others: Never) -> Result:
     """Without axes of length 1."""
-    x, shape = _with_shape(x)
+    refuse_keywords("squeeze", others)
+    x, shape = with_shape(x)
     return reshape(x, np.squeeze(_blank(shape), axis).shape)
 
 
 def expand_dims(x: Input, axis: int | tuple[int, ...]) -> Result:
     """With a new axis of length 1."""
-    x, shape = _with_shape(x)
+    x, shape = with_shape(x)
     return reshape(x, np.expand_dims(_blank(shape), axis).shape)
 
 
 def broadcast_to(x: Input, shape: int | Sequence[int]) -> Result:
     """Repeated to fill `shape`."""
-    return arrays.broadcast_to(x, shape=_integers(shape))
+    return arrays.broadcast_to(x, shape=integers(shape))
 
 
-def flip(x: Input, axis: Axis = None) -> Result:
+def flip(x: Input, axis: Axis = None, **others: Never) -> Result:
     """Reversed along `axis`, or along every axis."""
-    return arrays.flip(x, axis=None if axis is None else _integers(axis))
+    refuse_keywords("flip", others)
+    return arrays.flip(x, axis=None if axis is None else integers(axis))
 
 
-def stack(parts: Iterable[Input], axis: int = 0) -> Result:
+def stack(parts: Iterable[Input], axis: int = 0, **others: Never) -> Result:
     """Joined along a new axis. A list of Values gives a Tensor, and gradients reach them."""
+    refuse_keywords("stack", others)
     return arrays.stack(*parts, axis=axis)
 
 
-def concatenate(parts: Iterable[Input], axis: int | None = 0) -> Result:
+def concatenate(parts: Iterable[Input], axis: int | None = 0, **others: Never) -> Result:
     """Joined along an axis that they have already."""
+    refuse_keywords("concatenate", others)
     parts = [ravel(part) if axis is None else as_operand(part) for part in parts]
     axis = axis or 0
     lengths = (math.prod(shape_of(part)[axis:][:1]) for part in parts)
@@ -211,7 +237,7 @@ def concatenate(parts: Iterable[Input], axis: int | None = 0) -> Result:
 
 def vstack(parts: Iterable[Input]) -> Result:
     """Joined as rows."""
-    shaped = map(_with_shape, parts)
+    shaped = map(with_shape, parts)
     return concatenate(
         x if len(shape) > 1 else reshape(x, (1, math.prod(shape))) for x, shape in shaped
     )
@@ -219,13 +245,16 @@ def vstack(parts: Iterable[Input]) -> Result:
 
 def hstack(parts: Iterable[Input]) -> Result:
     """Joined side by side."""
-    parts = [x if shape else ravel(x) for x, shape in map(_with_shape, parts)]
+    parts = [x if shape else ravel(x) for x, shape in map(with_shape, parts)]
     return concatenate(parts, axis=int(any(x.ndim > 1 for x in parts)))
 
 
-def split(x: Input, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Result]:
+def split(
+    x: Input, indices_or_sections: int | Sequence[int], axis: int = 0, **others: Never
+) -> list[Result]:
     """Cut into so many equal parts, or at the positions given."""
-    x, shape = _with_shape(x)
+    refuse_keywords("split", others)
+    x, shape = with_shape(x)
     axis = normalize_axis_index(axis, len(shape))
     spans = np.split(np.arange(shape[axis]), indices_or_sections)
     cuts = [slice(int(span[0]), int(span[-1]) + 1) if len(span) else slice(0) for span in spans]
@@ -236,8 +265,8 @@ def pad(
     x: Input, pad_width: ArrayLike, mode: str = "constant", constant_values: float = 0.0
 ) -> Result:
     """With a border: a constant, or by the mode "edge", "reflect", "symmetric" or "wrap"."""
-    x, shape = _with_shape(x)
-    widths = tuple(map(_integers, np.broadcast_to(pad_width, (len(shape), 2))))
+    x, shape = with_shape(x)
+    widths = tuple(map(integers, np.broadcast_to(pad_width, (len(shape), 2))))
     if mode == "constant":
         padded = arrays.pad(x, widths=widths)
         if not np.any(constant_values):
@@ -278,7 +307,7 @@ def _index_part(part: Any) -> Any:
 
 def dot(a: Input, b: Input) -> Result:
     """NumPy's dot product: of vectors, of matrices, or over the last and second-last axes."""
-    (a, left), (b, right) = _with_shape(a), _with_shape(b)
+    (a, left), (b, right) = with_shape(a), with_shape(b)
     if not left or not right:
         return elementwise.multiply(a, b)
     if len(right) <= 2:
@@ -303,7 +332,7 @@ def einsum(subscripts: str, *operands: Input, optimize: object = None) -> Result
     terms = inputs.split(",")
     if len(terms) != len(operands):
         raise ValueError(f"{subscripts!r} names {len(terms)} operands, got {len(operands)}")
-    parts, shapes = zip(*map(_with_shape, operands), strict=True)
+    parts, shapes = zip(*map(with_shape, operands), strict=True)
 
     # Give the axes under "..." letters of their own, lined up from the right.
     hidden = [len(s) - len(t) + 3 if "..." in t else 0 for t, s in zip(terms, shapes, strict=True)]
@@ -334,7 +363,7 @@ def _diagonal_key(shape: Shape, offset: int) -> tuple[Any, Any]:
 
 def diag(x: Input, k: int = 0) -> Result:
     """A matrix's k-th diagonal, or the matrix that has a vector as its k-th diagonal."""
-    x, shape = _with_shape(x)
+    x, shape = with_shape(x)
     if len(shape) == 2:
         return index(x, _diagonal_key(shape, k))
     if len(shape) != 1:
@@ -345,7 +374,7 @@ def diag(x: Input, k: int = 0) -> Result:
 
 def trace(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Result:
     """The sum along a diagonal."""
-    x, shape = _with_shape(x)
+    x, shape = with_shape(x)
     if len(shape) < 2:
         raise ValueError(f"trace takes a matrix, got shape {shape}")
     axes = normalize_axis_tuple((axis1, axis2), len(shape))

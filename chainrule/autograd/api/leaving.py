@@ -1,5 +1,7 @@
 """The ways to get plain numbers out of a node. Those that would lose a gradient raise an error."""
 
+import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +10,7 @@ from ..modes import any_mode_on, state
 from ..ops import Op
 from ..ops.operands import Operand, as_operand
 from .operators import Arithmetic
+from .spellings import OtherSpellings, instead_of, math_function_called_by
 
 #: No call returns a leaf, so its `_calls` is free to say that a model or an optimiser holds it.
 PARAMETER = ()
@@ -36,7 +39,23 @@ def _in_place(sign: str) -> Callable[[Any, Any], Any]:
     return method
 
 
-class Guarded(Arithmetic):
+def _way_round(what: str) -> str:
+    """What to write in place of `what`, which starts with the name of a function."""
+    function, _, arguments = what.partition(" with ")
+    if arguments:
+        return "It records without those arguments. For the plain numbers, use x.data."
+    if "()" in function:  # A conversion, which a plotting library may have asked for.
+        return (
+            "To stay in the graph, use a chainrule function or method, such as x.exp(), and "
+            "cr.stack([a, b]) to join nodes. For the plain numbers use x.data, as in "
+            "plt.plot(x.data) or plt.plot([v.data for v in losses])."
+        )
+    name = re.sub(r"^(np\.linalg|np|math|scipy\.special)\.", "", function)
+    nearest = instead_of(name) or "It has no rule here, but cr.define_op can add one."
+    return f"{nearest} For the plain numbers, use x.data."
+
+
+class Guarded(Arithmetic, OtherSpellings):
     """The part of a node that guards its graph. `Node` has the attributes that it uses."""
 
     __slots__ = ()
@@ -54,9 +73,8 @@ class Guarded(Arithmetic):
     def _release(self: Any, what: str, harmless: bool = False) -> Any:
         if self.requires_grad and not harmless:
             raise TypeError(
-                f"{what} would cut this {type(self).__name__} out of its graph. Use a chainrule "
-                "function or method, such as cr.exp(x) or x.exp(), cr.stack([a, b]) to join nodes, "
-                "or x.data for the plain number. cr.grad gives plain numbers under cr.no_grad()."
+                f"{what} would cut this {type(self).__name__} out of its graph. {_way_round(what)} "
+                "cr.grad gives plain numbers under cr.no_grad()."
             )
         return self._read() if harmless else self.data
 
@@ -66,13 +84,18 @@ class Guarded(Arithmetic):
         result = op(*(getattr(item, "_data", item) for item in map(as_operand, (left, right))))
         return bool(result) if type(result) is float else result
 
-    def __float__(self) -> float:
-        self._release("float() or a math function")
-        return self.item()
+    def __float__(self: Any) -> float:
+        name = self.requires_grad and math_function_called_by(sys._getframe().f_back)
+        self._release(f"math.{name}" if name else "float() or a math function")
+        return float(self.item())
 
     def __int__(self) -> int:
         self._release("int()")
         return int(self.item())
+
+    def __round__(self, digits: int | None = None) -> float:
+        """A plain number. Rounding has a slope of 0, so no gradient is lost."""
+        return round(self.item(), digits)
 
     def __bool__(self: Any) -> bool:
         return bool(self._read())

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..._support import trees
-from ..ops import TABLE, elementwise, linalg
+from ..ops import TABLE, elementwise, linalg, scientific
 from ..ops.operands import Operand
-from . import array_functions, functions, matrix_functions
+from . import array_functions, functions, matrix_functions, rearranging
 
 Function = Callable[..., Any]
 
@@ -24,15 +24,22 @@ UFUNCS: dict[str, Function] = {
     "reciprocal": lambda x: elementwise.divide(1.0, x),
     "expit": elementwise.sigmoid,
     "ndtr": elementwise.normal_cdf,
+    "erf": scientific.erf,
 }
 COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
 
-SAME_NAME = (
-    "sum mean prod max min var std cumsum astype reshape ravel transpose swapaxes squeeze "
-    "expand_dims broadcast_to flip stack concatenate split pad dot outer einsum diag trace"
-)
+SAME_NAME = {
+    array_functions: "sum mean prod max min var std cumsum astype reshape ravel transpose swapaxes "
+    "squeeze expand_dims broadcast_to flip stack concatenate split pad dot outer einsum diag trace",
+    rearranging: "take take_along_axis tile repeat roll moveaxis diff sort cumprod",
+    matrix_functions: "tril triu tensordot",
+}
 FUNCTIONS: dict[Function, Function] = {
-    **{getattr(np, name): getattr(array_functions, name) for name in SAME_NAME.split()},
+    **{
+        getattr(np, name): getattr(module, name)
+        for module, names in SAME_NAME.items()
+        for name in names.split()
+    },
     np.hstack: array_functions.hstack,
     np.vstack: array_functions.vstack,
     np.amax: array_functions.max,
@@ -64,7 +71,8 @@ def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **keyword
     if method == "__call__" and not keywords and ufunc.__name__ in UFUNCS:
         op = UFUNCS[ufunc.__name__]
         return self._compare(op, *inputs) if ufunc in COMPARISONS else op(*inputs)
-    name = f"np.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
+    package = "np" if getattr(np, ufunc.__name__, None) is ufunc else "scipy.special"
+    name = f"{package}.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
     if any(isinstance(out, Operand) for out in keywords.get("out", ())) or method == "at":
         raise TypeError(f"{name} cannot write into a node; keep the result in a new variable")
     if keywords:
@@ -111,10 +119,9 @@ def _accepts(function: Function, args: Any, keywords: Any) -> bool:
     if keywords.keys() <= {"axis", "keepdims"}:  # The usual case; `signature` is slow.
         return True
     try:
-        inspect.signature(function).bind(*args, **keywords)
+        return "others" not in inspect.signature(function).bind(*args, **keywords).arguments
     except TypeError:
         return False
-    return True
 
 
 def _unrecorded(function: Function, name: str, harmless: bool, args: Any, keywords: Any) -> Any:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from numbers import Number
-from typing import Any, Self, TypeVar
+from typing import Any, Never, Self, TypeVar
 
-from ..ops import Op, elementwise, linalg
+from numpy.typing import ArrayLike
+
+from ..ops import Op, elementwise, linalg, scientific
 from ..ops.operands import NO_OPTIONS, Array, Input, Operand, Result, Shape
-from . import array_functions, functions, numpy_protocols
+from . import array_functions, functions, numpy_protocols, rearranging
 
 Same = TypeVar("Same", bound="Arithmetic")
 
@@ -79,6 +81,13 @@ class Arithmetic(Operand):
     softplus = unary(elementwise.softplus)
     step, sign = unary(elementwise.step), unary(elementwise.sign)
     maximum, minimum = binary(elementwise.maximum), binary(elementwise.minimum)
+    log2, log10, exp2 = unary(scientific.log2), unary(scientific.log10), unary(scientific.exp2)
+    sinh, cosh, erf = unary(scientific.sinh), unary(scientific.cosh), unary(scientific.erf)
+    arcsin, arcsinh = unary(scientific.arcsin), unary(scientific.arcsinh)
+    arccos, arccosh = unary(scientific.arccos), unary(scientific.arccosh)
+    arctan, arctanh = unary(scientific.arctan), unary(scientific.arctanh)
+    arctan2, hypot = binary(scientific.arctan2), binary(scientific.hypot)
+    logaddexp = binary(scientific.logaddexp)
     leaky_relu, elu, clip = functions.leaky_relu, functions.elu, functions.clip
 
     __pandas_priority__ = 5000  # So that `series * node` comes to us.
@@ -112,8 +121,8 @@ class ArrayArithmetic(Arithmetic):
     softmax, log_softmax = array_functions.softmax, array_functions.log_softmax
     logsumexp, dot, trace = array_functions.logsumexp, array_functions.dot, array_functions.trace
     squeeze, swapaxes = array_functions.squeeze, array_functions.swapaxes
-    ravel = flatten = array_functions.ravel
-    astype = array_functions.astype
+    ravel, astype = array_functions.ravel, array_functions.astype
+    take, cumprod = rearranging.take, rearranging.cumprod
 
     @property
     def shape(self) -> Shape:
@@ -135,6 +144,25 @@ class ArrayArithmetic(Arithmetic):
     def reshape(self, *shape: Any) -> Result:
         """The same elements in another shape: `t.reshape(2, -1)` or `t.reshape((2, -1))`."""
         return array_functions.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def flatten(self, *axes: Never, **others: Never) -> Result:
+        """All of the elements in one row."""
+        if axes or others:
+            raise TypeError(
+                "flatten takes no arguments, and gives one row. To keep the first axis, as "
+                "PyTorch's flatten(1) does, write x.reshape(len(x), -1)"
+            )
+        return array_functions.ravel(self)
+
+    def repeat(self, repeats: ArrayLike, *more: Never, axis: int | None = None) -> Result:
+        """Each element `repeats` times in a row. To repeat the whole array, use `cr.tile`."""
+        if more:
+            counts = (repeats, *more)
+            raise TypeError(
+                f"repeat{counts} means one thing in NumPy and another in PyTorch. Write "
+                f"x.repeat(count, axis=…) to repeat each element, or cr.tile(x, {counts})"
+            )
+        return rearranging.repeat(self, repeats, axis)
 
     def transpose(self, *axes: Any) -> Result:
         """The axes reversed, or in the order given."""

@@ -1,6 +1,17 @@
 """The one table of calculus: `kinds` says what a row holds, and the other modules hold the rows."""
 
-from . import arrays, elementwise, factorisations, learning, linalg, reductions, statistics, windows
+from . import (
+    arrays,
+    elementwise,
+    factorisations,
+    learning,
+    linalg,
+    reductions,
+    scientific,
+    sequences,
+    statistics,
+    windows,
+)
 from .kinds import TABLE, Affine, Elementwise, Linear, Multilinear, Op, Reduction
 
 __all__ = [
@@ -17,6 +28,8 @@ __all__ = [
     "learning",
     "linalg",
     "reductions",
+    "scientific",
+    "sequences",
     "statistics",
     "windows",
 ]

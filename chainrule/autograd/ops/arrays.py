@@ -36,7 +36,7 @@ def _unpad(g: Any, x: Any, y: Any, widths: Sequence[tuple[int, int]]) -> Any:
     return index(g, key=tuple(slice(before, before + size) for (before, _), size in spans))
 
 
-def along(axis: int, part: int | slice) -> Key:
+def along(axis: int, part: int | slice | Array) -> Key:
     """The key that takes `part` of one axis, and everything of the others."""
     return (*[slice(None)] * axis, part) if axis >= 0 else (..., part, *[slice(None)] * ~axis)
 
@@ -72,6 +72,11 @@ transpose: Linear = Linear(
     "transpose", lambda x, axes: x.transpose(axes),
     lambda g, x, y, axes: transpose(g, axes=tuple(map(axes.index, range(len(axes))))), role=MOVES)
 flip: Linear = Linear("flip", np.flip, lambda g, x, y, axis: flip(g, axis=axis), role=MOVES)
+roll: Linear = Linear(
+    "roll", np.roll,
+    lambda g, x, y, shift, axis: roll(g, shift=tuple(-n for n in shift), axis=axis), role=MOVES)
+tril: Linear = Linear("tril", np.tril, lambda g, x, y, k: tril(g, k=k), role=MOVES)
+triu: Linear = Linear("triu", np.triu, lambda g, x, y, k: triu(g, k=k), role=MOVES)
 pad = Linear("pad", lambda x, widths: np.pad(x, widths or 0), _unpad, role=MOVES)
 astype: Linear = Linear(
     "astype", lambda x, dtype: x.astype(dtype),

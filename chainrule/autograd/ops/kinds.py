@@ -252,13 +252,21 @@ class Elementwise(Op):
 
     With any number of inputs, `each(inputs, output)` gives all of the partials at once.
     `on_floats` is a quicker forward function for plain floats, where `forward` is NumPy's.
+    `expansion` is the forward function in simpler ops, if the compiler has no instruction for it.
     """
 
     def __init__(
-        self, name: str, forward: Rule, *rules: Rule, on_floats: Rule | None = None, **extras: Any
+        self,
+        name: str,
+        forward: Rule,
+        *rules: Rule,
+        on_floats: Rule | None = None,
+        expansion: Rule | None = None,
+        **extras: Any,
     ) -> None:
         super().__init__(name, forward, *rules, **extras)
         self.on_floats = on_floats or forward
+        self.expansion = expansion or forward
 
     if TYPE_CHECKING:  # A function of one node gives the same kind of node.
 

@@ -67,5 +67,6 @@ LOG = (
 PROBABILITY = "Leave the sigmoid out, and use nn.binary_cross_entropy_with_logits."
 EXP = "Use cr.softmax, cr.logsumexp or cr.sigmoid, which cannot overflow."
 ROOT = "Keep its input above 0, as in cr.sqrt(x + 1e-12); cr.norm is safe at 0."
+WITHIN_ONE = "Keep its input between −1 and 1, as in x.clip(-1 + 1e-7, 1 - 1e-7)."
 DIVISOR = "Keep the divisor away from 0, as in a / (b + 1e-12)."
 POWER = "Keep the base above 0 for a fractional or negative power, and the result in range."

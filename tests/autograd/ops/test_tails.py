@@ -7,6 +7,7 @@ import pytest
 import chainrule as cr
 
 FAR = [-300.0, -100.0, -37.0, -20.0, -1e-9, 1e-9, 20.0, 37.0, 100.0, 300.0]
+NEAR_ENDS = [-1 + 1e-12, 1e-9, 1 - 1e-12]
 FUNCTIONS = {
     "tanh": (cr.tanh, mp.tanh, FAR),
     "sigmoid": (cr.sigmoid, lambda x: 1 / (1 + mp.exp(-x)), FAR),
@@ -16,6 +17,21 @@ FUNCTIONS = {
     "gelu": (cr.gelu, lambda x: x * mp.ncdf(x), [-35.0, -20.0, -8.0, -1e-9, 8.0, 20.0]),
     "log1p": (cr.log1p, mp.log1p, [-1 + 1e-12, -1e-15, 1e-15, 1e100]),
     "log": (cr.log, mp.log, [1e-100, 1 + 1e-12, 1e100]),
+    "log2": (cr.log2, lambda x: mp.log(x, 2), [1e-100, 1 + 1e-12, 1e100]),
+    "log10": (cr.log10, mp.log10, [1e-100, 1 + 1e-12, 1e100]),
+    "exp2": (cr.exp2, lambda x: 2**x, FAR),
+    "sinh": (cr.sinh, mp.sinh, [*FAR, 710.0]),
+    "cosh": (cr.cosh, mp.cosh, [*FAR, -710.0]),
+    "arcsin": (cr.arcsin, mp.asin, NEAR_ENDS),
+    "arccos": (cr.arccos, mp.acos, NEAR_ENDS),
+    "arctanh": (cr.arctanh, mp.atanh, NEAR_ENDS),
+    "arctan": (cr.arctan, mp.atan, [*FAR, 1e50]),
+    "arcsinh": (cr.arcsinh, mp.asinh, [*FAR, -1e100]),
+    "arccosh": (cr.arccosh, mp.acosh, [1 + 1e-12, 3.0, 1e100]),
+    "erf": (cr.erf, mp.erf, [-20.0, -1e-9, 6.0]),
+    "hypot": (lambda x: cr.hypot(x, 2.0), lambda x: mp.hypot(x, 2), [-1e-9, 1.0, 20.0]),
+    "arctan2": (lambda x: cr.arctan2(x, -2.0), lambda x: mp.atan2(x, -2), FAR),
+    "logaddexp": (lambda x: cr.logaddexp(x, 0.0), lambda x: mp.log1p(mp.exp(x)), FAR),
     "logsumexp": (lambda x: cr.logsumexp([x, 0.0]), lambda x: mp.log1p(mp.exp(x)), FAR),
     "softmax": (lambda x: cr.softmax([x, 0.0])[0], lambda x: 1 / (1 + mp.exp(-x)), FAR),
     "log_softmax": (lambda x: cr.log_softmax([x, 0.0])[0], lambda x: -mp.log1p(mp.exp(-x)), FAR),
@@ -64,3 +80,13 @@ def test_float32_tails(name, x):
 def test_beyond_overflow(function, x, value, slope):
     assert cr.value_and_grad(function)(np.array(x, float)) == (value, slope)
     assert cr.hessian(function)(np.array(x, float)) == 0
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if "softmax" not in name])
+def test_compiled_values_keep_that_accuracy(name):
+    ours, theirs, points = FUNCTIONS[name]
+    v = cr.Value(points[0])
+    step = cr.compile(lambda: ours(v), params=[v])
+    for v.data in points:
+        expected = [exact(theirs, v.data, order) for order in (0, 1)]
+        np.testing.assert_allclose([step(), v.grad], expected, rtol=1e-11)
