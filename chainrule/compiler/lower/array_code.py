@@ -26,7 +26,7 @@ LARGE = 8192
 #: NumPy reduces rows of this length faster, and the machine is faster for shorter ones.
 LONG_ROW = 64
 #: NumPy has vector code for these functions, where the machine takes one element at a time.
-VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh"}
+VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "arctan2"}
 WORTH_VECTORISING = 400
 #: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
 SMALL_PRODUCT = 64**3
@@ -243,7 +243,7 @@ def _sample(x: Any, op: Op) -> Any:
     if not isinstance(x, View):
         return x
     zeros = np.zeros(x.shape, x.buffer.dtype)
-    if op.name in ("solve", "inv") and x.ndim > 1:
+    if op.name in ("solve", "inv", "cholesky") and x.ndim > 1:
         return zeros + np.eye(x.shape[-2], x.shape[-1])
     return zeros
 

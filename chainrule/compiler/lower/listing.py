@@ -19,7 +19,7 @@ SIGNS = {
     "less": "{} < {}", "less_equal": "{} ≤ {}",
     "greater": "{} > {}", "greater_equal": "{} ≥ {}", "equal": "{} == {}", "not_equal": "{} != {}",
 }  # fmt: skip
-OPERAND_COUNTS = {"masked_product": 2, "maximum": 2, "minimum": 2, "where": 3}
+OPERAND_COUNTS = {"masked_product": 2, "maximum": 2, "minimum": 2, "arctan2": 2, "where": 3}
 REDUCED = {instruction: name for name, instruction in REDUCTIONS.items()}
 
 

@@ -41,14 +41,6 @@ class Symbolic(ArrayArithmetic):
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
         return self.builder.apply(op, operands, options)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        if ufunc is np.cosh and method == "__call__" and not keywords:
-            # The slopes of tanh and sigmoid need it, but it is not an op. Halving delays overflow.
-            root = elementwise.exp(0.5 * self)
-            inverse = 1.0 / root
-            return 0.5 * root * root + 0.5 * inverse * inverse
-        return super().__array_ufunc__(ufunc, method, *inputs, **keywords)
-
     def __bool__(self) -> bool:
         raise TypeError("it branches on its input")
 
@@ -123,7 +115,8 @@ class Builder:
             if op.table is USER_OPS:
                 with on_symbols(f"the forward function of the op {op.name!r}"):
                     return op.forward(*operands, **options)
-            return op.forward(*operands, **options)
+            forward = op.expansion if isinstance(op, Elementwise) else op.forward
+            return forward(*operands, **options)
         except CompileError:
             raise
         except Exception:

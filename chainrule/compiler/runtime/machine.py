@@ -25,14 +25,15 @@ ARITHMETIC = (
     "add", "subtract", "multiply", "divide", "masked_product", "multiply_add", "negative",
     "abs", "sqrt", "sign", "step", "maximum", "minimum", "where",
     "less", "less_equal", "greater", "greater_equal", "equal", "not_equal",
-    "power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "normal_cdf",
+    "power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "arctan2", "erf",
+    "normal_cdf",
 )
 NAMES = (*ARITHMETIC, "copy", "convert", "take", "put", "reduce", "matmul", "tape", "check", "call")
 (
     ADD, SUBTRACT, MULTIPLY, DIVIDE, MASKED_PRODUCT, MULTIPLY_ADD, NEGATIVE,
     ABS, SQRT, SIGN, STEP, MAXIMUM, MINIMUM, WHERE,
     LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL,
-    POWER, EXP, EXPM1, LOG, LOG1P, SIN, COS, TAN, TANH, NORMAL_CDF,
+    POWER, EXP, EXPM1, LOG, LOG1P, SIN, COS, TAN, TANH, ARCTAN2, ERF, NORMAL_CDF,
     COPY, CONVERT, TAKE, PUT, REDUCE, MATMUL, TAPE, CHECK, CALL,
 ) = range(len(NAMES))
 # fmt: on
@@ -169,6 +170,8 @@ def compute(code: int, a: Any, b: Any, c: Any) -> Any:
     if code == COS: return math.cos(a)
     if code == TAN: return math.tan(a)
     if code == TANH: return math.tanh(a)
+    if code == ARCTAN2: return math.atan2(a, b)
+    if code == ERF: return math.erf(a)
     return type(a)(0.5 * math.erfc(-a / math.sqrt(2.0)))
 # fmt: on
 

@@ -286,9 +286,9 @@ class ArrayStandIn(Tensor):
     __invert__ = _operator(operator.invert, _on_booleans(lambda x: elementwise.equal(x, 0.0)))
     __neg__ = _operator(operator.neg, elementwise.negative)
     __abs__ = _operator(operator.abs, elementwise.absolute)
-    sum, prod, cumsum, max, min, dot, trace, clip = (
+    sum, prod, cumsum, cumprod, max, min, dot, trace, clip = (
         _operator(getattr(np.ndarray, name), getattr(Tensor, name))
-        for name in ("sum", "prod", "cumsum", "max", "min", "dot", "trace", "clip")
+        for name in ("sum", "prod", "cumsum", "cumprod", "max", "min", "dot", "trace", "clip")
     )
 
     @staticmethod
