@@ -215,6 +215,14 @@ def _example_cross_entropy(*operands: Any) -> Text:
     return f"cross_entropy({_list(*operands[:half])[0]}, {_list(*operands[half:])[0]})", ATOM
 
 
+def _roll(x: Any, shift: tuple[int, ...], axis: Any) -> Text:
+    return _call("roll")(x, Symbol(", ".join(map(str, shift)).replace("-", "−"), None), axis=axis)
+
+
+def _triangle(name: str) -> Callable[..., Text]:
+    return lambda x, k: _call(name)(x, *[float(k)] * bool(k))
+
+
 NOTATION: dict[str, Callable[..., Text]] = {
     "identity": _written,
     "negative": _negative,
@@ -244,6 +252,12 @@ NOTATION: dict[str, Callable[..., Text]] = {
     "matmul": _matmul,
     "outer": lambda a, b: (f"{text_of(a, POWER)}·{text_of(b, ATOM)}ᵀ", PRODUCT),
     "inv": lambda a: (f"{text_of(a, ATOM)}⁻¹", POWER),
+    "log_abs_det": lambda a: (f"log|det {text_of(a, ATOM)}|", PRODUCT),
+    "exp2": lambda x: _power(2.0, x),
+    "roll": _roll,
+    "tril": _triangle("tril"),
+    "triu": _triangle("triu"),
+    "sort": lambda x, order, axis: _call("sort")(x, axis=axis),
     "transpose": _transpose,
     "index": lambda x, key: (f"{text_of(x, ATOM)}[{_key_text(key)}]", ATOM),
     "scatter": _scatter,
