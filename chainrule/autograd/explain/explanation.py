@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import module_calls
+from ..api.spellings import other_librarys_node
 from ..backward import backward_pass
 from ..graph import ancestors, depths
 from ..node import Node
@@ -118,10 +119,11 @@ class Explanation:
 
     def __init__(self, output: Node, upstream: Input | None = None) -> None:
         if not isinstance(output, Node):
-            raise TypeError(
-                f"expected a Value or a Tensor, got {type(output).__name__}; pass the result of a "
-                "computation on Values or Tensors, such as a loss, and not its .data"
+            fix = other_librarys_node(output) or (
+                "pass the result of a computation on Values or Tensors, such as a loss, and not "
+                "its .data"
             )
+            raise TypeError(f"expected a Value or a Tensor, got {type(output).__name__}; {fix}")
         self.output = output
         seed = output._seed(upstream)
         #: Each node's inputs, kept because every walk of the graph needs them.
