@@ -11,15 +11,20 @@ from itertools import pairwise
 from typing import Any
 
 from .autograd.api import functions
-from .autograd.ops import elementwise
+from .autograd.ops import elementwise, scientific
 from .autograd.value import Value
 
 MAX_LENGTH = 2000
 
 ONE_INPUT = "exp expm1 log log1p sqrt sin cos tan tanh sigmoid softplus relu gelu step sign"
+SCIENTIFIC = (
+    "log2 log10 exp2 arcsin arccos arctan sinh cosh arcsinh arccosh arctanh erf "
+    "arctan2 hypot logaddexp"
+)
 #: Each function, with the numbers of inputs that it takes.
 FUNCTIONS: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
     **{name: (getattr(elementwise, name), (1,)) for name in ONE_INPUT.split()},
+    **{name: (op := getattr(scientific, name), (len(op.rules),)) for name in SCIENTIFIC.split()},
     "abs": (elementwise.absolute, (1,)),
     "leaky_relu": (functions.leaky_relu, (1, 2)),
     "elu": (functions.elu, (1, 2)),
@@ -29,6 +34,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
     "where": (elementwise.where, (3,)),
 }
 SYNONYMS = {"ln": "log", "σ": "sigmoid", "sigma": "sigmoid", "max": "maximum", "min": "minimum"}
+SYNONYMS |= {f"a{name[3:]}": name for name in FUNCTIONS if name.startswith("arc")}
 CONSTANTS = {"e": math.e, "pi": math.pi, "π": math.pi, "inf": math.inf}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: elementwise.add,
