@@ -31,7 +31,7 @@ CASES = [
     like_numpy("index", "repeat", MATRIX, repeats=[2, 0, 1], axis=-1),
     like_numpy("index", "diff", MATRIX, n=2, prepend=0.5),
     like_numpy("broadcast_to", "tile", MATRIX, reps=(2, 1, 2)),
-    like_numpy("transpose", "moveaxis", BLOCK, source=0, destination=-1),
+    written_alike("transpose", "moveaxis", lambda x: np.moveaxis(x, 0, -1), BLOCK),
     like_numpy("roll", "roll", MATRIX, shift=2),
     like_numpy("roll", "roll", BLOCK, shift=(1, -1), axis=(0, 1)),
     like_numpy("tril", "tril", BLOCK, k=-1),
