@@ -52,7 +52,7 @@ def _way_round(what: str) -> str:
         )
     name = re.sub(r"^(np\.linalg|np|math|scipy\.special)\.", "", function)
     nearest = instead_of(name) or "It has no rule here, but cr.define_op can add one."
-    return f"{nearest} For the plain numbers, use x.data."
+    return nearest if "x.data" in nearest else f"{nearest} For the plain numbers, use x.data."
 
 
 class Guarded(Arithmetic, OtherSpellings):
