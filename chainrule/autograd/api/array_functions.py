@@ -7,7 +7,7 @@ so a composite such as `var` inherits its derivatives.
 import builtins
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from string import ascii_letters
 from typing import Any, Never
@@ -122,7 +122,7 @@ def norm(
             "leave ord out for the Euclidean norm, or give one axis and a non-zero ord"
         )
     size = elementwise.absolute(x)
-    extreme: Callable[..., Result] = max if ord > 0 else min
+    extreme: Any = max if ord > 0 else min
     if math.isinf(ord):
         return extreme(size, axis, keepdims)
     if ord == 1:
