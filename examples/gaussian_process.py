@@ -19,8 +19,9 @@ def kernel(x, length, signal):
 def negative_log_likelihood(log_settings):
     length, signal, noise = np.exp(log_settings)
     K = kernel(x, length, signal) + noise**2 * np.eye(len(x))
-    misfit = 0.5 * y @ np.linalg.solve(K, y)
-    complexity = 0.5 * np.log(np.linalg.det(K))
+    L = np.linalg.cholesky(K)
+    misfit = 0.5 * np.sum(np.linalg.solve(L, y) ** 2)
+    complexity = np.sum(np.log(np.diag(L)))
     return misfit + complexity + 0.5 * len(x) * np.log(2 * np.pi)
 
 

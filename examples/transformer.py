@@ -90,10 +90,7 @@ optimizer = nn.AdamW(model.parameters(), lr=0.005)
 
 def compute_loss(x, y):
     logits = model(x)
-    counted = y.reshape(-1) != IGNORE
-    targets = y.reshape(-1) * counted
-    losses = nn.cross_entropy(logits.reshape(-1, len(alphabet)), targets, reduction="none")
-    loss = (losses * counted).sum() / counted.sum()
+    loss = nn.cross_entropy(logits.reshape(-1, len(alphabet)), y.reshape(-1), ignore_index=IGNORE)
     return loss
 
 

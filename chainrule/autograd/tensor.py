@@ -6,13 +6,14 @@ a copy, and is *exposed*: from then on it is the graph that takes copies. `.grad
 """
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, Never, NoReturn
 
 import numpy as np
 from numpy import ndarray
 
 from .api.numpy_protocols import make_pandas_defer
 from .api.operators import ArrayArithmetic
+from .api.spellings import Size, refuse_keywords
 from .backward import GRADIENT_LOCK, backward
 from .by_hand import backward_step
 from .modes import any_mode_on, state
@@ -169,7 +170,7 @@ class Tensor(Node, ArrayArithmetic):
 
     @property
     def size(self) -> int:
-        return self._data.size
+        return Size(self._data.size)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -239,12 +240,14 @@ class Tensor(Node, ArrayArithmetic):
         """The data as nested lists of plain floats."""
         return self._read().tolist()
 
-    def argmax(self, axis: int | None = None) -> Any:
+    def argmax(self, axis: int | None = None, **others: Never) -> Any:
         """Where the largest element is, as plain integers."""
+        refuse_keywords("argmax", others)
         return self._read().argmax(axis)
 
-    def argmin(self, axis: int | None = None) -> Any:
+    def argmin(self, axis: int | None = None, **others: Never) -> Any:
         """Where the smallest element is, as plain integers."""
+        refuse_keywords("argmin", others)
         return self._read().argmin(axis)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -186,7 +186,7 @@ def test_constants_get_no_gradient_and_may_leave_the_graph():
     x, frozen = Tensor([1.0]), Tensor([2.0], requires_grad=False)
     (x * frozen * x.detach()).sum().backward()
     assert x.grad.tolist() == [2] and frozen.grad is None
-    assert np.sort(frozen).tolist() == [2] and np.argmax(x) == 0
+    assert np.unique(frozen).tolist() == [2] and np.argmax(x) == 0
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
@@ -256,8 +256,8 @@ def test_softmax_has_its_textbook_jacobian():
         (lambda t: t.astype(int), TypeError, "float32 or float64"),
         (lambda t: float(t[0]), TypeError, r"\.data"),
         (np.asarray, TypeError, r"np.asarray.*\.data"),
-        (np.sort, TypeError, "np.sort"),
-        (np.arctan, TypeError, "np.arctan"),
+        (np.median, TypeError, "np.median"),
+        (np.cbrt, TypeError, "np.cbrt"),
         (np.fft.fft, TypeError, "np.fft.fft"),
         (np.add.reduce, TypeError, "np.add.reduce"),
         (lambda t: np.sum(t, where=[True, False]), TypeError, "np.sum.*where="),

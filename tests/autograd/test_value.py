@@ -166,7 +166,7 @@ def test_adding_in_place_makes_a_new_node():
 
 @pytest.mark.parametrize("cut", [float, int, math.exp, math.floor, np.floor, np.float64])
 def test_no_silent_cuts(cut):
-    with pytest.raises(TypeError, match=r"x\.exp\(\).*x\.data"):
+    with pytest.raises(TypeError, match=r"out of its graph.*x\.data"):
         cut(Value(1.5) * 2)
 
 

@@ -261,6 +261,16 @@ def other_librarys_node(item: object) -> str:
     return ""
 
 
+class Size(int):
+    """A Tensor's number of elements. In PyTorch `size` is a method, which gives the shape."""
+
+    def __call__(self, *axis: int) -> None:
+        raise TypeError("x.size is the number of elements. Write x.shape, or x.shape[axis]")
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
+
+
 class MissingAttribute:
     """Raises an AttributeError with advice. A `__getattr__` would slow down every attribute."""
 

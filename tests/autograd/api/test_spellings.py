@@ -21,6 +21,8 @@ from chainrule.autograd.api import spellings
         (lambda t: t.view(-1), "x.reshape(shape)"),
         (lambda t: t.masked_fill(t > 0, 0), "cr.where(mask, value, x)"),
         (lambda t: t.max(0).values, "x.argmax(axis)"),
+        (lambda t: t.size(0), "x.shape[axis]"),
+        (lambda t: t.argmax(dim=0), "Write axis="),
         (lambda t: t.acos(), "cr.arccos(x)"),
         (lambda t: t.sum(dim=0, keepdim=True), "Write axis=. Write keepdims="),
         (lambda t: t.std(dim=0), "ddof=1"),

@@ -206,7 +206,7 @@ STEERED = {
     "lookup in a dict": lambda w, x: w * {5.0: 2.0}.get(x[0], 1.0),
     "mask": lambda w, x: (w * x)[x > 0].sum(),
     "lookup in an array": lambda w, x: (w * np.eye(2)[(x > 0).astype(int)]).sum(),
-    "unsupported function": lambda w, x: (w * np.sort(x)).sum(),
+    "unsupported function": lambda w, x: (w * np.cbrt(x)).sum(),
     "unsupported method": lambda w, x: (w * x.round()).sum(),
     "narrow integers": lambda w, x: (w * ((x > 0).astype(np.uint8) - 1)).sum(),
 }
