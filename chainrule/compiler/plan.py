@@ -24,6 +24,7 @@ from .lower.instructions import Buffer, Call, View
 from .lower.lowering import Lowering
 from .lower.program import Program
 from .trace.recording import Trace
+from .trace.stand_ins import BoolStandIn
 
 NUMBERS = {float, int}
 data_of, frozen_of = attrgetter("_data"), attrgetter("_frozen")
@@ -220,7 +221,7 @@ class Plan:
 def _aux_place(lowering: Lowering, slot: int, results: Results) -> tuple[int, Any]:
     symbol, node = lowering.symbols[slot], lowering.trace.nodes[slot]
     if isinstance(node, Value):
-        return results.floats(symbol)[0], float
+        return results.floats(symbol)[0], bool if isinstance(node, BoolStandIn) else float
     return results.array(symbol, dtype_of([node]), "aux"), node.dtype
 
 

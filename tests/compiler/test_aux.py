@@ -56,3 +56,11 @@ def test_a_step_refuses_what_it_could_not_fill_in():
         cr.compile(lambda: (w * w, SimpleNamespace(w=w * 2)), params=[w], has_aux=True)()
     with pytest.raises(cr.CompileError, match="has_aux=True"):
         cr.compile(lambda: (w * w, w), params=[w])()
+
+
+def test_a_comparison_comes_back_as_true_or_false():
+    pytest.importorskip("numba")
+    w = cr.Value(1.0)
+    step = cr.compile(lambda x: (w * x, x > 1), params=[w], has_aux=True)
+    assert step(2.0)[1] is True
+    assert step(0.5)[1] is False

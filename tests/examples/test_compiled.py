@@ -33,7 +33,7 @@ def losses(name, compiled):
         result = step(*program.batch(number), *[state] * carries)
         loss, state = result if carries else (result, None)
         found.append(float(loss))
-    assert not compiled or step.compilations <= 1 + (name == "lstm")  # It starts with h is c.
+    assert not compiled or step.compilations == 1
     return np.hstack([found, *(np.ravel(p.data) for p in program.parameters)])
 
 
