@@ -1,21 +1,22 @@
 """The one reader of layers. A layer is all the weighted sums at one depth, with their activations.
 
-So parallel branches are one layer, a loop gives a layer for each step, and the sums that feed no
-other sum make up the last layer.
+So parallel branches are one layer, and the sums that feed no other sum make up the last layer.
+A loop is still unrolled here, as a diagram shows it. `time_steps` folds it.
 """
 
 import math
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from ...autograd.module_calls import is_derivative
 from ...autograd.node import Node
 from ...autograd.ops import Elementwise
-from ...autograd.ops.elementwise import maximum, relu
+from ...autograd.ops.elementwise import maximum, multiply, negative, relu, sigmoid
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import Activation
 from .weighted_sums import Graph, Term, WeightedSum
+from .written_out import sigmoid_input
 
 #: The name of an activation that was written by hand.
 CUSTOM = "custom"
@@ -42,6 +43,8 @@ def read_layers(graph: Graph) -> list[list[WeightedSum]]:
     for node, reads in reversed(graph.reads.items()):
         if node in feeding or node in sums or is_derivative(node):
             feeding.update(reads)
+        else:
+            graph.loss_ops.append(node)
 
     last = max(map(attrgetter("depth"), sums.values()), default=0)
     layers: list[list[WeightedSum]] = [[] for _ in range(last)]
@@ -96,8 +99,21 @@ def _finish(found: WeightedSum, graph: Graph, feeding: set[Node]) -> None:
         by_hand = run_after(z, graph, _is_function_of)
         if by_hand and by_hand[-1] is not found.h:
             found.z, found.h, found.activation, found.role = z, by_hand[-1], CUSTOM, None
+    if found.h is None and not found.hidden:
+        _find_written_sigmoid(found, graph)
     if found.h is None:
         found.z = found.h = found.node
+
+
+def _find_written_sigmoid(found: WeightedSum, graph: Graph) -> None:
+    """After the last sums come the ops of the loss, so only this one function is looked for."""
+    for node in graph.readers[found.node]:
+        if node.op is negative or (node.op is multiply and len(graph.readers[node]) == 1):
+            for _ in range(3):  # exp, add and divide.
+                node = (graph.readers[node] or [node])[0]
+            if sigmoid_input(node) is found.node:
+                found.z, found.h, found.activation = found.node, node, sigmoid.name
+                found.role = cast(Activation, sigmoid.role)
 
 
 def _is_function_of(node: Node, run: set[Node]) -> bool:

@@ -2,33 +2,30 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from ..._support import trees
 from ..._support.text_tables import Table, literal_html, table_html, table_lines
 from ...autograd import module_calls
 from ...autograd.graph import ancestors
+from ...autograd.modes import switch
 from ...autograd.node import Node
 from ...autograd.ops.operands import Shape
+from ...autograd.watching import watch
 from ..columns import in_model_order
 from ..evaluation import made_of_values, numbers
 from ..layers import Sequential
 from ..module import Module
 from ..scalar import Layer
-from .layer_reader import read_layers
+from .graph_summary import Row, graph_rows, units_in
 from .one_example import blank_example, run
 from .weighted_sums import Graph
-
-
-class Row(NamedTuple):
-    name: str
-    layer: str
-    #: Of its output, for one example. None if it added nothing to the graph.
-    shape: Shape | None
-    parameters: int
+from .whole_network import counted_layers, read_network
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,23 +68,30 @@ class Summary:
         return literal_html(f"{table_html(self._table())}<p>{'<br>'.join(self._totals())}</p>")
 
 
-def summary(model: Module, x: Any = None) -> Summary:
+def summary(model: Module | Node | Callable[..., Any], x: Any = None, *more: Any) -> Summary:
     """Run the first example of the batch `x` through the model, and report on each layer.
 
     `x` may be the shape of one example instead, or be left out if the model starts with a Linear
-    layer or with neurons.
+    layer or with neurons. With no Module, pass a loss, or a function and its arguments.
 
     >>> found = nn.summary(nn.MLP(2, [16, 8, 1]))
     >>> found.parameters, found.depth, found.width, found.capacity
     (193, 3, 16, 24)
     """
+    if not isinstance(model, Module):
+        return _of_graph(model, () if x is None and not more else (x, *more))
+    if more:
+        raise TypeError("a Module gets one batch here; for more inputs, use summary(model(x, y))")
     if isinstance(x, tuple) and all(isinstance(size, int) for size in x):
         x = np.zeros((1, *x))
     example = blank_example(model) if x is None else numbers(in_model_order(x, model))[:1]
     inputs, _, ends = run(model, example[0] if made_of_values(model) else example)
     nodes, parameters = ancestors(ends), model.parameters()
-    layers = read_layers(Graph(nodes, parameters, inputs))
-    widths = [sum(found.node.size for found in layer) for layer in layers[:-1]]
+    layers = counted_layers(Graph(nodes, parameters, inputs))
+    widths = [  # The steps of a loop have the same units.
+        sum(x.z.size if x.units else x.node.size for x in layer if x.step in (None, layer[0].step))
+        for layer in layers[:-1]
+    ]
     return Summary(
         _rows(model, nodes),
         parameters=sum(p.size for p in parameters),
@@ -96,6 +100,32 @@ def summary(model: Module, x: Any = None) -> Summary:
         width=max(widths, default=0),
         capacity=sum(widths),
     )
+
+
+def _of_graph(subject: object, arguments: tuple[Any, ...]) -> Summary:
+    result = _watched(subject, arguments) if callable(subject) else subject
+    ends = [end for end in trees.leaves(result) if isinstance(end, Node)]
+    if not ends:
+        raise TypeError(
+            "expected an nn.Module, a loss, or a function that returns Values or Tensors; got "
+            f"{result!r:.60}"
+        )
+    network = read_network(ancestors(ends))
+    rows, parameters = graph_rows(network)
+    widths = [units_in(layer) for layer in network.layers[:-1]]
+    return Summary(
+        rows,
+        parameters=sum(p.size for p in parameters),
+        trainable=sum(p.size for p in parameters if p.requires_grad),
+        depth=len(network.layers),
+        width=max(widths, default=0),
+        capacity=sum(widths),
+    )
+
+
+def _watched(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    with switch(recording=True), watch():
+        return function(*arguments)
 
 
 def _rows(model: Module, nodes: list[Node]) -> list[Row]:

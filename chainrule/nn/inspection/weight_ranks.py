@@ -7,6 +7,7 @@ from ...autograd.node import Node
 from ...autograd.ops import Op
 from ...autograd.ops.arrays import index
 from ...autograd.ops.elementwise import multiply
+from ...autograd.variable_names import VariableName
 
 #: A signal is the input, or comes from an earlier sum. A named leaf has a label that starts with w,
 #: and a parameter is a leaf that the model holds.
@@ -32,7 +33,7 @@ class Ranks:
         if operand in self.parameters:
             rank = PARAMETER
         elif operand.requires_grad:
-            rank = NAMED if operand.label[:1] in ("w", "W") else TRAINABLE
+            rank = NAMED if _is_named_weight(operand.label) else TRAINABLE
         else:
             rank = CONSTANT if self.parameters else FROZEN
         return self.known.setdefault(operand, (rank, operand))
@@ -42,6 +43,8 @@ class Ranks:
         ranked = [self.of(x) for x in node._history().operands if type(x) is not float]
         ranks = [rank for rank, _ in ranked]
         if ranks and SIGNAL not in ranks:
+            if CONSTANT in ranks and node.size > sum(x.size for x in node.inputs):
+                return  # Mostly data, as distances / length is.
             best, leaf = ranked[ranks.index(max(ranks))]
             kept = best == min(ranks) and node.op is not index
             self.known[node] = best if kept else min(best, TRAINABLE), leaf
@@ -64,6 +67,11 @@ class Ranks:
             self._usual_sides[op] = int(votes > 0 if votes else op is not multiply)
             self.guessed |= not votes or op is not multiply
         return self._usual_sides[op]
+
+
+def _is_named_weight(label: str) -> bool:
+    """The variable in weights["token"][3][0] may hold a layer's inputs as well as its weights."""
+    return label[:1] in ("w", "W") and not (type(label) is VariableName and "[" in label)
 
 
 def _is_leaf(operand: Any) -> bool:

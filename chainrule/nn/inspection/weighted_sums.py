@@ -14,11 +14,12 @@ import numpy as np
 from ...autograd.module_calls import is_derivative
 from ...autograd.node import Node
 from ...autograd.ops.arrays import index
-from ...autograd.ops.elementwise import add, multiply, subtract
+from ...autograd.ops.elementwise import add, exp, multiply, subtract
 from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import WEIGHS_PAIRS, Activation, Product, Weighs
 from .long_sums import LongSum, long_sum
-from .weight_ranks import CONSTANT, FROZEN, NAMED, SIGNAL, TRAINABLE, Ranks
+from .table_rows import TableRows
+from .weight_ranks import CONSTANT, FROZEN, NAMED, SIGNAL, Ranks
 
 
 class Term(NamedTuple):
@@ -59,6 +60,13 @@ class WeightedSum:
     before: "WeightedSum | None" = None
     hidden: bool = False
     depth: int = 1
+    #: In a loop: its time step, from 1, and whether its weights feed themselves.
+    step: int | None = None
+    recurrent: bool = False
+    #: The units that z holds, if this is one gate of a wider sum.
+    units: range | None = None
+    #: Whether the loss uses only its derivatives, so that the graph does not hold its outputs.
+    unused: bool = False
 
     @property
     def weights(self) -> Sequence[Any]:
@@ -101,17 +109,21 @@ class Graph:
         self.reads = dict(reversed(self.reads.items()))
 
         self.sums: dict[Node, WeightedSum] = {}
-        derivatives: set[Node] = set()  # These apply the weights again, but add no layers.
+        self._table_rows = TableRows(self.ranks, self.readers)
+        #: The ops that `cr.grad` recorded. They apply the weights again, but add no layers.
+        self.derivatives = derivatives = dict[Node, None]()
+        #: The ops that feed no sum, which make up the loss. `read_layers` fills this in.
+        self.loss_ops: list[Node] = []
         for node, reads in self.reads.items():
             found, role = None, node.op and node.op.role
-            if is_derivative(node) or (derivatives and not derivatives.isdisjoint(reads)):
-                derivatives.add(node)
+            if is_derivative(node) or (derivatives and not derivatives.keys().isdisjoint(reads)):
+                derivatives[node] = None
             elif node in long_sums:
                 found = self._start_long(node, long_sums[node])
             elif node.op is add or node.op is subtract:
                 found = self._extend(node)
             elif node.op is multiply or (role and not isinstance(role, Activation)):
-                found = self._start(node)
+                found = self.start_sum(node)
             if found:
                 self.sums[node] = found
             elif all(map(self.ranks.known.__contains__, reads)):
@@ -121,7 +133,7 @@ class Graph:
             if not any(isinstance(x.op and x.op.role, Activation) for x in self.readers[node]):
                 del self.sums[node]
 
-    def _start(self, node: Any) -> WeightedSum | None:
+    def start_sum(self, node: Any) -> WeightedSum | None:
         """A sum of one term, if this op applies weights."""
         role = node.op.role
         operands, seen, _, options = node._history()
@@ -136,7 +148,7 @@ class Graph:
             at, axes, summed = role.weight, (role.axis,), tuple(range(role.axis, 0))
             term = Term([operands[at]], [seen[at]], seen[:at], (role.weight_axis,), summed)
             biases = () if role.bias is None else (seen[role.bias],)
-        elif node.op is index and self._is_embedding(operands[0], options["key"]):
+        elif node.op is index and self._table_rows.is_embedding(node):
             term, axes = Term(operands, seen, (), (1,)), (-1,)
         elif node.op is multiply or isinstance(role, Product):
             if (side := self.ranks.weight_side(node.op, operands)) is None:
@@ -177,11 +189,6 @@ class Graph:
             self._add_bias(found, run.rest, run.value)
         return found
 
-    def _is_embedding(self, table: Any, key: tuple[Any, ...]) -> bool:
-        picks_rows = len(key) == 1 and isinstance(key[0], np.ndarray) and key[0].dtype != bool
-        least = NAMED if self.ranks.parameters else TRAINABLE
-        return picks_rows and table.ndim == 2 and self.ranks.of(table)[0] >= least
-
     def _only_scales(self, node: Node, term: Term) -> bool:
         """As in (0.1 * w) * x, or in 0.1 * penalty."""
         if (readers := self.readers[node]) and readers[0].op is multiply:
@@ -199,8 +206,9 @@ class Graph:
         if not self._is_open(operands[first]):
             return None
         found = self.sums[operands[first]]
-        if node.op is subtract:  # After a bias, z - y is the start of a loss.
-            goes_on = not found.biases and self._add_bias(found, operands[1], -seen[1])
+        if node.op is subtract:  # After a bias, z - y starts a loss; exp(z - max), a softmax.
+            goes_on = not found.biases and all(x.op is not exp for x in self.readers[node])
+            goes_on = goes_on and self._add_bias(found, operands[1], -seen[1])
         elif self._is_open(operands[other]):
             goes_on = self._join(found, self.sums[operands[other]])
         else:
@@ -228,6 +236,8 @@ class Graph:
         rank = self.ranks.of(operand)[0]
         if rank == SIGNAL or (type(value) is not float and value.size > found.width):
             return False  # A skip connection.
+        if found.single and rank != CONSTANT and operand.op and len(operand.inputs) > 1:
+            return False  # So is token + position, which comes from no sum.
         if rank == CONSTANT and found.biases:
             return False  # The start of a loss, as in 1 + z.
         if rank != CONSTANT or type(value) is not float or value:  # Python's sum starts from 0.

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from itertools import cycle, groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,9 +29,15 @@ if TYPE_CHECKING:
 #: Of a deeper network, the histograms show this many layers, evenly spaced.
 MOST_LAYERS = 6
 MOST_UNITS = 16
+MOST_TICKS = 12
+#: Where colours tell runs apart, these tell their layers apart.
+LINES = ("o-", "s--", "^:", "D-.")
 TITLES = {"gradient_norm": "gradient  ‖∂L/∂z‖", "weight_gradient_norm": "gradient  ‖∂L/∂W‖"}
 
 Measured = Node | nn.Diagnosis | list[nn.LayerStatistics]
+#: A name, a colour and the statistics. A curve has a line style too.
+Run = tuple[str, str, list[nn.LayerStatistics]]
+Curve = tuple[str, str, str, list[nn.LayerStatistics]]
 
 
 def _diagnosis(loss: Any) -> nn.Diagnosis:
@@ -71,7 +79,9 @@ def layer_histograms(
             ax.stairs(np.histogram(sample / unit, edges)[0], edges, fill=True, color=colour)
             size = abs(sample).max(initial=0) or 1
             spread = size * (sample / size).std() if sample.size else math.nan
-            heading = f"layer {report.layers[index].number}\n" * (row == 0)
+            layer = report.layers[index]
+            step = f", step {layer.time_step}" * bool(layer.time_step)
+            heading = f"layer {layer.number}{step}\n" * (row == 0)
             ax.set_title(f"{heading}std {number(spread)}", fontsize="medium")
             ax.set_yticks([])
             ax.spines["left"].set_visible(False)
@@ -88,7 +98,7 @@ def gradient_flow(
     *,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """The size of the gradient at each layer, on a logarithmic scale.
+    """The size of the gradient at each layer, or at each time step of a loop, on a log scale.
 
     `losses` is a loss, its `nn.diagnose` or `nn.layer_statistics`, or a dict of them, such as
     `history.statistics`. `statistic` may be any number in `nn.LayerStatistics`.
@@ -100,24 +110,64 @@ def gradient_flow(
         (name, colour, item if isinstance(item, list) else _diagnosis(item).layers)
         for name, colour, item in runs.named(losses)
     ]
+    in_time = all(any(layer.time_step for layer in layers) for _, _, layers in curves)
     ax = figures.axes(ax, (6.2, 4.0))
     logarithmic = statistic.endswith(("norm", "std", "factor"))
-    for name, colour, layers in curves:
-        places = np.array([layer.number for layer in layers])
+    for name, colour, line, layers in _time_curves(curves) if in_time else _depth_curves(curves):
+        places = np.array([layer.time_step if in_time else layer.number for layer in layers])
         values = np.array([getattr(layer, statistic) for layer in layers])
         zero = logarithmic & (values == 0)
-        size = 5 if len(layers) < 25 else 2.5
-        ax.plot(places, np.where(zero, np.nan, values), "o-", ms=size, color=colour, label=name)
+        size = 5 if len(layers) < 25 else 3.5 if len(layers) < 60 else 2
+        ax.plot(places, np.where(zero, np.nan, values), line, ms=size, color=colour, label=name)
         if zero.any():  # A logarithmic scale has no place for 0, so it is marked on the axis.
             label = f"{name}: exactly 0" if name else "exactly 0"
             on_axis: Any = {"transform": ax.get_xaxis_transform(), "clip_on": False}
             ax.plot(places[zero], np.zeros(zero.sum()), "X", color=colour, label=label, **on_axis)
-    ax.set(xlabel="layer, from input to output", yscale="log" if logarithmic else "linear")
+    ax.set_xlabel("time step" if in_time else "layer, from input to output")
+    if logarithmic:
+        _logarithmic_scale(ax)
     ax.set_ylabel(TITLES.get(statistic, statistic.replace("_", " ")))
     ax.grid(axis="y", color=style.RULE, linewidth=0.5)
     runs.whole_ticks(ax)
+    depth = max((layer.number for _, _, layers in curves for layer in layers), default=1)
+    if not in_time and depth <= MOST_TICKS:
+        ax.set(xticks=range(1, depth + 1), xlim=(0.7, depth + 0.3))
     figures.legend_below(ax)
     return ax
+
+
+def _depth_curves(measured: list[Run]) -> list[Curve]:
+    """Beside a network with no loop, a layer in a loop is shown by its last step."""
+    return [
+        (name, colour, "o-", list({layer.number: layer for layer in layers}.values()))
+        for name, colour, layers in measured
+    ]
+
+
+def _time_curves(measured: list[Run]) -> list[Curve]:
+    """A curve for each layer in a loop. One that runs once has no place on this axis."""
+    curves = []
+    for run, colour, layers in measured:
+        groups = groupby((x for x in layers if x.time_step), attrgetter("number"))
+        looped = [list(steps) for _, steps in groups]
+        for steps, own, line in zip(looped, cycle(style.SERIES), cycle(LINES), strict=False):
+            layer = figures.literal(steps[0].name)
+            if len(measured) == 1:
+                curves.append((f"{run}: {layer}" if run else layer, own, "o-", steps))
+            else:
+                name = f"{run}, layer {steps[0].number}" if len(looped) > 1 else run
+                curves.append((name, colour, line, steps))
+    return curves
+
+
+def _logarithmic_scale(ax: "Axes") -> None:
+    """It spans whole powers of ten, so that a level curve looks level."""
+    low, high = ax.dataLim.minposy, ax.dataLim.y1
+    ax.set_yscale("log")
+    if 0 < low <= high < min(math.inf, 100 * low):
+        bottom, top = math.floor(math.log10(low / 1.1)), math.ceil(math.log10(high * 1.1))
+        ax.set_ylim(10.0**bottom, 10.0**top)
+        ax.tick_params(axis="y", which="minor", labelleft=False)
 
 
 @figures.plot

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ... import nn
 from ...autograd.ops.operands import Input
 from ...nn.columns import in_model_order
-from ...nn.inspection.diagnosis.measurements import expression
+from ...nn.inspection.places import expression
 from .. import figures, style
 from ..animation import MOST_FRAMES, Animation, animate, thinned
 from . import plane, runs

@@ -2,6 +2,6 @@
 
 from .examine import diagnose, layer_statistics
 from .findings import Diagnosis, Finding
-from .measurements import LayerStatistics
+from .layer_numbers import LayerStatistics
 
 __all__ = ["Diagnosis", "Finding", "LayerStatistics", "diagnose", "layer_statistics"]

@@ -4,16 +4,18 @@ import html
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ...._support import notation
 from ...._support.text_tables import Table, literal_html, table_html, table_lines
 from ....autograd.node import Node
 from ....autograd.ops.operands import Array
-from .measurements import LayerStatistics
+from .layer_numbers import LayerStatistics
 
 #: A longer table keeps its two ends. `.layers` and `.factors` always have every row.
 MOST_ROWS = 24
+MOST_STEPS = 5
 LINE_WIDTH = 88
 
 
@@ -29,7 +31,7 @@ class Factor(NamedTuple):
 class Finding:
     """One thing that stands in the way of learning."""
 
-    #: vanishing, exploding, saturated, dead, symmetric, same-sign, non-finite or disconnected.
+    #: Such as "vanishing" or "dead". The manual's page on diagnosis lists them.
     kind: str
     where: str
     evidence: str
@@ -40,6 +42,8 @@ class Finding:
     layers: Sequence[int] = ()
     #: For a vanishing or exploding gradient: each layer's part in it, from the output back.
     factors: Sequence[Factor] = ()
+    #: Whether the factors are those of a loop's time steps, and not of layers.
+    through_time: bool = False
 
     @property
     def message(self) -> str:
@@ -52,7 +56,9 @@ class Finding:
         for layer, slope, weights in self.factors:
             so_far *= slope * weights
             rows.append([str(layer), *(f"×{number(x)}" for x in (slope, weights, so_far))])
-        return _tables(["layer", "slope", "weights", "so far"], rows)
+        return _tables(
+            ["step" if self.through_time else "layer", "slope", "weights", "so far"], rows
+        )
 
     def __repr__(self) -> str:
         indent = "    "
@@ -77,34 +83,34 @@ class Diagnosis:
 
     findings: list[Finding]
     layers: list[LayerStatistics]
-    #: For each layer, its outputs and ∂loss/∂z, with a row per example and a column per unit.
+    #: For each entry of `layers`, its outputs and ∂loss/∂z, with a row per example and a column per unit.
     activations: list[Array] = field(repr=False)
     gradients: list[Array] = field(repr=False)
     #: What it could not examine, and why.
     notes: Sequence[str] = ()
 
     def _headline(self) -> str:
-        count, depth = len(self.findings), len(self.layers)
+        count, depth = len(self.findings), len({layer.number for layer in self.layers})
         found = f"{count or 'No'} finding{'s' * (count != 1)}"
         if depth:
-            return f"{found} in {depth} layer{'s' * (depth > 1)} of units."
+            steps = max(layer.time_step for layer in self.layers)
+            over = f", over {steps} time steps" * bool(steps)
+            return f"{found} in {depth} layer{'s' * (depth > 1)} of units{over}."
         return f"{found}. This graph has no layers of units to examine."
 
     def _tables(self) -> list[Table]:
         header = ["", "units", "mean", "std", "saturated", "dead", "‖∂L/∂z‖", "‖∂L/∂W‖"]
-        rows: list[Sequence[str]] = [
-            [
-                layer.name
-                + f", same weights as {layer.same_weights_as}" * (layer.same_weights_as > 0),
-                f"{layer.width} {layer.activation}",
-                *map(number, (layer.activation_mean, layer.activation_std)),
-                *(f"{share:.0%}" for share in (layer.saturated, layer.dead)),
-                number(layer.gradient_norm),
-                number(layer.weight_gradient_norm) if layer.weight_norm >= 0 else "",
-            ]
-            for layer in self.layers
-        ]
-        return _tables(header, rows)
+        looped = any(layer.time_step for layer in self.layers)
+        rows: list[Sequence[str]] = []
+        for _, group in groupby(self.layers, lambda layer: (layer.number, not layer.time_step)):
+            steps = list(group)
+            # Evenly spaced steps, with the first and the last, stand for a long loop.
+            shown = {round(i * (len(steps) - 1) / (MOST_STEPS - 1)) for i in range(MOST_STEPS)}
+            for position in sorted(shown):
+                name, *cells = _cells(steps[position])
+                step = [str(steps[position].time_step or "")] * looped
+                rows.append([name * (position == 0), *step, *cells])
+        return _tables([header[0], *["step"] * looped, *header[1:]], rows)
 
     def __repr__(self) -> str:
         tables = ("\n".join(table_lines(table)) for table in self._tables())
@@ -120,6 +126,17 @@ class Diagnosis:
 def number(value: Any) -> str:
     """Two significant figures, which is all that a statistic of one batch deserves."""
     return notation.number(value, 2)
+
+
+def _cells(layer: LayerStatistics) -> list[str]:
+    return [
+        layer.name + f", same weights as {layer.same_weights_as}" * (layer.same_weights_as > 0),
+        f"{layer.width} {layer.activation}",
+        *map(number, (layer.activation_mean, layer.activation_std)),
+        *(f"{share:.0%}" for share in (layer.saturated, layer.dead)),
+        number(layer.gradient_norm),
+        number(layer.weight_gradient_norm) if layer.weight_norm >= 0 else "",
+    ]
 
 
 def _tables(header: list[str], rows: list[Sequence[str]]) -> list[Table]:

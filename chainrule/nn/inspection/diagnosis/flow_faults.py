@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from .findings import Factor, Finding, number
-from .measurements import Block, norm, ratio
+from .measurements import Block, ratio
 from .unit_faults import one_sided
 
 #: No one learning rate suits two layers whose gradients differ by more than this.
 LARGEST_RATIO = 1000
+#: Default weights lose a little at each layer, and still learn when a dozen deep. So if a layer
+#: typically passes on this share of the gradient, the larger ratio is the limit.
+GENTLE_FACTOR, LARGEST_GENTLE_RATIO = 0.27, 1e5
 #: A gradient this small may round to 0 at the next layer, through no fault of that layer.
 UNDERFLOW = 1e-30
 
 
-def _span(layers: Sequence[Block]) -> str:
+def span(layers: Sequence[Block]) -> str:
     numbers = sorted({layer.number for layer in layers})
     if len(numbers) == 1:
         return layers[0].name
@@ -31,7 +34,7 @@ def _found(
     own = factors if len(layers) > 1 else [f for f in factors if f.layer in numbers]
     slopes = kind == "vanishing" and math.prod(ratio(f.slope, f.weights) for f in own) < 1
     nodes = [found.h if slopes else found.node for layer in layers for found in layer.sums]
-    return Finding(kind, _span(layers), evidence, fix, nodes, numbers, factors)
+    return Finding(kind, span(layers), evidence, fix, nodes, numbers, factors)
 
 
 def _factors(path: Sequence[Block]) -> list[Factor]:
@@ -60,6 +63,9 @@ def paths(blocks: Sequence[Block]) -> Iterator[list[Block]]:
         # One branch may be idle through no fault of any layer, as an LSTM's first forget gate is.
         idle = first.number in reached and not first.upstream_norm
         idle = idle and all(x.gradient_norm for x in path if x.upstream_norm)
+        # Queries and keys get little gradient while attention is still even, and values get plenty.
+        beside = [x for x in blocks if x.number == first.number and not x.activation]
+        idle |= first in beside and first.gradient_norm < max(x.gradient_norm for x in beside)
         if first not in visited and not idle:
             yield path
         visited.add(first)
@@ -83,11 +89,22 @@ def vanishing_or_exploding(path: list[Block], explained: set[int]) -> Finding | 
         if layer.gradient_norm * math.sqrt(max(layer.examples / last.examples, 1))
         < start / LARGEST_RATIO
     ]
+    if path[-1] in starved and _is_usual_start(path, start):
+        starved = []
     swamped = [layer for layer in path if layer.gradient_norm > start * LARGEST_RATIO]
     for kind, affected in ("vanishing", starved), ("exploding", swamped):
         if path[-1] in affected:
             return _compounded(kind, path, affected, path[-1].gradient_norm / start)
     return None
+
+
+def _is_usual_start(path: list[Block], start: float) -> bool:
+    """Whether the gradient is small only as it is with default weights, or a small last layer."""
+    kept = path[-1].gradient_norm / start
+    if kept > max(1 / LARGEST_GENTLE_RATIO, GENTLE_FACTOR ** (len(path) - 1)):
+        return all(x.slope * x.weights > 0.03 for x in _factors(path))
+    through_last = path[1].upstream_norm / start if len(path) > 1 else 0
+    return 2e-4 < through_last < 0.05 and kept / through_last > 0.02
 
 
 def _blocked(layer: Block, factors: list[Factor]) -> Finding | None:
@@ -142,23 +159,6 @@ def _fix(layers: list[Block], slopes: float, weights: float, exploding: bool = F
     return (
         f"Start from larger weights, as nn.init.{scheme}(model) does, or add batch norm or "
         "residual connections."
-    )
-
-
-def raw_inputs(layer: Block) -> Finding | None:
-    """Huge inputs make a huge weight gradient, even though no layer amplifies anything."""
-    steepness = ratio(layer.weight_gradient_norm, layer.weight_norm)
-    if not 100 < steepness < math.inf or not layer.inputs.size:
-        return None
-    size = norm(layer.inputs) / math.sqrt(layer.inputs.size)
-    if size < 30:
-        return None
-    return _found(
-        "exploding",
-        [layer],
-        f"Its inputs are typically {number(size)} in size, and the gradient of its weights is "
-        f"{number(steepness)} times the weights themselves. An ordinary step overshoots.",
-        "Scale the inputs: nn.data.Standardise(x_train) gives a function for any data.",
     )
 
 

@@ -1,60 +1,26 @@
-"""The numbers of each layer on one batch, as examples × units, and their statistics."""
+"""The numbers of each layer on one batch, as examples × units."""
 
 import math
-import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from ...._support.notation import one_line
-from ....autograd import module_calls
 from ....autograd.node import Node
-from ....autograd.ops.elementwise import relu
+from ....autograd.ops.elementwise import relu, sigmoid
 from ....autograd.ops.operands import Array, shape_of
 from ....autograd.transforms.sweeps import push_forward
 from ....autograd.value import Value
 from ..layer_reader import CUSTOM
+from ..places import Places
 from ..weighted_sums import WeightedSum
+from ..whole_network import Network
 
 #: An activation is saturated where its slope is below this share of its steepest.
 FLAT_SHARE = 0.05
-#: The end of the path of a layer's first weight, as in "fc.weight" or "layers.0.neurons.0.w.0".
-WEIGHT = re.compile(r"(^|\.)(weight|((neurons\.)?\d+\.)?w\.0)$")
 Padding = Literal["edge", "constant"]
-
-
-@dataclass(frozen=True)
-class LayerStatistics:
-    """One layer of units on one batch, in plain numbers."""
-
-    #: From 1, at the input.
-    number: int
-    #: Such as "layer 2 (model.fc2)".
-    name: str
-    #: The activation's name, or "linear". Several are joined, as in "sigmoid, tanh".
-    activation: str
-    width: int
-    activation_mean: float
-    activation_std: float
-    #: The norm of ∂loss/∂z over the whole batch, where z is what the activation takes.
-    gradient_norm: float
-    #: These two are nan for an activation that has no weights before it.
-    weight_norm: float
-    weight_gradient_norm: float
-    #: What the activation's slope multiplies the gradient's norm by.
-    slope_factor: float
-    #: What the way back to the layer before multiplies it by: the weights, and with them any
-    #: normalisation, dropout, pooling or skip connection. It is nan for a first layer.
-    weight_factor: float
-    #: The share of activations on a flat part of their curve.
-    saturated: float
-    #: The share of units with slope 0 on every example.
-    dead: float
-    #: The number of the first layer that uses the same weights; 0 if no earlier one does.
-    same_weights_as: int = 0
 
 
 def norm(array: Array) -> float:
@@ -77,19 +43,16 @@ class Block:
     """Units of one layer that are alike, and are examined together. Most layers are one block.
 
     `units` lists the uses of each single unit, or is one list of the uses of a matrix.
+    The time steps of a loop are more uses, so they add rows to each table.
     """
 
     def __init__(
-        self, units: list[list[WeightedSum]], gradients: dict[Node, Any], paths: dict[int, str]
+        self, units: list[list[WeightedSum]], gradients: dict[Node, Any], places: Places
     ) -> None:
         self.units, self.gradients = units, gradients
         self.sums = [found for unit in units for found in unit]
         self.first = first = units[0][0]
-        self.number, self.activation, self.places = (
-            first.depth,
-            first.activation,
-            _places(first, paths),
-        )
+        self.number, self.activation, self.places = first.depth, first.activation, places
         self.flat = first.role.flat if first.role else None
         self.hidden = any(unit[0].hidden for unit in units)
         self.before: Block | None = None
@@ -103,6 +66,9 @@ class Block:
             self.gradient_norm = norm(self.gradient)
         self.weights = self._by_unit([unit[0].values for unit in units])
         self.weight_gradient = self._by_unit([_weight_gradients(x, gradients) for x in units])
+        if first.units:  # A gate has only its own rows of the matrix.
+            self.weights = self.weights[first.units]
+            self.weight_gradient = self.weight_gradient[first.units]
         self.weight_norm, self.weight_gradient_norm = norm(self.weights), norm(self.weight_gradient)
 
         #: For each unit, whether its slope is 0 on every example. A ReLU's output tells.
@@ -120,6 +86,21 @@ class Block:
     @property
     def name(self) -> str:
         return layer_name([self])
+
+    @cached_property
+    def rows_by_step(self) -> dict[int | None, Any]:
+        """The rows of its tables that each time step has. Outside a loop, None has all of them."""
+        if self.first.step is None:
+            return {None: slice(None)}
+        rows, start = defaultdict(list), 0
+        for found in max(self.units, key=len):
+            end = start + (found.h.size if found.single else found.h.size // self.width)
+            rows[found.step] += range(start, end)
+            start = end
+        return {
+            step: slice(x[0], x[-1] + 1) if x[-1] - x[0] == len(x) - 1 else x
+            for step, x in rows.items()
+        }
 
     def _table(self, read: Callable[[WeightedSum], Any], pad: Padding = "edge") -> Array:
         """A row per example (and per pixel), and a column per unit."""
@@ -202,19 +183,18 @@ def _slope(found: WeightedSum) -> Any:
     if found.activation == CUSTOM:
         seed = np.ones_like(output) if found.h.shape else 1.0
         slope = push_forward({found.z: seed}, [found.h])[0]
+    elif found.role is sigmoid.role and found.h.op is not sigmoid:  # It was written out.
+        slope = output * (1 - output)
     else:
         slope = found.h.op.locals([operands[0] is not found.z], seen, output)[0]
     return slope if shape_of(slope) == found.h.shape else np.full(found.h.shape, slope)
 
 
-def measure(
-    layers: list[list[WeightedSum]], gradients: dict[Node, Any], parameters: list[tuple[str, Node]]
-) -> list[list[Block]]:
+def measure(network: Network, gradients: dict[Node, Any]) -> list[list[Block]]:
     """Each layer as its blocks."""
-    paths = {id(parameter): path for path, parameter in parameters}
     measured: list[list[Block]] = []
     home: dict[WeightedSum | None, Block] = {}
-    for layer in layers:
+    for layer in network.layers:
         alike: dict[Any, dict[Any, list[WeightedSum]]] = {}
         for found in layer:
             # Single units are alike if they have as many weights. Each matrix is a kind of its
@@ -224,12 +204,16 @@ def measure(
             kind = (
                 len(values)
                 if found.single
-                else (unit, found.width, *[(x.shape, x.flat[:1].tobytes()) for x in values])
+                else (unit, found.units, *[(x.shape, x.flat[:1].tobytes()) for x in values])
             )
+            if found.unused:
+                gradients[found.h] = found.h._read()
             if found.h.size:  # An empty batch has nothing to measure.
                 units = alike.setdefault((found.activation, type(found.h), kind), {})
                 units.setdefault(unit, []).append(found)
-        blocks = [Block(list(units.values()), gradients, paths) for units in alike.values()]
+        blocks = [
+            Block(list(units.values()), gradients, network.places) for units in alike.values()
+        ]
         for block in blocks:
             block.before = home.get(block.sums[-1].before)
             home.update(dict.fromkeys(block.sums, block))
@@ -237,63 +221,9 @@ def measure(
     return measured
 
 
-def _places(found: WeightedSum, paths: dict[int, str]) -> list[str]:
-    """The Python expressions for the modules or parameters that hold its weights, or a label."""
-    held = [paths[id(x)] for x in (found.leaf, *found.weights[1:]) if id(x) in paths]
-    if found.single:
-        held = [path for path in held[:1] if WEIGHT.search(path)]
-    elif not held and found.leaf is not None and not module_calls.calls_returning(found.parts[0]):
-        return [one_line(found.leaf.label)] * bool(found.leaf.label)
-    return [expression(module) for path in held if (module := WEIGHT.sub("", path))]
-
-
 def layer_name(blocks: Sequence[Block]) -> str:
-    places = [*{place: None for block in blocks for place in block.places}]
-    listed = ", ".join(places[:3] + ["…"] * (len(places) > 3))
-    return f"layer {blocks[0].number}" + f" ({listed})" * bool(listed)
-
-
-def statistics(layers: list[list[Block]]) -> list[LayerStatistics]:
-    found, first_uses, before = list[LayerStatistics](), dict[Node, int](), math.nan
-    for blocks in layers:
-        number, h = blocks[0].number, blocks[0].h
-        if len(blocks) > 1 or len(set(map(len, blocks[0].units))) > 1:  # With no padding.
-            h = np.hstack([np.ravel(x.h._history().output) for block in blocks for x in block.sums])
-        width, saturated, dead, first = 0, 0.0, 0, number
-        gradient = upstream = weights = weight_gradient = 0.0
-        for block in blocks:
-            width += block.width
-            saturated += np.count_nonzero(block.saturated) / len(block.saturated)
-            dead += int(np.count_nonzero(block.dead))
-            gradient = math.hypot(gradient, block.gradient_norm)
-            upstream = math.hypot(upstream, block.upstream_norm)
-            weights = math.hypot(weights, block.weight_norm if block.weights.size else math.nan)
-            weight_gradient = math.hypot(weight_gradient, block.weight_gradient_norm)
-            if block.first.leaf is not None:
-                first = min(first, first_uses.setdefault(block.first.leaf, number))
-        mean = float(h.sum()) / h.size
-        found.append(
-            LayerStatistics(
-                number,
-                layer_name(blocks),
-                ", ".join({block.activation or "linear": None for block in blocks}),
-                width,
-                mean,
-                norm(h - mean) / math.sqrt(h.size),
-                gradient,
-                weights,
-                weight_gradient if blocks[0].weights.size else math.nan,
-                ratio(gradient, upstream),
-                ratio(before, gradient) if found else math.nan,
-                saturated / width,
-                dead / width,
-                first if first < number else 0,
-            )
-        )
-        before = upstream
-    return found
-
-
-def expression(path: str) -> str:
-    """A dotted path as one would type it: "body.0" is model.body[0]."""
-    return "model" + "".join([f"[{x}]" if x.isdigit() else f".{x}" for x in path.split(".")])
+    places = blocks[0].places
+    firsts = [
+        unit[0] for block in blocks for unit in block.units[: None if places.functions else 1]
+    ]
+    return places.name(blocks[0].number, [x for found in firsts for x in places.of(found)])

@@ -59,14 +59,14 @@ def symmetric(layer: Block) -> Finding | None:
     )
 
 
-def dead(layer: Block) -> Finding | None:
+def dead(layer: Block, fits: bool) -> Finding | None:
     """In a healthy layer, up to half of the units can be off for a whole batch by luck."""
     count = int(np.count_nonzero(layer.dead))
     if count < FAR_DEAD * layer.width:
         return None
     mostly = count >= MOSTLY_DEAD * layer.width and _unlikely(count, layer.width, 0.5)
     if count < layer.width and not mostly:
-        if layer.examples < 16:
+        if layer.examples < 16 or fits:
             return None
         living = layer.z[:, ~layer.dead]
         far = np.count_nonzero(layer.z.max(0) < -4 * norm(living) / math.sqrt(living.size))

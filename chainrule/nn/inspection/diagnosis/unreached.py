@@ -5,8 +5,9 @@ from typing import Any
 
 from ....autograd.graph import ancestors
 from ....autograd.node import Node
+from ..places import expression
 from .findings import Finding
-from .measurements import Block, expression
+from .measurements import Block
 
 
 def _listed(paths: Sequence[str]) -> str:
@@ -15,7 +16,10 @@ def _listed(paths: Sequence[str]) -> str:
 
 
 def disconnected(
-    loss: Node, gradients: dict[Node, Any], parameters: Sequence[tuple[str, Node]]
+    loss: Node,
+    gradients: dict[Node, Any],
+    parameters: Sequence[tuple[str, Node]],
+    blocks: Sequence[Block],
 ) -> Finding | None:
     """Frozen parameters are left out on purpose, and are no fault."""
     if not loss.requires_grad:
@@ -28,6 +32,9 @@ def disconnected(
             [loss],
         )
     lost = {name: x for name, x in parameters if x.requires_grad and x not in gradients}
+    for block in blocks:  # A derivative does not depend on the output's bias.
+        if block.first.unused:
+            lost = {name: x for name, x in lost.items() if x.size != block.width}
     if not lost:
         return None
     return Finding(
