@@ -61,6 +61,8 @@ class Places:
             found.depth: [x for x in scopes.get(found.node, ()) if type(x.module) is UserFunction]
             for found in firsts
         }
+        if firsts[0].single and not firsts[0].terms[0].inputs:  # Leave out its add(a, b).
+            around[1] = around[1][:-1] or around[1]
         for call in (call for scope in around.values() for call in scope):
             calls[call.module].add(call.start)
         for depth, scope in around.items():

@@ -108,7 +108,7 @@ def _is_gated(found: WeightedSum, graph: Graph) -> bool:
         return False
     # A state has other readers, which the tanh(c) behind an LSTM's output gate does not.
     state = [x for x in graph.reads[products[0]] if x is not gate.h]
-    return all(len(graph.readers[x]) > 1 for x in state) and products[0] not in found.parts
+    return all(len(graph.readers[x]) > 1 for x in state)
 
 
 def _number_inputs(graph: Graph) -> None:
