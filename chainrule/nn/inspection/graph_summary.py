@@ -7,7 +7,7 @@ from ...autograd.graph import ancestors
 from ...autograd.node import Node
 from ...autograd.ops.elementwise import add, subtract
 from ...autograd.ops.operands import Shape
-from ...autograd.ops.roles import WEIGHS_PAIRS, Weighs
+from ...autograd.ops.roles import MOVES, WEIGHS_PAIRS, Weighs
 from .weighted_sums import WeightedSum
 from .whole_network import Network
 
@@ -53,6 +53,7 @@ def graph_rows(network: Network) -> tuple[list[Row], set[Node]]:
         rows.append(Row(name, text, (units_in(layer),), size))
         counted |= held
     leaves = {x for x in network.graph.ranks.nodes if x.op is None and x.requires_grad}
+    data.update([y for x in data if x.op and x.op.role is MOVES for y in x.inputs])
     if others := leaves - counted - data:  # Such as the gains of a normalisation.
         rows.append(Row("in no layer", "", None, sum(x.size for x in others)))
     return rows, counted | others

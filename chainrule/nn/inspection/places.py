@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import attrgetter
 
 from ..._support.notation import one_line
@@ -24,6 +25,13 @@ ENTRY = re.compile(r"(\[\d+\]){1,2}$")
 def expression(path: str) -> str:
     """A dotted path as one would type it: "body.0" is model.body[0]."""
     return "model" + "".join([f"[{x}]" if x.isdigit() else f".{x}" for x in path.split(".")])
+
+
+@lru_cache(maxsize=1024)
+def _holder(path: str) -> str:
+    """What holds the weights at this path. It is "" for the model itself."""
+    module = WEIGHT.sub("", path)
+    return module and expression(module)
 
 
 def outermost_modules(nodes: Sequence[Node]) -> list[Module]:
@@ -49,10 +57,10 @@ class Places:
         self.graph, self.paths = graph, {id(parameter): path for path, parameter in paths}
         self.functions: dict[int, str] = {}
         self.lone = len(layers) == 1
-        nodes, firsts = graph.ranks.nodes, [layer[0] for layer in layers]
-        telling = [nodes[-1], *(x.leaf for x in firsts), *(x.h for x in firsts)] if nodes else []
-        if any(x is not None and _was_watched(x) for x in telling):
-            self._find_functions(nodes, firsts)
+        firsts = [layer[0] for layer in layers]
+        labels = (x.label for found in firsts for x in (found.leaf, found.h) if x is not None)
+        if firsts and (_was_watched(graph.ranks.nodes[-1]) or VariableName in map(type, labels)):
+            self._find_functions(graph.ranks.nodes, firsts)
 
     def _find_functions(self, nodes: Sequence[Node], firsts: list[WeightedSum]) -> None:
         """The innermost function, unless it serves any layer, as `linear(x, w)` does."""
@@ -71,13 +79,16 @@ class Places:
 
     def of(self, found: WeightedSum) -> list[str]:
         """The modules or variables that hold its weights, or else the one that holds its result."""
-        weights = [x for term in found.terms for x in term.weights[: 2 - bool(term.inputs)]]
-        leaves = [self.graph.ranks.of(x)[1] for x in weights]
+        if len(found.terms) == 1 and found.terms[0].inputs:
+            leaves = [found.leaf]
+        else:
+            weights = [x for term in found.terms for x in term.weights[: 2 - bool(term.inputs)]]
+            leaves = [self.graph.ranks.of(x)[1] for x in weights]
         held = [self.paths[id(x)] for x in leaves if id(x) in self.paths]
         if held and found.single:
-            return [expression(x) for x in [WEIGHT.sub("", held[0])] if x and x != held[0]]
-        if paths := [expression(module) for path in held if (module := WEIGHT.sub("", path))]:
-            return paths
+            return [*filter(None, [WEIGHT.search(held[0]) and _holder(held[0])])]
+        if holders := [*filter(None, map(_holder, held))]:
+            return holders
         calls = [x for part in found.parts[:3] for x in calls_returning(part)[::-1]]
         modules = [x.module for x in calls if isinstance(x.module, Module)]
         labels = [x.label for x in leaves if x is not None and x.label]
@@ -93,7 +104,7 @@ class Places:
     def name(self, depth: int, places: Sequence[str]) -> str:
         """Such as "layer 2 (model.attention.query, .key, .value)" or "layer 1 (W in cell)"."""
         places = list(dict.fromkeys(places))
-        shared = os.path.commonprefix(places).rpartition(".")[0]
+        shared = os.path.commonprefix(places).rpartition(".")[0] if len(places) > 1 else ""
         if "." in shared or "[" in shared:
             places[1:] = [place.removeprefix(shared) for place in places[1:]]
         listed = ", ".join(places[:3] + ["…"] * (len(places) > 3))

@@ -29,8 +29,9 @@ def fold_loops(graph: Graph, layers: Layers) -> Layers:
     loop_depths = sorted({depths[first] for first in looped}, reverse=True)
     for found, first in firsts.items():
         found.recurrent = first in looped
-        own = [depths[first]] if found.recurrent else loop_depths
-        found.step = next((counts[found][depth] for depth in own if depth in counts[found]), None)
+        own = depths[first]
+        around = (counts[found].get(depth) for depth in loop_depths if depth != own)
+        found.step = counts[found][own] if found.recurrent else next(filter(None, around), None)
     _number_inputs(graph)
 
     hidden = {first for found, first in firsts.items() if found.hidden}

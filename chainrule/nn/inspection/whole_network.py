@@ -25,10 +25,7 @@ class Network(NamedTuple):
 def counted_layers(graph: Graph) -> list[list[WeightedSum]]:
     layers = fold_loops(graph, read_layers(graph))
     layers = with_unused_output(graph, with_value_embedding(graph, layers))
-    return [
-        layer if layer[0].single else [x for found in layer for x in split_gates(found, graph)]
-        for layer in layers
-    ]
+    return [split_gates(layer, graph) for layer in layers]
 
 
 def read_network(nodes: Sequence[Node], model: Module | None = None) -> Network:

@@ -13,6 +13,7 @@ from .measurements import Block, layer_name, norm, ratio, side_by_side
 
 #: Some blocks, each with the rows of its tables that are meant.
 Rows = list[tuple[Block, Any]]
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,11 @@ class LayerStatistics:
 
 def by_step(blocks: list[Block]) -> list[tuple[int | None, Rows]]:
     """One layer's rows for each time step, in order."""
+    if len(blocks) == 1 and blocks[0].first.step is None:
+        return [(None, [(blocks[0], ALL)])]
     steps: dict[int | None, Rows] = {}
     for block in blocks:
-        for step, rows in block.rows_by_step.items():
+        for step, rows in block.rows_by_step.items() if block.first.step else [(None, ALL)]:
             steps.setdefault(step, []).append((block, rows))
     return sorted(steps.items(), key=lambda item: item[0] or 0)
 

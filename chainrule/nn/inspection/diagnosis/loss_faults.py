@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...._support.notation import one_line
-from ....autograd.ops.elementwise import exp, maximum, relu, sigmoid, softplus
+from ....autograd.ops.elementwise import add, exp, maximum, relu, sigmoid, softplus
 from ....autograd.ops.reductions import softmax
 from ....autograd.ops.roles import Product
 from ..weighted_sums import Graph
@@ -25,7 +25,7 @@ def wrong_logits(last: Block, reads: list[LogitRead], graph: Graph) -> Finding |
     for read in reads:
         if finding := _squashed(last, read) or _rectified(last, read) or _axis(last, read, graph):
             return finding
-    return None
+    return _axis_on_values(last, reads, graph) if last.first.single else None
 
 
 def _squashed(last: Block, read: LogitRead) -> Finding | None:
@@ -83,6 +83,25 @@ def _axis(last: Block, read: LogitRead, graph: Graph) -> Finding | None:
     fix = f"Normalise over the classes: use axis={max(units)}."
     name = "softmax" if read.node.op is exp else read.node.op.name
     return _after(last, "softmax-axis", name, read.node, evidence, fix)
+
+
+def _axis_on_values(last: Block, reads: list[LogitRead], graph: Graph) -> Finding | None:
+    """A softmax on Values has no axis. It is wrong if it adds up exps of one and the same unit."""
+    if len(reads) < 2 or last.width < 2 or not reads[0].node.op is reads[1].node.op is exp:
+        return None
+    first, second = (graph.sums.get(read.source) for read in reads[:2])
+    if not first or not second or first is second or first.leaf is not second.leaf:
+        return None
+    totals = {x for x in graph.readers[reads[0].node] if x.op is add}
+    totals |= {y for x in totals for y in graph.readers[x] if y.op is add}
+    if totals.isdisjoint(graph.readers[reads[1].node]):
+        return None
+    evidence = (
+        "It normalises one unit's logits over the examples. So the examples compete with each "
+        "other, and an example's probabilities do not add up to 1."
+    )
+    fix = "Apply the softmax to each example's own logits."
+    return _after(last, "softmax-axis", "softmax", reads[0].node, evidence, fix)
 
 
 def _is_product(node: Any) -> bool:

@@ -66,7 +66,7 @@ def _read(node: Any, graph: Graph, logged: bool) -> LogitRead:
         binary &= len(readers) == 1 or node.ndim > 0  # Python's sum starts with 0 + exp(z).
         summed = next((x._history().options for x in readers if x.op is total), {})
     axis = summed.get("axis", ())
-    axes = range(operands[0].ndim) if axis is None else np.atleast_1d(axis).tolist()
+    axes = range(operands[0].ndim) if axis is None else [axis] if isinstance(axis, int) else axis
     in_loss = logged or node.op in LOSSES
     return LogitRead(node, *_trace(operands[0], graph), binary, tuple(axes), in_loss)
 
@@ -107,6 +107,11 @@ def score(last: Block, reads: list[LogitRead], graph: Graph) -> Score | None:
         return None
     z, gradient = last.z if last.activation else last.h, last.gradient
     z = z if read.scale == 1 else read.scale * z
+    # Small logits give a loss near ln K, which tells nothing. This spares the passes below.
+    if norm(z) < min(0.6 * math.log(2 if read.binary else max(last.width, 2)), 2) * math.sqrt(
+        len(z)
+    ):
+        return None
     # The gradient, probability − target, is negative only at the target.
     if read.binary:
         losses = np.logaddexp(0, z * np.sign(gradient))[gradient != 0]

@@ -89,9 +89,7 @@ class Block:
 
     @cached_property
     def rows_by_step(self) -> dict[int | None, Any]:
-        """The rows of its tables that each time step has. Outside a loop, None has all of them."""
-        if self.first.step is None:
-            return {None: slice(None)}
+        """The rows of its tables that each time step has."""
         rows, start = defaultdict(list), 0
         for found in max(self.units, key=len):
             end = start + (found.h.size if found.single else found.h.size // self.width)
@@ -183,7 +181,7 @@ def _slope(found: WeightedSum) -> Any:
     if found.activation == CUSTOM:
         seed = np.ones_like(output) if found.h.shape else 1.0
         slope = push_forward({found.z: seed}, [found.h])[0]
-    elif found.role is sigmoid.role and found.h.op is not sigmoid:  # It was written out.
+    elif found.role is sigmoid.role:  # It may have been written out.
         slope = output * (1 - output)
     else:
         slope = found.h.op.locals([operands[0] is not found.z], seen, output)[0]

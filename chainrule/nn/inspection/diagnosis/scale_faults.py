@@ -19,7 +19,7 @@ SMALL_GAIN = 0.52
 def unscaled_inputs(layer: Block) -> Finding | None:
     # A look at a few uses spares most layers the passes below.
     sample = [x for found in layer.units[0][:4] for term in found.terms for x in term.inputs]
-    if not any((abs(x) if type(x) is float else norm(np.asarray(x))) > 30 for x in sample):
+    if not any(map(_may_be_large, sample)):
         return None
     x = layer.inputs
     if not x.size or max(x.max(), -x.min()) < LARGE_INPUT:
@@ -44,6 +44,12 @@ def unscaled_inputs(layer: Block) -> Finding | None:
     evidence = f"{which}. A weight's gradient is in proportion to its input, so an ordinary step overshoots."
     nodes = [found.node for found in layer.sums]
     return Finding("unscaled-inputs", layer.name, evidence, fix, nodes, (layer.number,))
+
+
+def _may_be_large(x: Array | float) -> bool:
+    if not isinstance(x, np.ndarray):
+        return abs(x) > LARGE_INPUT / 2
+    return norm(x) >= LARGE_INPUT * math.sqrt(min(x.shape) if x.ndim > 1 else 1)
 
 
 def _spread(table: Array) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ....autograd.ops.elementwise import add, multiply
 from ....autograd.ops.roles import COPIES, MOVES
+from ....autograd.ops.statistics import normalise
 from ..weighted_sums import Graph
 from .findings import Finding
 from .flow_faults import span
@@ -57,12 +58,14 @@ def _takes_one_hot(layer: Block) -> bool:
 
 
 def _feeds_only(first: Block, second: Block, graph: Graph) -> bool:
-    """Whether all that reads `first` is `second`, perhaps through a reshape or dropout."""
+    """Whether all that reads `first` is `second`, perhaps through a reshape, dropout or batch norm."""
     parts = {part for unit in second.units for part in unit[0].parts}
     waiting: list[Any] = list(graph.readers[first.first.node])
     while waiting:
         if (node := waiting.pop()) not in parts:
             keeps = node.op.role in (MOVES, COPIES) or node.op in (add, multiply)
+            if node.op is normalise:  # Batch norm only shifts and scales each unit.
+                keeps = 0 in np.atleast_1d(node._history().options["axis"])
             if not keeps or len(graph.reads[node]) > 1 or not graph.readers[node]:
                 return False
             if _adds_data(node):

@@ -12,6 +12,9 @@ from .measurements import Block, norm, ratio
 
 
 def stale_gradients(loss: Node, blocks: list[Block], gradients: dict[Node, Any]) -> Finding | None:
+    ends = [x.first.leaf._read_grad() for x in (blocks[0], blocks[-1]) if x.first.leaf is not None]
+    if all(x is None or (type(x) is float and not x) for x in ends):
+        return None
     leaves = list(dict.fromkeys(x for block in blocks for x in _leaves(block)))
     leaves = [x for x in leaves if x in gradients and x._read_grad() is not None]
     stored = _size([x._read_grad() for x in leaves])
