@@ -1,6 +1,6 @@
 """`nn.diagnose`: what it costs, and how often it is right.
 
-python benchmarks/diagnosis.py [cost] [tuned] [unseen]
+python benchmarks/diagnosis.py [cost] [tuned] [unseen] [students]
 """
 
 import statistics
@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 import patients
+import students
 from harness import duration, durations, row, verdict
 
 import chainrule as cr
@@ -100,10 +101,26 @@ def accuracy(title, shapes, first_seed):
         row(kind or "healthy", total, found if kind else "", alarms)
 
 
+def mistakes(first_seed=100_000):
+    counts = defaultdict(lambda: np.zeros(3, int))
+    for seed in range(first_seed, first_seed + 20 * len(students.MISTAKES)):
+        name, kind, case = students.mistaken(seed)
+        kinds = {finding.kind for finding in nn.diagnose(case.loss()).findings}
+        counts[name] += (1, kind in kinds, bool(kinds - {kind}))
+    for seed in range(first_seed, first_seed + 30 * len(students.SOUND)):
+        name, case = students.sound(seed)
+        counts[f"sound: {name}"] += (1, 0, bool(nn.diagnose(case.loss()).findings))
+    row("in students' styles", "networks", "found", "with another finding")
+    row(*["---"] * 4)
+    for name, (total, found, alarms) in counts.items():
+        row(name.replace("_", " "), total, "" if name.startswith("sound") else found, alarms)
+
+
 SECTIONS = {
     "cost": cost,
     "tuned": lambda: accuracy("seeds and shapes used in tuning", patients.TUNED, 0),
     "unseen": lambda: accuracy("other seeds and shapes", patients.UNSEEN, 100_000),
+    "students": mistakes,
 }
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ def units_in(layer: list[WeightedSum]) -> int:
             len(x.units) if x.units else x.width
         )
         for x in layer
+        if x.step in (None, layer[-1].step)
     }
     return sum(widths.values())
 

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 
 from ...autograd.node import Node
 from ...autograd.ops.elementwise import multiply, sigmoid
+from ...autograd.ops.roles import MOVES
 from .weighted_sums import Graph, WeightedSum
 
 Layers = list[list[WeightedSum]]
@@ -107,9 +108,11 @@ def _is_gated(found: WeightedSum, graph: Graph) -> bool:
     products = [x for x in graph.readers[gate.h] if x.op is multiply]
     if found.width != gate.width or len(products) != 1:
         return False
+    readers = set(graph.readers[products[0]])
+    readers |= {y for x in readers if x.op and x.op.role is MOVES for y in graph.readers[x]}
     # A state has other readers, which the tanh(c) behind an LSTM's output gate does not.
     state = [x for x in graph.reads[products[0]] if x is not gate.h]
-    return all(len(graph.readers[x]) > 1 for x in state)
+    return not readers.isdisjoint(found.parts) and all(len(graph.readers[x]) > 1 for x in state)
 
 
 def _number_inputs(graph: Graph) -> None:

@@ -1,6 +1,7 @@
 """Inside a network, layer by layer."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from itertools import cycle, groupby
@@ -132,8 +133,18 @@ def gradient_flow(
     depth = max((layer.number for _, _, layers in curves for layer in layers), default=1)
     if not in_time and depth <= MOST_TICKS:
         ax.set(xticks=range(1, depth + 1), xlim=(0.7, depth + 0.3))
+        if len(curves) == 1:
+            layers = curves[0][2]
+            ax.set_xticks([x.number for x in layers], [*map(_tick, layers)], fontsize="small")
     figures.legend_below(ax)
     return ax
+
+
+def _tick(layer: nn.LayerStatistics) -> str:
+    """Its number, and the last word of each of its places; or its activation, if they have none."""
+    places = layer.name.partition("(")[2][:-1].partition(" in ")[0]
+    words = re.findall(r"([^\W\d]\w*)(?:'\])?(?:, |$)", places)
+    return figures.literal("\n".join([str(layer.number), *(words or [layer.activation])]))
 
 
 def _depth_curves(measured: list[Run]) -> list[Curve]:

@@ -128,7 +128,7 @@ def test_a_chain_of_bare_sigmoids_vanishes(x):
     assert [finding.kind for finding in nn.diagnose(cr.sum(x)).findings] == ["vanishing"]
 
 
-def test_a_recurrent_network_is_unrolled():
+def test_a_gradient_vanishes_through_time():
     u, w, h = cr.Tensor(NOISE[:2, :8]), cr.Tensor(0.05 * NOISE[:8, :8]), np.zeros((64, 8))
     for _ in range(12):
         h = cr.tanh(X @ u + h @ w)
@@ -172,13 +172,17 @@ def test_a_threshold_unit_passes_no_gradient():
     assert places(nn.diagnose((perceptron([1, -2]) - 3) ** 2).findings) == [("vanishing", 1)]
 
 
-def test_inputs_in_the_thousands_explode():
-    assert places(findings(network(2, 16, 2), 3000 * X)) == [("exploding", 1)]
+def test_inputs_in_the_thousands_are_unscaled():
+    assert places(findings(network(2, 16, 2), 3000 * X)) == [("unscaled-inputs", 1)]
 
 
 @pytest.mark.parametrize(
     ("loss", "wrong", "expected"),
-    [(nn.mse, True, [("saturated", 1)]), (nn.mse, False, []), (nn.binary_cross_entropy, True, [])],
+    [
+        (nn.mse, True, [("saturated", 1)]),
+        (nn.mse, False, []),
+        (nn.binary_cross_entropy, True, [("high-loss", 1)]),
+    ],
 )
 def test_a_saturated_output_is_a_fault_only_if_wrong_and_stuck(loss, wrong, expected):
     p = cr.sigmoid(np.column_stack([2 * Y - 1, X[:, 0]]) @ cr.Tensor([9.0, 0.1]))

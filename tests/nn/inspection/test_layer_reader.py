@@ -149,12 +149,13 @@ def test_the_three_tools_agree(name):
     build, widths = NETWORKS[name]
     model, x = build(), TOKENS if name == "an embedding" else X
     report = nn.diagnose(loss_of(model, x))
-    assert [layer.width for layer in report.layers] == widths
+    assert [layer.width for layer in report.layers] == widths  # One for each time step.
     assert (report.findings, report.notes) == ([], [])
 
     units = [15, *widths[1:]] if name == "an embedding" else widths  # Three tokens of five units.
     found = nn.summary(model, x)
-    assert (found.depth, found.capacity) == (len(units), sum(units[:-1]))
+    folded = units[-2:] if name in ("recurrent", "LSTM") else units  # The diagram unrolls a loop.
+    assert (found.depth, found.capacity) == (len(folded), sum(folded[:-1]))
     groups = [group for group in Wiring(model, x[0]).groups if group.weighted]
     depths = [group.depth for group in groups for _ in group.units]
     assert np.bincount(depths)[1:].tolist() == units
@@ -187,12 +188,18 @@ def test_the_statistics_of_a_loop_are_those_of_its_nodes():
     loss = sum(nn.cross_entropy(z, TOKENS[:, 0] % 3) for z in logits)
     layers = nn.layer_statistics(loss)
     loss.backward()
-    expected = [(looked_up, [table]), *(([z], [wx, wh]) for z in sums), (logits, [out])]
+    expected = [
+        ([z], w)
+        for steps, w in [(looked_up, [table]), (sums, [wx, wh]), (logits, [out])]
+        for z in steps
+    ]
     assert_allclose(
         [(layer.gradient_norm, layer.weight_gradient_norm) for layer in layers],
         [(together(nodes), together(weights)) for nodes, weights in expected],
     )
-    assert [layer.same_weights_as for layer in layers] == [0, 0, 2, 2, 0]
+    assert [(x.number, x.time_step) for x in layers] == [
+        (n, t) for n in (1, 2, 3) for t in (1, 2, 3)
+    ]
 
 
 def test_the_statistics_of_attention_are_those_of_its_nodes():
@@ -282,7 +289,7 @@ def test_data_in_values_is_not_taken_for_weights(multiply):
     assert_allclose(layers[0].weight_gradient_norm, together(w for row in first for w in row))
 
 
-def test_rows_picked_from_a_table_are_inputs():
+def test_rows_picked_from_a_table_are_an_embedding():
     def on_values(x, table, first, second):
         h = [cr.tanh(sum(products(w, table[2]))) for w in first]
         return [sum(products(w, h)) for w in second]
@@ -291,8 +298,8 @@ def test_rows_picked_from_a_table_are_inputs():
         Net(on_values, values(7, 5), values(4, 5), values(2, 4)),
         Net(lambda x, table, a, b: cr.tanh(table[2] @ a) @ b, (7, 5), (5, 4), (4, 2)),
     ):
-        assert [layer.width for layer in nn.layer_statistics(cr.sum(model(None)))] == [4, 2]
-        assert nn.summary(model, X).depth == 2
+        assert [layer.width for layer in nn.layer_statistics(cr.sum(model(None)))] == [5, 4, 2]
+        assert nn.summary(model, X).depth == 3
 
 
 def test_products_of_inputs_are_drawn_but_are_no_layer():

@@ -221,7 +221,10 @@ def measure(network: Network, gradients: dict[Node, Any]) -> list[list[Block]]:
 
 def layer_name(blocks: Sequence[Block]) -> str:
     places = blocks[0].places
+    # A variable in a loop is left holding the last step.
     firsts = [
-        unit[0] for block in blocks for unit in block.units[: None if places.functions else 1]
+        unit[-1 if block.first.step else 0]
+        for block in blocks
+        for unit in block.units[: None if places.functions else 1]
     ]
     return places.name(blocks[0].number, [x for found in firsts for x in places.of(found)])

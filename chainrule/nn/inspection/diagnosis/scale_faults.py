@@ -27,7 +27,7 @@ def unscaled_inputs(layer: Block) -> Finding | None:
     sizes = np.sqrt((x.astype(float) ** 2).mean(0))
     large = np.flatnonzero(sizes >= LARGE_INPUT)
     pixels = x.shape[1] > 15 and x.min() >= 0 and 200 <= x.max() <= 255
-    alike = pixels or np.median(sizes) > 0.1 * sizes.max()
+    alike = pixels or np.quantile(sizes, 0.5, method="lower") > 0.1 * sizes.max()
     normalised = layer.first.z is not layer.first.node and _spread(layer.z) < 5
     if not (large.size or pixels) or (alike and normalised):
         return None

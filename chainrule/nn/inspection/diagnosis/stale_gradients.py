@@ -50,9 +50,10 @@ def _size(gradients: list[Any]) -> float:
 def _batches(loss: Node) -> float:
     """A mean loss that is divided by n again is one of n whose gradients are meant to add up."""
     operands, seen, _, _ = loss._history()
-    if loss.op is divide and len(loss.inputs) == 1 and np.ndim(operands[0]._history().seen[0]):
-        return 1.5 * float(seen[1]) if seen[1] <= 16 else 1.0
-    return 1.0
+    if loss.op is not divide or not isinstance(operands[0], Node) or len(loss.inputs) > 1:
+        return 1.0
+    of_a_batch = any(np.ndim(x) for x in operands[0]._history().seen)
+    return 1.5 * np.max(seen[1]) if of_a_batch and 1 < np.max(seen[1]) <= 16 else 1.0
 
 
 def _beyond_one_batch(last: Block) -> bool:
