@@ -5,6 +5,7 @@ Such a graph does not hold the outputs, but the derivative still multiplies by t
 
 import numpy as np
 
+from ...autograd.ops.operands import shape_of
 from ...autograd.ops.roles import Product
 from ...autograd.tensor import Tensor
 from .weighted_sums import Graph, Term, WeightedSum
@@ -18,9 +19,11 @@ def with_unused_output(graph: Graph, layers: list[list[WeightedSum]]) -> list[li
     outputs = []
     for node in graph.derivatives:
         found = graph.start_sum(node) if node.op and isinstance(node.op.role, Product) else None
-        if found and found.leaf not in used and found.leaf is not None and found.leaf.ndim:
+        if found and found.leaf not in used and found.leaf is not None and shape_of(found.leaf):
             used.add(found.leaf)
-            width = found.leaf.size // found.width  # On the way back, the units are summed over.
+            width = (
+                np.size(found.leaf._read()) // found.width
+            )  # On the way back, the units are summed over.
             z = Tensor(np.full((1, width), np.nan), requires_grad=False)
             found.terms = [Term([found.leaf], [found.leaf._read()], (), (0,))]
             found.node, found.z, found.h, found.axes = z, z, z, (-1,)

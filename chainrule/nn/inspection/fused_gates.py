@@ -43,7 +43,7 @@ def _gates(found: WeightedSum, graph: Graph) -> list[WeightedSum]:
             h: Any = graph.readers[z][0]
             if isinstance(h.op.role, Activation):
                 gate.z, gate.h, gate.activation, gate.role = z, h, h.op.name, h.op.role
-            if h.op not in (add, multiply) or h.shape != part.shape:
+            if h.op not in (add, multiply) or h.shape != z.shape:
                 break
             z = h
     if not any(gate.activation for gate in gates):

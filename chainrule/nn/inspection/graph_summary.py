@@ -1,7 +1,7 @@
 """The rows of a summary where there is no Module: one for each layer that the graph shows."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
@@ -32,9 +32,9 @@ def units_in(layer: list[WeightedSum]) -> int:
     return sum(widths.values())
 
 
-def graph_rows(network: Network) -> tuple[list[Row], set[Node]]:
+def graph_rows(network: Network) -> tuple[list[Row], set[Any]]:
     """The rows, and the leaves that they count. A shared leaf is counted in its first row."""
-    rows, counted, data = [], set[Node](), set[Node]()
+    rows, counted, data = [], set[Any](), set[Any]()
     for layer in network.layers:
         firsts = list({(id(x.leaf), x.units): x for x in layer}.values())
         held = {leaf for found in layer for leaf in _parameters(found)}
@@ -53,14 +53,14 @@ def graph_rows(network: Network) -> tuple[list[Row], set[Node]]:
         )
         rows.append(Row(name, text, (units_in(layer),), size))
         counted |= held
-    leaves = {x for x in network.graph.ranks.nodes if x.op is None and x.requires_grad}
+    leaves: set[Any] = {x for x in network.graph.ranks.nodes if x.op is None and x.requires_grad}
     data.update([y for x in data if x.op and x.op.role is MOVES for y in x.inputs])
     if others := leaves - counted - data:  # Such as the gains of a normalisation.
         rows.append(Row("in no layer", "", None, sum(x.size for x in others)))
     return rows, counted | others
 
 
-def _parameters(found: WeightedSum) -> Iterator[Node]:
+def _parameters(found: WeightedSum) -> Iterator[Any]:
     """The leaves behind its weights and its biases."""
     operands = list(found.weights)
     for part in () if found.unused else found.parts:

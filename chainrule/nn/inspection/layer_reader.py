@@ -92,9 +92,9 @@ def _activate(found: WeightedSum, node: Any) -> None:
 
 def _finish(found: WeightedSum, graph: Graph, feeding: set[Node]) -> None:
     """Drop an activation that belongs to the loss, and find one that was written by hand."""
-    if found.h is not None and found.h not in feeding and not _squashes(found.role):
-        if found.z is not found.node or len(graph.readers[found.z]) > 1:
-            found.h = found.activation = found.role = None
+    in_loss = found.h is not None and found.h not in feeding and not _squashes(found.role)
+    if in_loss and (found.z is not found.node or len(graph.readers[found.z]) > 1):
+        found.h = found.activation = found.role = None
     z = found.node if found.h is None else found.z
     if found.hidden and (found.h is None or len(graph.readers[z]) > 1):
         by_hand = run_after(z, graph, _is_function_of)

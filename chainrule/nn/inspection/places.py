@@ -1,6 +1,5 @@
 """Where a layer is in the user's program: its modules, or the names that `cr.watch` found."""
 
-import os
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -104,9 +103,9 @@ class Places:
     def name(self, depth: int, places: Sequence[str]) -> str:
         """Such as "layer 2 (model.attention.query, .key, .value)" or "layer 1 (W in cell)"."""
         places = list(dict.fromkeys(places))
-        shared = os.path.commonprefix(places).rpartition(".")[0] if len(places) > 1 else ""
-        if "." in shared or "[" in shared:
-            places[1:] = [place.removeprefix(shared) for place in places[1:]]
+        shared = places[0].rpartition(".")[0] if len(places) > 1 else ""
+        if shared != "model":
+            places[1:] = [re.sub(rf"^{re.escape(shared)}(?=\.)", "", x) for x in places[1:]]
         listed = ", ".join(places[:3] + ["…"] * (len(places) > 3))
         if (function := self.functions.get(depth)) and not listed.startswith(("model.", "model[")):
             listed = f"{listed} in {function}".strip()

@@ -48,7 +48,7 @@ class TableRows:
 
     @cached_property
     def _picks(self) -> dict[Node, list[int]]:
-        picks = defaultdict(list)
+        picks: dict[Node, list[int]] = defaultdict(list)
         for node in self.ranks.nodes:
             if (rows := _rows(node)) is not None and type(rows) is not slice:
                 picks[node.inputs[0]] += np.ravel(rows).tolist()

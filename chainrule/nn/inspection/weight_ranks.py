@@ -38,7 +38,7 @@ class Ranks:
             rank = CONSTANT if self.parameters else FROZEN
         return self.known.setdefault(operand, (rank, operand))
 
-    def pass_on(self, node: Node) -> None:
+    def pass_on(self, node: Any) -> None:
         """W.T is as much a weight as W is. W * mask and W[0] may be weights, or may be data."""
         ranked = [self.of(x) for x in node._history().operands if type(x) is not float]
         ranks = [rank for rank, _ in ranked]

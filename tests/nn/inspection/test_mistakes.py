@@ -32,7 +32,8 @@ def test_sound_networks_raise_no_alarm(seed):
 @pytest.mark.parametrize("seed", range(len(students.MISTAKES)))
 def test_each_mistake_is_found_and_nothing_else(seed):
     _, kind, case = students.mistaken(seed)
-    assert kinds(case.loss()) == [kind]
+    effects = {"saturated", "non-finite"} if kind == "unscaled-inputs" else set()
+    assert set(kinds(case.loss())) - effects == {kind}
 
 
 def softmax(scores):

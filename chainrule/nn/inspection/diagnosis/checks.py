@@ -18,7 +18,7 @@ SMALL_ERROR = 0.3
 #: What each kind of fault brings with it, and so explains.
 CONSEQUENCES = {
     "stale-gradients": {"vanishing", "exploding", "dead", "saturated", "high-loss", "same-sign"},
-    "unscaled-inputs": {"vanishing", "exploding", "dead", "saturated", "high-loss", "same-sign"},
+    "unscaled-inputs": {"vanishing", "exploding", "dead", "high-loss", "same-sign"},
     "exploding": {"high-loss"},
     "softmax-axis": {"high-loss"},
     "same-sign": {"high-loss"},

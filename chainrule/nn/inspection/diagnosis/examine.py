@@ -15,6 +15,7 @@ from .findings import Diagnosis
 from .layer_numbers import LayerStatistics, statistics, tables
 from .measurements import measure
 from .non_finite import non_finite
+from .scale_faults import unscaled_inputs
 from .unreached import disconnected, unexamined
 
 GUESSED = (
@@ -68,6 +69,8 @@ def diagnose(loss: Node, model: Module | None = None) -> Diagnosis:
         disconnected(loss, found, [] if model is None else parameters, blocks),
         *([broken] if broken or not blocks else check_layers(loss, layers, graph, found)),
     ]
+    if broken:  # The inputs are still worth a look: large ones make an exp overflow.
+        findings += [unscaled_inputs(block) for block in blocks if not block.before]
     return Diagnosis(
         [finding for finding in findings if finding],
         statistics(layers),

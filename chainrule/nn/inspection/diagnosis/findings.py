@@ -83,7 +83,7 @@ class Diagnosis:
 
     findings: list[Finding]
     layers: list[LayerStatistics]
-    #: For each entry of `layers`, its outputs and ∂loss/∂z, with a row per example and a column per unit.
+    #: For each entry of `layers`, its outputs and ∂loss/∂z, as examples × units.
     activations: list[Array] = field(repr=False)
     gradients: list[Array] = field(repr=False)
     #: What it could not examine, and why.

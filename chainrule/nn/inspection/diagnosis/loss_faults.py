@@ -7,6 +7,7 @@ import numpy as np
 
 from ...._support.notation import one_line
 from ....autograd.ops.elementwise import add, exp, maximum, relu, sigmoid, softplus
+from ....autograd.ops.operands import shape_of
 from ....autograd.ops.reductions import softmax
 from ....autograd.ops.roles import Product
 from ..weighted_sums import Graph
@@ -128,7 +129,7 @@ def attention_axis(graph: Graph, blocks: list[Block]) -> Finding | None:
             and len(graph.reads[readers[0]]) > 1
         ):
             evidence = (
-                f"Its result has shape {node.shape} and adds up to 1 along axis {axes[0]}, but the "
+                f"Its result has shape {shape_of(node)} and adds up to 1 along axis {axes[0]}, but the "
                 f"product that follows sums along axis {summed[0]}. So that is no weighted mean."
             )
             fix = f"Use axis={summed[0] - len(own)}."

@@ -90,7 +90,8 @@ class Block:
     @cached_property
     def rows_by_step(self) -> dict[int | None, Any]:
         """The rows of its tables that each time step has."""
-        rows, start = defaultdict(list), 0
+        rows: dict[int | None, list[int]] = defaultdict(list)
+        start = 0
         for found in max(self.units, key=len):
             end = start + (found.h.size if found.single else found.h.size // self.width)
             rows[found.step] += range(start, end)

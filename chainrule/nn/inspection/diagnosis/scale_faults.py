@@ -22,7 +22,7 @@ def unscaled_inputs(layer: Block) -> Finding | None:
     if not any(map(_may_be_large, sample)):
         return None
     x = layer.inputs
-    if not x.size or max(x.max(), -x.min()) < LARGE_INPUT:
+    if not x.size or not LARGE_INPUT <= max(x.max(), -x.min()) < math.inf:
         return None
     sizes = np.sqrt((x.astype(float) ** 2).mean(0))
     large = np.flatnonzero(sizes >= LARGE_INPUT)
@@ -41,7 +41,10 @@ def unscaled_inputs(layer: Block) -> Finding | None:
             f"Input column {sizes.argmax()} is typically {number(sizes.max())} in size, and the "
             f"smallest column {number(sizes.min())}"
         )
-    evidence = f"{which}. A weight's gradient is in proportion to its input, so an ordinary step overshoots."
+    evidence = (
+        f"{which}. The sums, and the gradients of the weights, grow in proportion to the inputs, "
+        "so units saturate or an ordinary step overshoots."
+    )
     nodes = [found.node for found in layer.sums]
     return Finding("unscaled-inputs", layer.name, evidence, fix, nodes, (layer.number,))
 

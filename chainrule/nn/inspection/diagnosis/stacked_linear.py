@@ -24,9 +24,12 @@ def no_activation(blocks: list[Block], graph: Graph) -> Finding | None:
         projects = projects and first.before and not _feeds_only(first.before, first, graph)
         # So is a narrow layer between two wide ones: a low-rank matrix, or an autoencoder's code.
         narrow = 2 * first.width <= min(first.weights.shape[1], second.width)
-        if not projects and not narrow and _feeds_only(first, second, graph):
-            if not _takes_one_hot(first):
-                pairs[first] = second
+        if (
+            not (projects or narrow)
+            and _feeds_only(first, second, graph)
+            and not _takes_one_hot(first)
+        ):
+            pairs[first] = second
     if not pairs:
         return None
     layers = list({layer: None for pair in pairs.items() for layer in pair})
@@ -58,7 +61,7 @@ def _takes_one_hot(layer: Block) -> bool:
 
 
 def _feeds_only(first: Block, second: Block, graph: Graph) -> bool:
-    """Whether all that reads `first` is `second`, perhaps through a reshape, dropout or batch norm."""
+    """Whether only `second` reads `first`, perhaps through a reshape, dropout or batch norm."""
     parts = {part for unit in second.units for part in unit[0].parts}
     waiting: list[Any] = list(graph.readers[first.first.node])
     while waiting:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ....autograd.graph import ancestors
 from ....autograd.node import Node
 from ..places import expression
@@ -34,7 +36,7 @@ def disconnected(
     lost = {name: x for name, x in parameters if x.requires_grad and x not in gradients}
     for block in blocks:  # A derivative does not depend on the output's bias.
         if block.first.unused:
-            lost = {name: x for name, x in lost.items() if x.size != block.width}
+            lost = {name: x for name, x in lost.items() if np.size(x._read()) != block.width}
     if not lost:
         return None
     return Finding(
