@@ -129,8 +129,8 @@ def attention_axis(graph: Graph, blocks: list[Block]) -> Finding | None:
             and len(graph.reads[readers[0]]) > 1
         ):
             evidence = (
-                f"Its result has shape {shape_of(node)} and adds up to 1 along axis {axes[0]}, but the "
-                f"product that follows sums along axis {summed[0]}. So that is no weighted mean."
+                f"Its result has shape {shape_of(node)} and adds up to 1 along axis {axes[0]}, "
+                f"but the next product sums along axis {summed[0]}. So that is no weighted mean."
             )
             fix = f"Use axis={summed[0] - len(own)}."
             return _after(earlier[-1], "softmax-axis", "softmax", node, evidence, fix)
