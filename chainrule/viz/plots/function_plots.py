@@ -38,7 +38,7 @@ def activation_functions(
     for index, (name, colour, item) in enumerate(runs.named(chosen)):
         function = find_activation(item) or (lambda x: x)
         values = plane.plain(function(Tensor(z)))
-        slopes = grad(lambda x, function=function: function(x).sum())(z)
+        slopes = plane.plain(grad(lambda x, function=function: function(x).sum())(z))
         for ax, curve in (left, values), (right, slopes):
             jumps = abs(np.diff(curve, prepend=curve[0])) > 0.2 * np.ptp(curve) + 1e-9
             curve = np.where(jumps, np.nan, curve)  # A jump is a gap, and not a steep line.
@@ -142,7 +142,7 @@ def finite_difference_error(
     def at(place: Array) -> Any:
         return plane.plain(f(Value(float(place)) if single else Tensor(place))).astype(point.dtype)
 
-    gradient = grad(f)(float(point) if single else point)
+    gradient = plane.plain(grad(f)(float(point) if single else point))
     axes = np.eye(point.size, dtype=point.dtype).reshape(-1, *point.shape)
     errors = []
     with np.errstate(all="ignore"):

@@ -152,3 +152,11 @@ def test_given_axes_are_used_and_no_figure_is_added():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_slopes_are_plotted_for_functions_that_hold_weights():
+    _, slopes = viz.activation_functions(nn.PReLU()).axes
+    assert slopes.lines[0].get_ydata()[[0, -1]].tolist() == [0.25, 1]
+    w = cr.Value(2.0)
+    central = viz.finite_difference_error(lambda x: w * x.sin(), 1.0).lines[1].get_ydata()
+    assert np.nanmin(central) < 1e-9
