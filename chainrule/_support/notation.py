@@ -22,8 +22,10 @@ JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 SMALL_ARRAY = 12
 
 
-def number(value: Any, digits: int = 4) -> str:
-    """`value` to so many significant digits, with a real minus sign: −0.7864, 1200, 4.5e−5."""
+def number(value: Any, digits: int = 4, decimals: int | None = None) -> str:
+    """`value` to so many significant digits or decimal places: −0.7864, 1200, 4.5e−5."""
+    if decimals is not None and abs(value) < 1e9:
+        return f"{float(value):z.{decimals}f}".replace("-", "−")
     rounded = float(f"{float(value):.{digits}g}") + 0.0  # Adding zero turns −0 into 0.
     text = f"{value + 0.0:.0f}" if 10**digits <= abs(rounded) < 1e6 else f"{rounded:.{digits}g}"
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
@@ -39,16 +41,18 @@ def shape_text(shape: tuple[int, ...]) -> str:
     return "×".join(map(str, shape)) if shape else "scalar"
 
 
-def summary(value: Any, digits: int = 4, most: int = SMALL_ARRAY) -> str:
+def summary(
+    value: Any, digits: int = 4, most: int = SMALL_ARRAY, decimals: int | None = None
+) -> str:
     """A number, a small array in full, or a large array's shape and range."""
     array = np.asarray(value)
     if array.ndim == 0:
-        return number(array.item(), digits)
+        return number(array.item(), digits, decimals)
     if array.size == 0:
         return f"empty {shape_text(array.shape)}"
     if array.size <= most:
-        return "[" + ", ".join(summary(row, digits, most) for row in array) + "]"
-    low, high = number(array.min(), digits), number(array.max(), digits)
+        return "[" + ", ".join(summary(row, digits, most, decimals) for row in array) + "]"
+    low, high = (number(end, digits, decimals) for end in (array.min(), array.max()))
     return f"{shape_text(array.shape)} values in [{low}, {high}]"
 
 
@@ -92,6 +96,6 @@ def without_marks(text: str) -> str:
     return re.sub(f"[{DIRECTION_MARKS}]", "", text)
 
 
-def sum_text(terms: Sequence[Any]) -> str:
+def sum_text(terms: Sequence[str]) -> str:
     """Numbers written as a sum: 2 − 7.99 + 6.77."""
-    return " + ".join(number(term) for term in terms).replace("+ −", "− ")
+    return " + ".join(terms).replace("+ −", "− ")

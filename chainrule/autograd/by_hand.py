@@ -33,3 +33,8 @@ def backward_step(node: Node) -> None:
             earlier = source._read_grad()
             source._set_grad(downstream if earlier is None else earlier + downstream)
             _outputs[source._time] = output
+
+
+def was_reached(node: Node) -> bool:
+    """Whether a step has sent anything to this node, even a zero."""
+    return node._time in _outputs

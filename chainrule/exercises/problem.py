@@ -132,8 +132,7 @@ class Problem:
             )
 
     def __repr__(self) -> str:
-        name, nodes = self.explanation.name, self.explanation.nodes
-        steps = (f"{name(n)} = {self.explanation.expression(n)}" for n in nodes if n.op)
+        steps = (self.explanation.definition(node) for node in self.explanation.nodes if node.op)
         values = ", ".join(f"{one_line(name)} = {value:g}" for name, value in self.values.items())
         return f"{self.title}: {'; '.join(steps)}" + f", at {values}" * bool(values)
 

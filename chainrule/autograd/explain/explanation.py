@@ -1,11 +1,12 @@
 """`explain`: a backward pass that keeps every step. Every table and picture is drawn from it."""
 
+import copy
 import itertools
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from .. import module_calls
 from ..backward import backward_pass
 from ..graph import ancestors, depths
 from ..node import Node
-from ..ops import Elementwise, Linear
+from ..ops import Elementwise, Linear, elementwise
 from ..ops.operands import Array, Data, Input, has_nan, in_type_of, read_only, shape_of, written_out
 from . import formulas, printing
 from .names import name_constants, name_nodes
+from .rounding import Precision
+from .stored import read_stored
 
 MAX_PATHS = 1000
 MAX_JACOBIAN_SIZE = 1_000_000
@@ -48,9 +51,19 @@ class Edge:
         )
 
     @property
+    def rule(self) -> str:
+        """As tables and drawings write it: ∂h/∂z = 1 − h², or for arrays ∇W = Xᵀ·∇Z."""
+        return " ".join(self.rule_parts)
+
+    @property
+    def rule_parts(self) -> formulas.Rule:
+        """The rule's left side, sign and right side."""
+        return self.explanation._rules(self.output)[self.position]
+
+    @property
     def formula(self) -> str:
-        """The rule in the graph's own names: ∂h/∂z = 1 − h², or for arrays ∂L/∂W = Gᵀ·X."""
-        return self.explanation._formulas(self.output)[self.position]
+        """The rule, but for arrays with G for the upstream gradient: ∂L/∂W = Xᵀ·G."""
+        return " ".join(self.explanation._rules(self.output, "G")[self.position])
 
     @property
     @np.errstate(all="ignore")
@@ -116,26 +129,45 @@ class Explanation:
     Anything that costs more than the pass itself is worked out when it is first asked for.
     """
 
-    def __init__(self, output: Node, upstream: Input | None = None) -> None:
+    def __init__(
+        self,
+        output: Node,
+        upstream: Input | None = None,
+        *,
+        gradients: Literal["computed", "stored"] = "computed",
+    ) -> None:
         if not isinstance(output, Node):
             raise TypeError(
                 f"expected a Value or a Tensor, got {type(output).__name__}; pass the result of a "
                 "computation on Values or Tensors, such as a loss, and not its .data"
             )
+        if gradients not in ("computed", "stored"):
+            raise ValueError(f'gradients is "computed" or "stored"; got {gradients!r:.40}')
         self.output = output
-        seed = output._seed(upstream)
+        #: Whether the gradients are each node's `.grad`, and not those of a pass of our own.
+        self.stored = gradients == "stored"
+        if self.stored and upstream is not None:
+            raise ValueError(
+                'gradients="stored" starts from the output\'s .grad, so it takes no upstream; '
+                "pass the upstream to backward()"
+            )
+        seed = output._read_grad() if self.stored else output._seed(upstream)
         #: Each node's inputs, kept because every walk of the graph needs them.
         self.inputs: dict[Node, tuple[Node, ...]] = {}
         #: Every node, in the order of the forward pass.
         self.nodes = ancestors([output], inputs_of=lambda n: self.inputs.setdefault(n, n.inputs))
-        self._pass = backward_pass({output: seed} if output.requires_grad else {})
-        self._gradients = self._pass.gradients
+        starts = output.requires_grad and seed is not None
+        self._pass = backward_pass({output: seed} if starts else {})
+        self._stored = read_stored(self.nodes, self._pass.pull) if self.stored else None
+        self._gradients = (self._stored or self._pass).gradients
+        #: Nodes that are left out, each with the node that stands for it.
+        self._skipped: dict[Node, Node] = {}
         self._edges: dict[Node, list[Edge]] = {}
-        self._written: dict[Node, dict[int, str]] = {}
+        self._written: dict[tuple[Node, str], dict[int, formulas.Rule]] = {}
 
     def name(self, node: Node) -> str:
         """The node's label, or a short name that is the same every time."""
-        return self._names[node]
+        return self._names[self._skipped.get(node, node)]
 
     def constant_name(self, node: Node, position: int) -> str:
         """The name that formulas give to a plain array among the node's operands."""
@@ -147,12 +179,48 @@ class Explanation:
         return read_only(made if node.op else self._leaf_values.get(node, made))
 
     def gradient(self, node: Node) -> Data:
-        """∂output/∂node, or None for a node that takes no gradient."""
+        """∂output/∂node, or None for a node that takes no gradient or has not been reached."""
         return read_only(self._gradients.get(node))
+
+    def leftover(self, node: Node) -> Data:
+        """What a stored `.grad` holds beyond the sum that its edges sent. None if they agree."""
+        return read_only(self._stored.leftovers.get(node)) if self._stored else None
+
+    @cached_property
+    def is_seeded(self) -> bool:
+        """Whether the pass starts from something other than 1, which then scales every gradient."""
+        seed = self.gradient(self.output)
+        return seed is not None and not (np.size(seed) == 1 and seed == 1)
 
     def expression(self, node: Node) -> str:
         """How the node was made, such as "w·x + b". It is empty for a leaf."""
         return formulas.expression(self, node)
+
+    def definition(self, node: Node) -> str:
+        """Such as "z = w·x + b". It is the name alone for a leaf, or if the name is "w*x + b"."""
+        if node.op is None or formulas.is_named_by_expression(self, node):
+            return self.name(node)
+        return f"{self.name(node)} = {self.expression(node)}"
+
+    def without_sum_starts(self) -> "Explanation":
+        """A view without the node 0 + u that Python's `sum` starts with. Other names stay."""
+        skipped: dict[Node, Node] = {}
+        for node in self.nodes[:-1]:
+            if node.op is elementwise.add and not node.label and self.uses[node] == 1:
+                zero, term = node._history().operands
+                is_zero = not isinstance(zero, Node) and not shape_of(zero) and zero == 0
+                if is_zero and not self._is_unfinished(node):
+                    skipped[node] = skipped.get(term, term)
+        if not skipped:
+            return self
+        view = copy.copy(self)
+        view._names, view.depths, view._leaf_values = self._names, self.depths, self._leaf_values
+        for cached in ("uses", "consumers", "edges", "layers"):
+            vars(view).pop(cached, None)
+        view._skipped, view._edges, view._written = self._skipped | skipped, {}, {}
+        view.nodes = [node for node in self.nodes if node not in skipped]
+        view.inputs = {n: tuple(skipped.get(x, x) for x in self.inputs[n]) for n in view.nodes}
+        return view
 
     @cached_property
     def depths(self) -> dict[Node, int]:
@@ -265,11 +333,24 @@ class Explanation:
                     values[operand] = value
         return values
 
-    def _formulas(self, node: Node) -> dict[int, str]:
-        if node not in self._written:
+    def _sources(self, node: Node) -> dict[int, Node]:
+        """The nodes among the op's operands, by position."""
+        operands = enumerate(node._history().operands)
+        return {i: self._skipped.get(x, x) for i, x in operands if isinstance(x, Node)}
+
+    def _is_unfinished(self, node: Node) -> bool:
+        """Whether a stored gradient has stopped at this node, or did not come from its edges."""
+        if not self.stored or node not in self._gradients:
+            return False
+        return self.leftover(node) is not None or not self.edges_from(node)
+
+    def _rules(self, node: Node, upstream_name: str = "") -> dict[int, formulas.Rule]:
+        if (node, upstream_name) not in self._written:
             positions = [edge.position for edge in self.edges_from(node)]
-            self._written[node] = formulas.rules(self, node, positions)
-        return self._written[node]
+            self._written[node, upstream_name] = formulas.rules(
+                self, node, positions, upstream_name
+            )
+        return self._written[node, upstream_name]
 
     @np.errstate(all="ignore")
     def _find_edges(self, node: Node) -> list[Edge]:
@@ -285,10 +366,11 @@ class Explanation:
                 np.asarray(local, output.dtype) if shape_of(local) else float(local)
                 for local in exact or node.op.locals(positions, seen, output)
             ]
-        sent = self._pass.pull(node, upstream)
+        sent, sources = self._pass.pull(node, upstream), self._sources(node)
         return [
-            Edge(node, operands[i], i, upstream, read_only(local), gradient, self)
+            Edge(node, sources[i], i, upstream, read_only(local), gradient, self)
             for i, local, (_, gradient) in zip(positions, partials, sent, strict=True)
+            if not self._stored or (node, operands[i]) in self._stored.sent
         ]
 
     def _path(self, source: Node, edges: list[Edge]) -> Path:
@@ -300,17 +382,24 @@ class Explanation:
         factors = [
             edge.local if type(edge.local) is float else edge.jacobian().item() for edge in edges
         ]
+        factors += [np.asarray(self.gradient(self.output)).item()] if self.is_seeded else []
         product = math.prod(reversed(factors))
         if math.isnan(product) and not has_nan(self.gradient(source)):
             product = 0.0  # A zero factor won.
         nodes = [source, *(edge.output for edge in edges)]
-        text = printing.path_text(map(self.name, nodes), factors, product)
+        text = printing.path_text(self, source, edges, Precision().product(factors, product))
         return Path(nodes, edges, product, text)
 
 
-def explain(out: Node, upstream: Input | None = None) -> Explanation:
+def explain(
+    out: Node,
+    upstream: Input | None = None,
+    *,
+    gradients: Literal["computed", "stored"] = "computed",
+) -> Explanation:
     """Backpropagate from `out` and keep every step. No `.grad` is read or changed.
 
-    A Tensor with several elements needs `upstream`, as it does for `backward`.
+    A Tensor with several elements needs `upstream`, as it does for `backward`. With
+    `gradients="stored"` it shows each `.grad` as it stands, and only the edges taken so far.
     """
-    return Explanation(out, upstream)
+    return Explanation(out, upstream, gradients=gradients)

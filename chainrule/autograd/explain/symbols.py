@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._support.notation import SUPERSCRIPTS, number, shape_text
 from ..api.operators import ArrayArithmetic
-from ..ops import TABLE, Op
+from ..ops import TABLE, Op, arrays, elementwise
 from ..ops.operands import Data, Options, Shape, dtype_of, shape_of
 
 # The precedence of a piece of text, which decides where brackets go.
@@ -26,16 +26,19 @@ MAX_TERMS = 3
 class Symbol(ArrayArithmetic):
     """A formula, with its value carried along so that rules can ask for its shape."""
 
-    __slots__ = ("precedence", "text", "value")
+    __slots__ = ("counts_ties", "precedence", "text", "value")
     _priority = 3
 
     def __init__(self, text: str, value: Data, precedence: int = ATOM) -> None:
         self.text, self.value, self.precedence = text, value, precedence
+        #: Whether it is a test for equality, such as [a = b], or a multiple or a sum of one.
+        self.counts_ties = False
 
     @classmethod
     def named(cls, name: str, value: Data) -> "Symbol":
-        """A label such as "x1*w1" needs brackets inside any formula."""
-        return cls(name, value, LOOSE if re.search(r"[-−+*/·×^ ]", name) else ATOM)
+        """A label such as "x1*w1" needs brackets inside any formula; "w['a b'][-1]" does not."""
+        outside = re.sub(r"\[[^][]*\]|\([^()]*\)", "", name)
+        return cls(name, value, LOOSE if re.search(r"[-−+*/·×^@=<> ]", outside) else ATOM)
 
     @property
     def shape(self) -> Shape:
@@ -47,8 +50,18 @@ class Symbol(ArrayArithmetic):
 
     def _apply(self, op: Op, operands: Sequence[Any], options: Options) -> "Symbol":
         value = op(*(x.value if isinstance(x, Symbol) else x for x in operands), **options)
-        text, precedence = write(op, operands, options)
-        return Symbol(text, value, precedence)
+        first, last = operands[0], operands[-1]
+        ties = isinstance(last, Symbol) and last.counts_ties
+        # Where there is no tie, a rule's term for ties adds 0 or divides by 1, and is left out.
+        neutral = {elementwise.add: 0, elementwise.divide: 1}.get(op)
+        if ties and neutral is not None and np.all(last.value == neutral):
+            text, precedence = _written(first)
+        else:
+            text, precedence = write(op, operands, options)
+        result = Symbol(text, value, precedence)
+        scaled = op is arrays.total or (op is elementwise.multiply and type(first) is float)
+        result.counts_ties = op is elementwise.equal or (ties and scaled)
+        return result
 
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on its inputs")
@@ -72,7 +85,20 @@ def _written(x: Any) -> Text:
         return x.text, x.precedence
     if shape_of(x):
         return f"[{shape_text(x.shape)} constant]", ATOM
-    return number(x), SIGNED if x < 0 else ATOM
+    text = constant_text(x)
+    return text, number_precedence(text)
+
+
+def constant_text(constant: Data) -> str:
+    """A constant as it was typed, if that is short. Otherwise rounded, but never 1 for 1.00001."""
+    exact, short = number(constant, 12), number(constant)
+    looks_exact = short == number(constant, 2)
+    return exact if looks_exact or exact == number(constant, 7) else short
+
+
+def number_precedence(text: str) -> int:
+    """−2 and 1e5 need brackets under a power."""
+    return SIGNED if "−" in text or "e" in text else ATOM
 
 
 def _is_constant(x: Any, constant: float) -> bool:
@@ -159,7 +185,8 @@ def _compare(sign: str) -> Callable[[Any, Any], Text]:
 
 
 def _where(condition: Any, a: Any, b: Any) -> Text:
-    return f"{text_of(a)} if {text_of(condition).strip('[]')} else {text_of(b)}", LOOSE
+    test = re.sub(r"^\[((?:[^][]|\[[^][]*\])*)\]$", r"\1", text_of(condition))  # [x > 0] is x > 0.
+    return f"{text_of(a, SUM)} if {test} else {text_of(b)}", LOOSE
 
 
 def _transpose(x: Any, axes: tuple[int, ...]) -> Text:

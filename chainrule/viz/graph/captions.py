@@ -1,5 +1,6 @@
 """What is written in a node's box and along an edge. Every number comes from the explanation."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,9 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.notation import number, one_line, shape_text, summary
+from ..._support.notation import one_line, shape_text
 from ...autograd.explain.explanation import Edge
-from ...autograd.explain.symbols import ATOM, SIGNED, Symbol, write
+from ...autograd.explain.formulas import is_named_by_expression
+from ...autograd.explain.printing import LEFT_OVER, MOST_TERMS, is_partial, value_text
+from ...autograd.explain.printing import is_product as is_product
+from ...autograd.explain.rounding import Equation, Precision
+from ...autograd.explain.symbols import Symbol, number_precedence, write
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
@@ -21,8 +26,6 @@ from .text import Line, Span, line, shortened, wrapped
 
 BOX_WIDTH, LABEL_WIDTH = 128, 128
 LONGEST_FORMULA = 120
-#: A gradient that adds up more edges than this is not written out term by term.
-MOST_TERMS = 6
 #: Larger arrays are summed up by their range, and larger gradients by their norm.
 LARGEST_WRITTEN, MOST_COLUMNS, LONGEST_VECTOR = 16, 4, 6
 
@@ -51,11 +54,17 @@ def muted(text: str, cue: Hashable = None) -> list[Line]:
 
 
 class Captions:
-    def __init__(self, survey: Survey, digits: int, blanks: Blanks) -> None:
+    def __init__(
+        self, survey: Survey, digits: int, blanks: Blanks, decimals: int | None = None
+    ) -> None:
         self.explanation, self.uses = survey.explanation, survey.uses
-        self.digits, self.blanks = digits, blanks
+        self.precision, self.blanks = Precision(digits, decimals), blanks
         #: Whether repeats are folded. Then h₁#1 stands for every h₁, and is written without #1.
         self.repeats = False
+
+    def number(self, value: Any) -> str:
+        """A number or a small array, rounded as the user asked."""
+        return self.precision.text(value)
 
     def name(self, node: Node) -> str:
         name = self.explanation.name(node)
@@ -74,6 +83,9 @@ class Captions:
         return shortened(formula, LONGEST_FORMULA)
 
     def expression(self, node: Node) -> str:
+        """How the node was made. It is empty for a leaf, and where the name says the same."""
+        if len(node.label) <= LONGEST_NAME and is_named_by_expression(self.explanation, node):
+            return ""
         return self.with_short_names(self.explanation.expression(node), node)
 
     def filled_in(self, node: Node, texts: Mapping[int, str]) -> str:
@@ -82,7 +94,7 @@ class Captions:
         symbols: list[Any] = list(seen)
         for position, (operand, value) in enumerate(zip(operands, seen, strict=True)):
             if text := texts.get(position):
-                symbols[position] = Symbol(text, value, SIGNED if "−" in text else ATOM)
+                symbols[position] = Symbol(text, value, number_precedence(text))
             elif isinstance(operand, Node):
                 symbols[position] = Symbol.named(self.name(operand), value)
         assert node.op is not None
@@ -100,16 +112,10 @@ class Captions:
         """A number or a small array in full, styled `like` that span; nothing for a large array."""
         array = np.asarray(value)
         if array.ndim == 0:
-            return [
-                line(
-                    replace(like, text=sign), replace(like, text=number(array.item(), self.digits))
-                )
-            ]
+            return [line(replace(like, text=sign), replace(like, text=self.number(value)))]
         if array.ndim > 2 or not 0 < array.size <= LARGEST_WRITTEN:
             return []
-        rows = [
-            [replace(like, text=number(x, self.digits)) for x in r] for r in np.atleast_2d(array)
-        ]
+        rows = [[replace(like, text=self.number(x)) for x in r] for r in np.atleast_2d(array)]
         if array.ndim == 1 and array.size <= LONGEST_VECTOR:
             text = f"{sign}[{', '.join(cell.text for cell in rows[0])}]"
             return wrapped(replace(like, text=text), BOX_WIDTH)
@@ -130,26 +136,29 @@ class Captions:
     def _shown(self, value: Any, like: Span, sign: str, kind: str, node: Node | None) -> list[Line]:
         """`written`, or on a worksheet one blank for the whole of it."""
         if self.blanks.has(kind, node):
-            blank = self.blanks.apply(replace(like, text=summary(value, self.digits)), kind, node)
+            blank = self.blanks.apply(replace(like, text=self.number(value)), kind, node)
             return [line(replace(like, text=sign), blank)]
         return self.written(value, like, sign)
 
     def range(self, value: Any) -> str:
         if not np.size(value):
             return "empty"
-        low, high = (number(end, self.digits) for end in (np.min(value), np.max(value)))
+        low, high = (self.number(end) for end in (np.min(value), np.max(value)))
         return f"all {low}" if np.min(value) == np.max(value) else f"{low} to {high}"
 
     def size(self, gradient: Any, sign: str = "∇") -> str:
-        return f"‖{sign}‖ {number(norm(gradient), self.digits)}"
+        return f"‖{sign}‖ {self.number(norm(gradient))}"
 
     def brief(self, gradient: Any) -> str:
         """A gradient in a few characters."""
-        return self.size(gradient) if shape_of(gradient) else f"∇ {number(gradient, self.digits)}"
+        return self.size(gradient) if shape_of(gradient) else f"∇ {self.number(gradient)}"
 
     def values(self, value: Any, box: Box, node: Node | None = None) -> list[Line]:
         shape = muted(f"shape {shape_text(shape_of(value))}") if shape_of(value) else []
         like = Span(self.range(value), style.VALUE, ("value", box))
+        if node is not None and not shape:
+            text = value_text(self.explanation, node, self.precision)
+            return [line(self.blanks.apply(replace(like, text=text), "value", node))]
         return shape + (self._shown(value, like, "", "value", node) or [line(like)])
 
     def gradient(self, node: Node, box: Box, wires: Sequence[Wire]) -> list[Line]:
@@ -163,77 +172,75 @@ class Captions:
 
         total = self._shown(gradient, span(""), "∇ ", "gradient", node)
         total = total or [line(span(self.size(gradient)))]
-        if uses < 2:
+        leftover = self.explanation.leftover(node)
+        if uses < 2 and leftover is None:
             return total
 
         sent = [(wire, wire.edge) for wire in wires if wire.edge]
-        if len(sent) == uses <= MOST_TERMS and not shape_of(gradient):
-            terms: list[list[Span]] = []
-            for wire, edge in sent:
-                term = span(number(edge.downstream, self.digits), wire)
-                term = self.blanks.apply(term, "downstream", edge)
-                joint = " + " if terms else "∇ "
-                if terms and term.text.startswith("−") and not term.framed:
-                    joint, term = " − ", replace(term, text=term.text[1:])
-                terms.append([span(joint, wire), term])
-            return _filled([*terms, [span(" = "), total[0].spans[-1]]])
+        arrived = len(self.explanation.edges_to(node)) if self.explanation.stored else uses
+        partial = muted(f"{arrived:,} of {uses:,} edges so far", cue) * is_partial(
+            self.explanation, node
+        )
+        stale = Span(f" {LEFT_OVER}", style.WARNING, cue)
+        if not arrived:
+            return [*total, line(replace(stale, text=f"all {LEFT_OVER}"))]
+        if arrived == 1 and leftover is None:
+            return total + partial
 
-        if len(sent) == uses and not self.blanks:
+        if len(sent) == arrived <= MOST_TERMS and not shape_of(gradient):
+            parts = [edge.downstream for _, edge in sent] + ([] if leftover is None else [leftover])
+            equation = self.precision.sum(parts, gradient)
+            terms = [
+                self.blanks.apply(span(text, wire), "downstream", edge)
+                for text, (wire, edge) in zip(equation.operands, sent, strict=False)
+            ]
+            if leftover is not None:
+                terms.append(replace(stale, text=equation.operands[-1] + stale.text))
+            result = total[0].spans[-1]
+            pieces = [[span("∇ ", terms[0].cue), terms[0]], *map(_added, terms[1:])]
+            sign = span(f" {_sign(equation, [*terms, result])} ")
+            return _filled([*pieces, [sign, result]]) + partial
+
+        if len(sent) == arrived and not self.blanks:
             with np.errstate(all="ignore"):
                 so_far = map(self.brief, accumulate(edge.downstream for _, edge in sent))
-                drafts = [span(f"{x} …", wire) for wire, x in zip(wires, so_far, strict=True)]
+                drafts = [span(f"{x} …", wire) for (wire, _), x in zip(sent, so_far, strict=True)]
             total[0] = replace(total[0], drafts=drafts[:-1])
-        return [*total, *muted(f"sum of {uses:,} edges", cue)]
+        total += partial or muted(f"sum of {uses:,} edges", cue) * (uses > 1)
+        if leftover is not None:
+            amount = self.size(leftover) if shape_of(leftover) else self.number(leftover)
+            total.append(line(replace(stale, text=f"with {amount}{stale.text}")))
+        return total
 
     def formula(self, edge: Edge) -> str:
-        return self.with_short_names(edge.formula, edge.output)
+        return self.with_short_names(edge.rule, edge.output)
 
     def rule(self, edge: Edge, wire: Wire) -> list[Line]:
-        formula = self.formula(edge)
         if self.blanks.has("formula", edge):
-            left, _, right = formula.partition("= ")
+            left, sign, right = (
+                self.with_short_names(part, edge.output) for part in edge.rule_parts
+            )
             answer = self.blanks.apply(Span(right, style.LOCAL, wire), "formula", edge)
-            return [line(Span(f"{left}= ", style.LOCAL, wire), answer)]
-        return wrapped(Span(formula, style.LOCAL, wire), LABEL_WIDTH)
+            question = Span(f"{left} {sign} ", style.LOCAL, wire)
+            return _filled([[question], [answer]], LABEL_WIDTH if "(" in left else math.inf)
+        return wrapped(Span(self.formula(edge), style.LOCAL, wire), LABEL_WIDTH)
 
     def working(self, edge: Edge, wire: Wire) -> list[Line]:
-        """Upstream × local = downstream for numbers, and the shapes that meet for arrays."""
+        """Upstream × local = downstream for numbers. For an array, the rule says it all."""
 
-        def factor(kind: str, colour: str) -> Span:
-            text = number(getattr(edge, kind), self.digits)
+        def factor(kind: str, text: str, colour: str) -> Span:
             return self.blanks.apply(Span(text, colour, wire), kind, edge)
 
-        if is_product(edge):
-            upstream, local = factor("upstream", style.UPSTREAM), factor("local", style.LOCAL)
-            result = line(
-                Span("= ", style.DOWNSTREAM, wire), factor("downstream", style.DOWNSTREAM)
-            )
-            return [line(upstream, Span(" × ", cue=wire), local), result]
         if shape_of(edge.downstream):
-            outcome = Span(_bracketed(edge.downstream), style.DOWNSTREAM, wire)
-        else:
-            outcome = factor("downstream", style.DOWNSTREAM)
-        shapes = [
-            [Span(f"{name} {shape}", style.UPSTREAM if index == 0 else style.LOCAL, wire)]
-            for index, (name, shape) in enumerate(self.shapes(edge))
-        ]
-        for spans in shapes[:-1]:
-            spans.append(Span(", ", cue=wire))
-        return _filled([*shapes, [Span(" → ", style.DOWNSTREAM, wire), outcome]], 1.2 * LABEL_WIDTH)
-
-    def shapes(self, edge: Edge) -> list[tuple[str, str]]:
-        """The shape of the upstream gradient G, and of each array that the edge's rule names."""
-        node, rule = edge.output, edge.formula.partition("= ")[2]
-        arrays = {self.explanation.name(x): x for x in (*node.inputs, node)}
-        arrays |= {self.explanation.constant_name(node, i): x for i, x in constants(node).items()}
-        named = [
-            (shortened(name, LONGEST_NAME), _bracketed(array))
-            for name, array in arrays.items()
-            if name in rule
-            and shape_of(array)
-            and re.search(rf"(?<![^\Wᵀ]){re.escape(name)}(?![^\Wᵀ²])", rule)
-        ]
-        return [("G", _bracketed(edge.upstream)), *named]
+            return []
+        result = factor("downstream", self.number(edge.downstream), style.DOWNSTREAM)
+        if not is_product(edge):
+            return [line(Span("= ", style.DOWNSTREAM, wire), result)]
+        equation = self.precision.product([edge.upstream, edge.local], edge.downstream)
+        upstream = factor("upstream", equation.operands[0], style.UPSTREAM)
+        local = factor("local", equation.operands[1], style.LOCAL)
+        sign = Span(f"{_sign(equation, [upstream, local, result])} ", style.DOWNSTREAM, wire)
+        return [line(upstream, Span(" × ", cue=wire), local), line(sign, result)]
 
     def jacobian(self, edge: Edge, wire: Wire) -> list[Line]:
         """The local Jacobian of an array op: its formula if it has one, its numbers if few."""
@@ -247,13 +254,16 @@ class Captions:
         return lines
 
 
-def is_product(edge: Edge) -> bool:
-    """Whether the edge is one number times another."""
-    return edge.local is not None and not shape_of(edge.upstream)
+def _sign(equation: Equation, numbers: Sequence[Span]) -> str:
+    """The equation's sign. Beside an empty blank it is "=", which gives nothing away."""
+    return equation.sign if all(span.text for span in numbers) else "="
 
 
-def _bracketed(array: Any) -> str:
-    return f"({shape_text(shape_of(array))})"
+def _added(term: Span) -> list[Span]:
+    """A later term of a sum, with the sign before it."""
+    if term.text.startswith("−") and not term.framed:
+        return [Span(" − ", style.DOWNSTREAM, term.cue), replace(term, text=term.text[1:])]
+    return [Span(" + ", style.DOWNSTREAM, term.cue), term]
 
 
 def _filled(pieces: Iterable[list[Span]], width: float = BOX_WIDTH) -> list[Line]:

@@ -26,7 +26,7 @@ class Composer:
     def __init__(self, explanation: Explanation, options: Options) -> None:
         self.explanation, self.options = explanation, options
         self.survey = survey = Survey(explanation)
-        self.captions = Captions(survey, options.digits, options.blanks)
+        self.captions = Captions(survey, options.digits, options.blanks, options.decimals)
         self.focus = focus = None if options.focus is None else survey.find_node(options.focus)
         nodes = explanation.nodes if focus is None else neighbourhood(survey, focus, options.radius)
         opened = survey.find_modules(options.open)

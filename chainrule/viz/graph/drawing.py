@@ -78,7 +78,11 @@ def composer(out: Node | Explanation, upstream: Any, options: Options) -> Compos
     if isinstance(out, Explanation):
         if upstream is not None:
             raise ValueError("an Explanation has its upstream already; pass it to cr.explain")
-        return Composer(out, options)
+        if out.stored or options.gradients != "stored":
+            return Composer(out, options)
+        out = out.output
+    if options.gradients == "stored":
+        return Composer(explain(out, upstream, gradients="stored"), options)
     if isinstance(out, Tensor) and out.size != 1 and upstream is None:
         note = f"Forward pass only. Pass upstream= of shape {shape_text(out.shape)} for gradients."
         notes = [*options.notes, *[note] * options.backward]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ..._support.notation import one_line
-from ...autograd.explain.printing import CONVENTIONS
+from ...autograd.explain.printing import CONVENTIONS, remarks
+from ...autograd.explain.rounding import Precision
 from ...autograd.node import Node
 from ...nn.scalar import Neuron
 from .. import style
@@ -39,8 +40,6 @@ def legend(survey: Survey, boxes: Sequence[Box], wires: Sequence[Wire]) -> list[
                 Span(" = downstream", style.DOWNSTREAM),
             )
         )
-    if not all(map(is_product, edges)):
-        entries.append(line(Span("G upstream gradient", style.UPSTREAM)))
     if any("⊙" in row.text for wire in wires for row in wire.above):
         entries.append(line(Span("⊙ elementwise product", style.LOCAL)))
     facts = [f"graph depth {explanation.depth:,} (operations)"]
@@ -57,6 +56,8 @@ def notes(
     options: Options,
 ) -> list[tuple[str, str]]:
     plain = [one_line(text) for text in options.notes]
+    if options.backward:
+        plain += remarks(survey.explanation, Precision(options.digits, options.decimals))
     shown, total = sum(len(part.nodes) for part in parts), len(survey.inputs)
     if focus is not None:
         plain.append(f"Around {_name(survey, focus)}: {shown:,} of the {total:,} nodes.")

@@ -22,7 +22,7 @@ LINE_HEIGHT = 16
 BLANK_WIDTH = 50
 
 #: A formula may break before one of these signs, or after a comma.
-BREAKS = re.compile(r" (?=[=+−⊙→] |\+= |if |else )|(?<=,) ")
+BREAKS = re.compile(r" (?=[=≈+−⊙→] |\+= |if |else |\(\d+\w\w \w+\) )|(?<=,) ")
 #: A break is worth this many pixels of extra width; one inside brackets is worth more.
 BREAK_COST, BRACKET_COST = 35, 45
 

@@ -30,7 +30,7 @@ def test_the_worked_example():
 def test_a_fan_out_shows_its_sum():
     assert boxes(viz.draw(examples.fan_out()))["x"] == "x 3 ∇ 6 + 36 = 42"
     x = cr.Value(3.0, "x")
-    assert labels(viz.draw(x * x)) == ["∂y/∂x = x 1 × 3 = 3"] * 2
+    assert labels(viz.draw(x * x)) == [f"∂y/∂x ({n} factor) = x 1 × 3 = 3" for n in ("1st", "2nd")]
     assert boxes(viz.draw(sum(x * i for i in range(10))))["x"] == "x 3 ∇ 45 sum of 10 edges"
 
 
@@ -202,12 +202,11 @@ def test_a_blank_gradient_is_a_blank_upstream():
     )
 
 
-def test_a_matrix_rule_with_its_shapes():
+def test_a_matrix_rule_names_its_upstream():
     w = cr.Tensor(np.ones((3, 4)), "W")
     x, b = cr.Tensor(np.ones((8, 4)), "X"), cr.Tensor([1.0, 2.0, 3.0], "b")
     drawing = viz.draw(named((named(x @ named(w.T, "V"), "Z") + b).sum(), "L"))
-    assert "∂L/∂V = Xᵀ·G G (8×3), X (8×4) → (4×3)" in [" ".join(t.split()) for t in labels(drawing)]
-    assert any("∂L/∂b = sum(G, axis=0) G (8×3) → (3)" in label for label in labels(drawing))
+    assert {"∇V = Xᵀ·∇Z", "∇b = sum(∇U, axis=0)"} < set(labels(drawing))
     assert boxes(drawing)["b"] == "b shape 3 [1, 2, 3] ∇ [8, 8, 8]"
     assert boxes(drawing)["X"] == f"X shape 8×4 all 1 ‖∇‖ {3 * 32**0.5:.3g}"
 
@@ -215,7 +214,7 @@ def test_a_matrix_rule_with_its_shapes():
 def test_an_array_that_fans_out_gets_parts():
     x = cr.Tensor([1.0, 2.0], "x")
     drawing = viz.draw((x + x.exp()).sum())
-    assert sum("∂y/∂x +=" in label for label in labels(drawing)) == 2
+    assert sum("∇x +=" in label for label in labels(drawing)) == 2
     assert boxes(drawing)["x"].endswith("∇ [3.72, 8.39] sum of 2 edges")
 
 

@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...._support.notation import SMALL_ARRAY, number, shape_text, summary
+from ...._support.notation import SMALL_ARRAY, shape_text, sum_text
 from ....autograd.explain.explanation import Edge
-from ....autograd.explain.printing import CONVENTIONS
+from ....autograd.explain.formulas import nabla
+from ....autograd.explain.printing import CONVENTIONS, LEFT_OVER, gradient_name, value_text
 from ....autograd.node import Node
 from ....autograd.ops.operands import shape_of
 from ... import style
@@ -58,7 +59,11 @@ class Narrator:
         return steps
 
     def _start(self, given: Sequence[Box]) -> Moment:
-        known = [f"{b.name} = {self._text(self._value(b))}" for b in given if _is_one_number(b)]
+        known = [
+            f"{box.name} = {value_text(self.explanation, box.nodes[0], self.captions.precision)}"
+            for box in given
+            if _is_one_number(box)
+        ]
         few = 0 < len(known) == len(given) <= MOST_LISTED
         text = f": {', '.join(known)}." if few else ", and nothing is computed yet."
         return Moment("start", [Span(f"The inputs are given{text}")], [("value", b) for b in given])
@@ -70,28 +75,29 @@ class Narrator:
             sentence += [*_written(box, ("value", box), style.VALUE), Span(".")]
         else:
             node = box.nodes[0]
-            (operands, seen, _, _), expression = node._history(), self.captions.expression(node)
+            (_, seen, output, _), expression = node._history(), self.captions.expression(node)
             if any(map(shape_of, seen)):
                 shapes = [shape_text(shape_of(value)) for value in seen if shape_of(value)]
                 put_in = f" from shape{'s' * (len(shapes) > 1)} {', '.join(shapes[:MOST_LISTED])}"
                 put_in += ", …: " if len(shapes) > MOST_LISTED else ": "
+            elif shape_of(output):
+                put_in = " = "
             else:
-                texts = {
-                    i: self._text(seen[i]) for i, x in enumerate(operands) if isinstance(x, Node)
-                }
-                put_in = f" = {self.captions.filled_in(node, texts)} = "
+                positions, equation = self.captions.precision.forward(node)
+                texts = dict(zip(positions, equation.operands, strict=True))
+                put_in = f" = {self.captions.filled_in(node, texts)} {equation.sign} "
             result = Span(self._text(self._value(box)), style.VALUE, bold=True)
             sentence = [
                 Span("Compute "),
                 Span(box.name, bold=True),
-                Span(f" = {expression}{put_in}"),
+                Span(f" = {expression}" * bool(expression) + put_in),
                 result,
                 Span("."),
             ]
         return Moment("forward", sentence, [("value", box)], [box], self.entering[box])
 
     def _backward(self) -> Iterator[Moment]:
-        wires = backward_order([w for w in self.scene.wires if self._has_gradient(w.source)])
+        wires = backward_order(list(filter(self._carries_gradient, self.scene.wires)))
         last_to = {wire.source: wire for wire in wires}
         entered = {wire.target for wire in wires}
         groups: dict[Box, dict[Wire | None, list[Wire]]] = defaultdict(dict)
@@ -116,10 +122,14 @@ class Narrator:
         output = self.explanation.output
         if box.is_output:
             gradient = self._gradient_text(self.explanation.gradient(output))
-            opening = f"The backward pass starts at the output: {self._derivative(output)} = "
+            seed = ", with the seed" if self.explanation.is_seeded else ":"
+            opening = f"The backward pass starts at the output{seed} {self._derivative(output)} = "
             sentence = [Span(opening), Span(gradient, style.DOWNSTREAM, bold=True)]
         else:
-            sentence = [Span(f"The gradient reaches {box.name}: ")]
+            opening = (
+                "The stored gradient of" if self.explanation.stored else "The gradient reaches"
+            )
+            sentence = [Span(f"{opening} {box.name}: ")]
             sentence += _written(box, ("gradient", box), style.DOWNSTREAM)
         return Moment("backward", [*sentence, Span(".")], [("gradient", box)], [box])
 
@@ -131,16 +141,17 @@ class Narrator:
             Span(rule, style.LOCAL),
         ]
         if is_product(edge):
+            product = self.captions.precision.product([edge.upstream, edge.local], edge.downstream)
             sentence += [
                 Span(", so "),
-                Span(f"upstream {self._text(edge.upstream)}", style.UPSTREAM),
+                Span(f"upstream {product.operands[0]}", style.UPSTREAM),
                 Span(" × "),
-                Span(f"local {self._text(edge.local)}", style.LOCAL),
-                Span(" = "),
+                Span(f"local {product.operands[1]}", style.LOCAL),
+                Span(f" {product.sign} "),
             ]
         else:
-            upstream = Span(f"G = {self._gradient_text(edge.upstream)}", style.UPSTREAM)
-            sentence += [Span(", with "), upstream, Span(", gives ")]
+            upstream = f"{nabla(name(edge.output))} = {self._gradient_text(edge.upstream)}"
+            sentence += [Span(", with "), Span(upstream, style.UPSTREAM), Span(", gives ")]
         sentence.append(Span(self._gradient_text(edge.downstream), style.DOWNSTREAM, bold=True))
         if edge.convention:
             sentence.append(Span(f" ({CONVENTIONS[edge.convention]})"))
@@ -149,20 +160,30 @@ class Narrator:
     @np.errstate(all="ignore")
     def _adding_up(self, edge: Edge) -> list[Span]:
         uses, derivative = self.captions.uses[edge.input], self._derivative(edge.input)
-        count, before = self._arrived.get(edge.input, (0, 0.0))
+        leftover = self.explanation.leftover(edge.input)
+        count, before = self._arrived.get(edge.input, (0, 0.0 if leftover is None else leftover))
         self._arrived[edge.input] = count + 1, before + edge.downstream
-        if uses == 1:
+        if uses == 1 and leftover is None:
             return [Span(f", which is {derivative}")]
         drawn = sum(1 for w in self.scene.wires if w.edge and w.edge.input is edge.input)
-        if drawn < uses:
+        if drawn < (
+            len(self.explanation.edges_to(edge.input)) if self.explanation.stored else uses
+        ):
             return [Span(f", one of the {uses:,} parts of {derivative}")]
-        if count == 0:
+        if count == 0 and leftover is None:
             return [Span(f", the first of {uses:,} parts of {derivative}")]
         final = count + 1 == uses
         total = self.explanation.gradient(edge.input) if final else before + edge.downstream
-        there = "what is" if shape_of(before) else f"the {self._text(before)}"
+        where = LEFT_OVER if count == 0 else "already there"
+        if shape_of(before):
+            text = f", which adds to what is {where} to make {f'{derivative} = ' * final}"
+        else:
+            parts, sign, _, extra = self.captions.precision.sum([before, edge.downstream], total)
+            text = f", which adds to the {parts[0]} {where} to make {f'{derivative} = ' * final}"
+            if extra or sign != "=":  # The rounded numbers do not quite add up.
+                text += f"{sum_text(parts)} {sign} "
         return [
-            Span(f", which adds to {there} already there to make {f'{derivative} = ' * final}"),
+            Span(text),
             Span(self._gradient_text(total), style.DOWNSTREAM, bold=True),
             Span("" if final else " so far"),
         ]
@@ -183,7 +204,17 @@ class Narrator:
             text = (
                 f": {', '.join(f'{self._derivative(n)} = {self._text(g)}' for n, g in gradients)}."
             )
-        return Moment("done", [Span(f"Every gradient is known{text}")])
+        opening = (
+            "That is what .grad holds" if self.explanation.stored else "Every gradient is known"
+        )
+        return Moment("done", [Span(opening + text)])
+
+    def _carries_gradient(self, wire: Wire) -> bool:
+        if self.explanation.stored and not wire.edge:  # It may not have been taken yet.
+            edges = (e for node in wire.target.nodes for e in self.explanation.edges_from(node))
+            if set(wire.source.nodes).isdisjoint(edge.input for edge in edges):
+                return False
+        return self._has_gradient(wire.source)
 
     def _has_gradient(self, box: Box) -> bool:
         return any(self.explanation.gradient(node) is not None for node in box.nodes)
@@ -192,15 +223,15 @@ class Narrator:
         return self.explanation.value(box.nodes[0])
 
     def _derivative(self, node: Node) -> str:
-        return f"∂{self.captions.name(self.explanation.output)}/∂{self.captions.name(node)}"
+        return gradient_name(self.explanation, node, self.captions.name)
 
     def _text(self, value: Any) -> str:
-        return summary(value, self.captions.digits)
+        return self.captions.number(value)
 
     def _gradient_text(self, gradient: Any) -> str:
         if np.size(gradient) <= SMALL_ARRAY:
             return self._text(gradient)
-        size = number(norm(gradient), self.captions.digits)
+        size = self._text(norm(gradient))
         return f"{shape_text(shape_of(gradient))} of norm {size}"
 
 

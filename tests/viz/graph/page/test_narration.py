@@ -46,7 +46,7 @@ def test_backward_steps_are_the_explanations_edges_in_order():
 
 def test_arrays_and_folds_have_sentences_too():
     text = " ".join(step.text for step in viz.step_through(examples.convolutional()).steps)
-    assert "from shapes 8×36, 10×36, 10" in text and "with G = 8×10 of norm" in text
+    assert "from shapes 8×36, 10×36, 10" in text and "with ∇R = 8×10 of norm" in text
     steps = viz.step_through(examples.convolutional(), level="modules").steps
     assert "back through 0: Conv2d, and its parameters get ‖∇θ‖" in steps[-2].text
 
