@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,31 +16,38 @@ from ...autograd.node import Node
 from ...autograd.tensor import Tensor
 from .. import file_types
 from .blanks import Blank, Blanks
+from .circuit_style import as_circuit
 from .collapse.detail_levels import MOST_BOXES
 from .compose import Composer
+from .layout.placement import for_width
 from .options import WIDTH, Options
 from .render.dot import as_dot
-from .render.picture import Picture, paint
+from .render.picture import FOOTER_WIDTH, MARGIN, Picture, paint
 from .render.svg import as_image, as_svg
 from .scene import Scene
+from .slide_fitting import SLIDE_WIDTH, fit_slide, on_a_slide
 from .text import counted
 
 
 class Drawing:
     """A picture of a graph. A notebook shows it, and `save` writes it to a file."""
 
-    def __init__(self, scene: Scene, width: float) -> None:
-        self.scene, self._width = scene, width
+    def __init__(self, scene: Scene, options: Options, slide: Picture | None = None) -> None:
+        self.scene, self._options, self._slide = scene, options, slide
 
     @cached_property
     def picture(self) -> Picture:
         """The shapes and text, laid out."""
-        return paint(self.scene, self._width)
+        if self._slide:
+            return self._slide
+        width = self._options.width - 2 * MARGIN
+        layout = for_width(self.scene, width, self._options.direction)
+        return paint(self.scene, layout, min(FOOTER_WIDTH, width))
 
     @cached_property
     def source(self) -> str:
         """The same boxes and labels in Graphviz's DOT language."""
-        return as_dot(self.scene)
+        return as_dot(self.scene, down=self._options.direction == "down")
 
     @cached_property
     def svg(self) -> str:
@@ -54,7 +61,7 @@ class Drawing:
             {
                 ".svg": lambda: self.svg.encode("utf-8"),
                 ".png": lambda: figure().as_png(self.picture),
-                ".pdf": lambda: figure().as_pdf([self.picture]),
+                ".pdf": lambda: figure().as_pdf([self.picture], self._slide and SLIDE_WIDTH),
                 ".dot": lambda: self.source.encode("utf-8"),
             },
         )
@@ -90,11 +97,36 @@ def composer(out: Node | Explanation, upstream: Any, options: Options) -> Compos
     return Composer(explain(out, upstream), options)
 
 
+def compose_drawing(
+    out: Node | Explanation, upstream: Any, options: Options, reserved: float = 0
+) -> tuple[Drawing, Composer]:
+    """A drawing, and what composed it. On a slide, `reserved` pixels stay free below it."""
+
+    def compose(options: Options) -> tuple[Composer, Scene]:
+        made = composer(out, upstream, options)
+        scene = made.scene()
+        if options.style == "circuit":
+            as_circuit(scene, made)
+        return made, scene
+
+    if options.fit is None:
+        made, scene = compose(options)
+        return Drawing(scene, options), made
+    fit = fit_slide(compose, options, reserved)
+    return Drawing(fit.scene, options, on_a_slide(fit.picture, reserved)), fit.composer
+
+
 def draw(
     out: Node | Explanation,
     upstream: Any = None,
     *,
+    style: Literal["formulas", "circuit"] = "formulas",
+    fit: Literal["slide"] | None = None,
+    direction: Literal["right", "down"] | None = None,
     backward: bool = True,
+    gradients: Literal["computed", "stored"] = "computed",
+    formulas: bool = True,
+    legend: bool = True,
     level: str | None = None,
     open: Any = (),
     focus: Node | str | None = None,
@@ -104,6 +136,7 @@ def draw(
     depths: bool = False,
     jacobians: bool = False,
     digits: int = 3,
+    decimals: int | None = None,
     width: int = WIDTH,
     title: str = "",
     notes: str | Sequence[str] = (),
@@ -117,7 +150,13 @@ def draw(
     Args:
         out: A Value, a Tensor or an `Explanation`.
         upstream: The gradient arriving at `out`. Without it, an array gets its forward pass only.
+        style: "circuit" draws gates, with the value above each wire and the gradient below.
+        fit: "slide" chooses direction, detail and folds so that the picture fills a 16:9 slide.
+        direction: "right" or "down". By default, right if the graph fits in `width`.
         backward: False shows the forward pass alone.
+        gradients: "stored" shows each `.grad` as it stands, in place of a pass of its own.
+        formulas: False leaves the rules off the edges.
+        legend: False leaves the legend out.
         level: "operations", "units" or "modules". By default, the finest that fits in `limit`.
         open: A layer or unit to show in more detail than the rest: a module, its name, or a list.
         focus: A node, or its name. Only what lies within `radius` steps of it is drawn.
@@ -126,7 +165,8 @@ def draw(
         depths: Write each node's depth in its box.
         jacobians: Write the local Jacobian on the edges of array ops.
         digits: Significant digits.
-        width: A graph wider than this many pixels wraps onto more rows.
+        decimals: A fixed number of decimal places, in place of `digits`.
+        width: A graph wider than this many pixels runs down, or with `direction="right"` wraps.
         title: Text above the picture.
         notes: Sentences below it.
         blanks: Numbers to leave as empty frames: `("value" or "gradient", node)`, `("formula",
@@ -139,6 +179,7 @@ def draw(
     """
     options = Options(
         backward, level, open, focus, radius, limit, depths, jacobians, digits, width,
-        title, notes, findings, Blanks(blanks, answers),
+        title, notes, findings, Blanks(blanks, answers), style=style, fit=fit, direction=direction,
+        decimals=decimals, gradients=gradients, formulas=formulas, legend=legend,
     )  # fmt: skip
-    return Drawing(composer(out, upstream, options).scene(), width)
+    return compose_drawing(out, upstream, options)[0]

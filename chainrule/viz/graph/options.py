@@ -13,6 +13,13 @@ from .collapse.detail_levels import FEWEST_BOXES, LEVELS, MOST_BOXES
 #: At this width, 13 px text is still 11 px high when a 900 px notebook cell scales it down.
 WIDTH = 1060
 LARGEST_LIMIT = 1000
+CHOICES = {
+    "level": (None, *LEVELS),
+    "style": ("formulas", "circuit"),
+    "fit": (None, "slide"),
+    "direction": (None, "right", "down"),
+    "gradients": ("computed", "stored"),
+}
 
 
 @dataclass
@@ -42,14 +49,21 @@ class Options:
     brief: bool = False
 
     def __post_init__(self) -> None:
-        if self.level is not None and self.level not in LEVELS:
-            raise ValueError(f"level is one of {', '.join(map(repr, LEVELS))}; got {self.level!r}")
-        ranges = {
+        for name, allowed in CHOICES.items():
+            if (chosen := getattr(self, name)) not in allowed:
+                listed = ", ".join(repr(choice) for choice in allowed if choice)
+                raise ValueError(f"{name} is one of {listed}; got {chosen!r}")
+        for name in ("formulas", "legend"):
+            if getattr(self, name) not in (True, False):
+                raise ValueError(f"{name} is True or False; got {getattr(self, name)!r}")
+        ranges: dict[str, tuple[int, int | None]] = {
             "radius": (1, None),
             "limit": (FEWEST_BOXES, LARGEST_LIMIT),
             "digits": (1, 17),
             "width": (300, None),
         }
+        if self.decimals is not None:
+            ranges["decimals"] = 0, 17
         for name, (least, most) in ranges.items():
             value = whole(name, getattr(self, name), least)
             if most and value > most:

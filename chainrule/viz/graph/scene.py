@@ -12,6 +12,7 @@ from .text import Line, extent
 BOX_PADDING = 6, 3
 #: A fold looks like a stack of cards, and the card behind is offset by this much.
 STACK = 3
+GATE_SIZE = 30
 
 
 @dataclass(eq=False)
@@ -19,6 +20,17 @@ class Cluster:
     """A labelled panel behind the boxes of one layer."""
 
     name: str
+
+
+@dataclass
+class Gate:
+    """How a box looks in a circuit: a round symbol, with its numbers on the wire that leaves it."""
+
+    symbol: Line
+    above: list[Line]
+    below: list[Line]
+    #: For the output: the name that its wire points to.
+    end: Line | None = None
 
 
 @dataclass(eq=False)
@@ -37,9 +49,13 @@ class Box:
     #: "above": a band over the boxes that it feeds, for shared weights.
     #: "below": a chart with no wires, under the whole graph.
     place: Literal["flow", "above", "below"] = "flow"
+    #: If there is one, it is drawn in place of the lines.
+    gate: Gate | None = None
 
     @property
     def size(self) -> tuple[float, float]:
+        if self.gate:
+            return max(GATE_SIZE, self.gate.symbol.width + 7), GATE_SIZE
         width, height = extent(self.lines)
         return max(width, 24) + 2 * BOX_PADDING[0], height + 2 * BOX_PADDING[1]
 

@@ -102,3 +102,29 @@ def labels(drawing):
 
 def footer(drawing):
     return " ".join(groups(drawing.svg, "rest")[0])
+
+
+def random_graph(seed):
+    """By turns: a tangle, a network of Values, Tensor layers with skips, and a loop."""
+    rng = random.Random(seed)
+    random.seed(seed)
+    nn.seed(seed)
+    if seed % 4 == 0:
+        return tangle(rng, rng.randint(4, 30))
+    if seed % 4 == 1:
+        inputs = [cr.Value(rng.uniform(-1, 1)) for _ in range(rng.randint(1, 3))]
+        widths = [rng.randint(1, 3) for _ in range(rng.randint(1, 2))]
+        return (nn.MLP(len(inputs), [*widths, 1], activation="tanh")(inputs) - 1) ** 2
+    if seed % 4 == 2:
+        layers = [nn.Linear(3, 3) for _ in range(rng.randint(1, 4))]
+        nodes = [layers[0](np.random.default_rng(seed).normal(size=(5, 3)))]
+        for _ in range(rng.randint(2, 9)):
+            h, earlier = nodes[-1], rng.choice(nodes)
+            nodes.append(rng.choice([rng.choice(layers)(h), h.tanh(), h + earlier, h * earlier]))
+        return nodes[-1].mean()
+    w, u, b, h = (cr.Value(rng.uniform(-1, 1), name) for name in "wubh")
+    outputs = []
+    for _ in range(rng.randint(2, 5)):
+        h = (w * h + u * cr.Value(rng.uniform(-1, 1)) + b).tanh()
+        outputs += [h**2] * (rng.random() < 0.4)
+    return sum(outputs, h)

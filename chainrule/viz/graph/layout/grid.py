@@ -7,39 +7,16 @@ from one box share their slots until they part, as in a circuit diagram.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
 from statistics import fmean
 
-from ..scene import STACK, Box, Cluster, Scene, Wire
-from ..text import extent
+from ..scene import Box, Wire
+from .slots import LEAF, MAIN, PASSING, SPINE, Slot, box_slot, label_slot, passing_slot
 
-#: Between a wire and the text above and below it.
-CLEARANCE = 3
 SWEEPS = 12
-
-# Which slot stays straight when two need the same place: the main flow, then a wire that passes
-# by, and last a leaf such as a weight.
-MAIN, PASSING, LEAF = 1e6, 1e3, 1.0
-
-
-@dataclass(eq=False)
-class Slot:
-    column: int
-    width: float
-    #: How far it reaches above and below the height at which wires meet it.
-    up: float
-    down: float
-    priority: float
-    cluster: Cluster | None
-    #: For a label, the box that its wire enters. The labels of one box stay together.
-    box: Box | None = None
-    before: list["Slot"] = field(default_factory=list)
-    after: list["Slot"] = field(default_factory=list)
-    x: float = 0
-    y: float = 0
 
 
 @dataclass
@@ -51,70 +28,80 @@ class Grid:
     routes: dict[Wire, list[Slot]]
 
 
-def arrange(scene: Scene) -> Grid:
-    grid = _slots(scene)
+def arrange(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
+    grid = _slots(boxes, wires, down)
     grid.columns = _fewest_crossings(grid.columns)
     return grid
 
 
-def _ranks(scene: Scene) -> dict[Box, float]:
-    """Each box as far right as its consumers allow, which keeps a weight beside its unit."""
+def ranks_of(boxes: Sequence[Box], wires: Sequence[Wire]) -> dict[Box, float]:
+    """Each box as far right as its consumers allow."""
     targets = defaultdict(list)
-    for wire in scene.wires:
+    for wire in wires:
         targets[wire.source].append(wire.target)
     ranks: dict[Box, float] = {}
-    for box in reversed(scene.boxes):
+    for box in reversed(boxes):
         ranks[box] = min((ranks[target] for target in targets[box]), default=1) - 1
     return ranks
 
 
-def _slots(scene: Scene) -> Grid:
-    ranks = _ranks(scene)
-    labelled = {ranks[wire.target] for wire in scene.wires if wire.labelled}
-    fed = {wire.target for wire in scene.wires}
+def _priorities(
+    boxes: Sequence[Box], wires: Sequence[Wire], ranks: dict[Box, float]
+) -> dict[Box, float]:
+    """In each column, the box with the longest chain behind it is on the spine."""
+    sources = defaultdict(list)
+    for wire in wires:
+        sources[wire.target].append(wire.source)
+    depths: dict[Box, int] = {}
+    deepest: dict[float, int] = defaultdict(int)
+    for box in boxes:
+        depths[box] = max((depths[source] + 1 for source in sources[box]), default=0)
+        deepest[ranks[box]] = max(deepest[ranks[box]], depths[box])
+    return {
+        box: SPINE if depth == deepest[ranks[box]] else MAIN if depth else LEAF
+        for box, depth in depths.items()
+    }
+
+
+def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
+    ranks = ranks_of(boxes, wires)
+    priorities = _priorities(boxes, wires, ranks)
+    labelled = {ranks[wire.target] for wire in wires if wire.labelled}
     # A leaf with nothing written on its wires, such as plain data, can stand among the labels.
-    bare = set(scene.boxes) - fed - {wire.source for wire in scene.wires if wire.labelled}
+    bare = set(boxes) - {w.target for w in wires} - {w.source for w in wires if w.labelled}
     ranks |= {box: ranks[box] + 0.5 for box in bare if ranks[box] + 1 in labelled}
     in_use = sorted({*ranks.values(), *(rank - 0.5 for rank in labelled)})
     column_of = {rank: column for column, rank in enumerate(in_use)}
     grid = Grid([[] for _ in in_use], {}, {})
 
-    def add(slot: Slot) -> Slot:
-        grid.columns[slot.column].append(slot)
+    def add(slot: Slot, column: int, priority: float) -> Slot:
+        slot.column, slot.priority = column, priority
+        grid.columns[column].append(slot)
         return slot
 
-    for box in scene.boxes:
-        width, height = box.size
-        priority = MAIN if box in fed else LEAF
-        slot = Slot(
-            column_of[ranks[box]],
-            width,
-            height / 2,
-            height / 2 + STACK * box.folded,
-            priority,
-            box.cluster,
-        )
-        grid.boxes[box] = add(slot)
+    for box in boxes:
+        grid.boxes[box] = add(box_slot(box, down), column_of[ranks[box]], priorities[box])
 
     trunks: dict[tuple[Box, int], Slot] = {}
-    for wire in scene.wires:
+    for wire in wires:
         start, end = grid.boxes[wire.source], grid.boxes[wire.target]
         route = [start]
         for column in range(start.column + 1, end.column - wire.labelled):
             if (wire.source, column) not in trunks:
                 inside = start.cluster if start.cluster is end.cluster else None
-                trunks[wire.source, column] = add(Slot(column, 0, 1, 1, PASSING, inside))
+                trunks[wire.source, column] = add(passing_slot(inside), column, PASSING)
             route.append(trunks[wire.source, column])
+        skips = ranks[wire.target] - ranks[wire.source] > 1
         if wire.labelled:
-            (upper, up), (lower, down) = extent(wire.above), extent(wire.below)
-            size = max(upper, lower), up + CLEARANCE, down + CLEARANCE
-            route.append(
-                add(Slot(end.column - 1, *size, route[-1].priority, end.cluster, wire.target))
-            )
+            route.append(add(label_slot(wire, down), end.column - 1, PASSING))
+        for slot in route[1:]:
+            slot.priority = slot.priority if skips else start.priority
         grid.routes[wire] = [*route, end]
     for start, end in dict.fromkeys(p for route in grid.routes.values() for p in pairwise(route)):
         start.after.append(end)
         end.before.append(start)
+    for slots in grid.columns:  # So that a skip connection runs over the boxes that it skips.
+        slots.sort(key=lambda slot: slot.priority != PASSING)
     return grid
 
 

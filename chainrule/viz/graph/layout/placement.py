@@ -1,201 +1,259 @@
-"""Final places. A graph too wide for a notebook or a slide wraps onto more rows, as text does."""
+"""From a scene to the final place of every box, label and wire."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from statistics import fmean
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
-from ..scene import Box, Scene, Wire
-from .geometry import Path, Point, bend, rounded, spaced
-from .grid import LEAF, MAIN, PASSING, Grid, Slot, arrange
-from .panels import PADDING, Panel, panels, reach
+from ..scene import GATE_SIZE, Box, Scene, Wire
+from .geometry import (
+    ARROW,
+    Area,
+    Path,
+    Point,
+    around,
+    bend,
+    between,
+    bounds,
+    rounded,
+    shifted,
+    spread,
+    transposed,
+)
+from .grid import Grid, arrange
+from .leaves import ABOVE, attach, side_wires
+from .panels import Panel, panels, reach
+from .rows import Columns, level, row_starts, set_heights, set_positions
+from .slots import Label, Slot, size_of, with_stack
 
-Columns = Sequence[Sequence[Slot]]
+#: Around the wire that leads from the end of one row to the start of the next.
+TURN = 14
+#: Between the graph and a band or a chart.
+OUTSIDE = 10
 
-ARROW = 7
-#: Between wires that run side by side from the end of one row to the start of the next.
-LANE = 7
-#: The least room between two columns, and what is added to it where there is width to spare.
-GAP, AIR = 11, 8
-#: Between two slots of a column.
-SPACING = 5
+
+class Arrangement(NamedTuple):
+    down: bool = False
+    #: Extra room between columns.
+    air: float = 12
+    #: The width at which to wrap onto another row.
+    wrap: float | None = None
 
 
 @dataclass
 class Layout:
-    size: Point
-    #: The centre of each box, and the point on its wire at the middle of each label.
-    centres: dict[Box | Wire, Point]
+    #: A wire's frame is the name of its source, repeated.
+    frames: dict[Box | Wire, Area] = field(default_factory=dict)
+    labels: dict[Box | Wire, tuple[Point, Label]] = field(default_factory=dict)
     #: Each ends at the base of its arrowhead.
-    paths: dict[Wire, Path]
-    panels: list[Panel]
+    paths: dict[Box | Wire, Path] = field(default_factory=dict)
+    #: Where the wires from a gate part.
+    forks: dict[Box, Point] = field(default_factory=dict)
+    panels: list[Panel] = field(default_factory=list)
+    extent: Area = Area(0, 0, 0, 0)  # noqa: RUF009
+    rows: int = 1
+
+    @property
+    def size(self) -> Point:
+        return self.extent.right - self.extent.left, self.extent.bottom - self.extent.top
 
 
-def lay_out(scene: Scene, width: float) -> Layout:
-    grid = arrange(scene)
-    columns = grid.columns
-    widths = [max(slot.width for slot in column) for column in columns]
-    with_arrows = {slot.column for slot in grid.boxes.values() if slot.before}
-    gaps = [
-        GAP + ARROW * (index in with_arrows) + min(sum(len(s.before) for s in column) / 3, 50)
-        for index, column in enumerate(columns)
-    ]
-    starts = _row_starts(grid, [a + b for a, b in zip(widths, gaps, strict=True)], width)
-
-    found: list[Panel] = []
-    turns: dict[Slot, list[Point]] = {}  # The corners on the way from a slot to the next row.
-    top = right = 0.0
-    for first, stop in pairwise([*starts, len(columns)]):
-        row = columns[first:stop]
-        top = _set_heights(row, top)
-        left = _lanes_width(columns, first) + PADDING + (ARROW if first else 0)
-        room = width - left - PADDING - _lanes_width(columns, stop)
-        x = _set_positions(row, widths[first:stop], gaps[first + 1 : stop], left, room) + PADDING
-        found += panels(row)
-        # The lowest wire takes the innermost lane, so that none crosses another.
-        for lane, slot in enumerate(reversed(_leaving(columns, stop))):
-            x, top = x + LANE, top + (LANE if lane else 12)
-            turns[slot] = [(x, slot.y), (x, top), (LANE * lane + 1, top)]
-        top += 12 * (stop < len(columns))
-        right = max(right, x)
-
-    centres: dict[Box | Wire, Point] = {box: (s.x, s.y) for box, s in grid.boxes.items()}
-    centres |= {wire: (r[-2].x, r[-2].y) for wire, r in grid.routes.items() if wire.labelled}
-    ports = _ports(grid)
-    paths = {wire: _path(route, ports[wire], widths, turns) for wire, route in grid.routes.items()}
-    return Layout((right, top), centres, paths, found)
+def lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
+    down, _, wrap = arrangement
+    beside = side_wires(scene)
+    charts = [box for box in scene.boxes if box.place == "below"]
+    aside = {*beside, *(wire.source for wire in beside), *charts}
+    grid = arrange(
+        [box for box in scene.boxes if box not in aside],
+        [wire for wire in scene.wires if wire not in aside],
+        down,
+    )
+    bands = attach(grid, beside, down, bands=not wrap)
+    placer = _Placer(grid, arrangement)
+    placer.place([0])
+    if wrap and len(starts := row_starts(grid.columns, wrap - 4 * TURN)) > 1:
+        placer.place(starts)
+    layout = placer.layout()
+    for band, side in bands.items():
+        _add_band(layout, grid, band, side, down)
+    if down:
+        _transpose(layout)
+    _add_charts(layout, charts)
+    return layout
 
 
-def _leaving(columns: Columns, cut: int) -> list[Slot]:
-    """The slots whose wires would have to turn if a row began at column `cut`."""
-    return [slot for slot in columns[cut - 1] if slot.after] if cut else []
+class _Placer:
+    def __init__(self, grid: Grid, arrangement: Arrangement) -> None:
+        self.grid, self.down, self.air = grid, arrangement.down, arrangement.air
+        self.arriving: dict[Slot, list[Wire]] = defaultdict(list)
+        for wire, route in grid.routes.items():
+            self.arriving[route[-1]].append(wire)
 
+    def place(self, starts: list[int]) -> None:
+        """Place the slots, in rows that start at these columns."""
+        columns = self.grid.columns
+        #: For each column, where the wires bend before it.
+        self.zones: list[tuple[float, float]] = []
+        #: For the last slot of a row, the corners on the way to the next row.
+        self.turns: dict[Slot, list[Point]] = {}
+        #: Where each wire enters its box, from the box's middle.
+        self.ports: dict[Wire, float] = {}
+        self.rows: list[Area] = []
+        for first, stop in pairwise([*starts, len(columns)]):
+            self._place_row(columns[first:stop], columns[first - 1] if first else [])
 
-def _lanes_width(columns: Columns, cut: int) -> float:
-    return LANE * len(_leaving(columns, cut))
+    def _place_row(self, row: Columns, previous: list[Slot]) -> None:
+        slots = [slot for column in row for slot in column]
+        set_heights(row, self.down)
+        top = self.rows[-1].bottom + 2 * TURN if self.rows else 0
+        shift = top - min(reach(slot, self.down).top + slot.y for slot in slots)
+        for slot in slots:
+            slot.y += shift
+        for slot in previous:
+            if slot.after:
+                x, y = self.rows[-1].right + TURN, top - TURN
+                self.turns[slot] = [(x, slot.y), (x, y), (-TURN, y), (-TURN, level(slot.after))]
 
+        zones = set_positions(row, [self._bends(column) for column in row], self.air, self.down)
+        whole = bounds(reach(slot, self.down).moved(slot.x, slot.y) for slot in slots)
+        shift = max(0, -whole.left) if previous else -whole.left
+        for slot in slots:
+            slot.x += shift
+        self.zones += [(start + shift, end + shift) for start, end in zones]
+        self.rows.append(whole.moved(shift, 0))
 
-def _row_starts(grid: Grid, lengths: Sequence[float], width: float) -> list[int]:
-    """The cheapest way to break the columns into rows, by dynamic programming.
+    def _height(self, slot: Slot) -> float:
+        """The height at which a slot's wires go on."""
+        return self.turns[slot][-1][1] if slot in self.turns else slot.y
 
-    Each row costs its height, and each wire or panel that a break cuts costs something too.
-    So does each pixel that a row is too wide.
-    """
-    columns = grid.columns
-    cuts = sorted({0, len(columns), *(s.column + 1 for s in grid.boxes.values() if s.before)})
-    ends = [0, *accumulate(lengths)]
-    heights = [sum(slot.up + slot.down + SPACING for slot in column) for column in columns]
-    lanes = {cut: _lanes_width(columns, cut) for cut in cuts}
-    best: dict[int, tuple[float, list[int]]] = {0: (0, [])}
-    for index, stop in enumerate(cuts[1:], 1):
-        leaving = _leaving(columns, stop)
-        splits = any(s.cluster and s.cluster is t.cluster for s in leaving for t in s.after)
-        wires = sum(len(slot.after) + 2 * (slot.priority == LEAF) for slot in leaving)
-        options, height = [], 0.0
-        for first, following in reversed(list(pairwise(cuts[: index + 1]))):
-            height = max(height, *heights[first:following])
-            spare = 1 - (ends[stop] - ends[first] + lanes[first] + lanes[stop]) / width
-            fit = (100 if leaving else 50) * spare**2 if spare >= 0 else 400 - 5000 * spare
-            cost = 100 + height + 25 * wires + 60 * splits + fit
-            options.append((best[first][0] + cost, first))
-        cost, first = min(options)
-        best[stop] = cost, [*best[first][1], first]
-    return best[len(columns)][1]
-
-
-def _set_heights(row: Columns, top: float) -> float:
-    """From right to left, put each slot level with what it feeds. Returns the row's bottom."""
-    for column in reversed(row):
-        wanted: list[float] = []
+    def _bends(self, column: Sequence[Slot]) -> list[Area]:
+        """Choose the ports of a column. Returns the heights that wires sweep on their way in."""
+        links = []
         for slot in column:
-            after = [] if column is row[-1] else slot.after
-            if slot.priority == PASSING:
-                after = [following for following in after if not following.width] or after
-            first = max((following.priority for following in after), default=MAIN)
-            levels = [following.y for following in after if following.priority == first]
-            wanted.append(fmean(levels or wanted[-1:] or [0]))
-        _move(column, _nearest(column, wanted))
-    slots = [slot for column in row for slot in column]
-    highest, lowest = _extent(slots, [slot.y for slot in slots])
+            if not (wires := self.arriving.get(slot)):
+                links += [(self._height(source), slot.y) for source in slot.before]
+                continue
+            sources = {wire: self.grid.routes[wire][-2] for wire in wires}
+            wires = sorted(wires, key=lambda wire: sources[wire].y)
+            heights = [self._height(sources[wire]) for wire in wires]
+            box = wires[0].target
+            half = slot.frames[box].bottom
+            ports = spread(
+                [height - slot.y for height in heights],
+                [sources[wire].priority for wire in wires],
+                half - 8 if not box.gate or self.down else (half + 11) * (len(wires) > 1),
+            )
+            self.ports.update(zip(wires, ports, strict=True))
+            links += [(y, slot.y + port) for y, port in zip(heights, ports, strict=True)]
+        return [between((0, a), (0, b)) for a, b in links if abs(a - b) > 0.5]
 
-    # Then let labels and passing wires follow boxes that were moved, if the row has room.
-    for column in row[1:]:
-        wanted = [s.before[0].y if _follows(s) else s.y for s in column]
-        upper, lower = _extent(column, heights := _nearest(column, wanted))
-        if highest - 1 < upper and lower < lowest + 1:
-            _move(column, heights)
-    _move(slots, [slot.y + top - highest for slot in slots])
-    return top + lowest - highest
+    def layout(self) -> Layout:
+        layout = Layout(rows=len(self.rows))
+        slots = [slot for column in self.grid.columns for slot in column]
+        for slot in slots:
+            x, y = slot.x, slot.y
+            layout.frames |= {owner: area.moved(x, y) for owner, area in slot.frames.items()}
+            layout.paths |= {owner: shifted(path, x, y) for owner, path in slot.paths.items()}
+            for owner, ((dx, dy), text) in slot.labels.items():
+                layout.labels[owner] = (x + dx, y + dy), text
+        for wire, route in self.grid.routes.items():
+            layout.paths[wire] = self._path(wire, route)
+        for box, slot in self.grid.boxes.items():
+            if box.gate and (fork := self._fork(slot)):
+                layout.forks[box] = fork
+        pieces = [
+            between(before[-1], *piece)
+            for path in layout.paths.values()
+            for before, piece in pairwise(path)
+        ]
+        drops = [area.moved(slot.x, slot.y) for slot in slots for area in slot.drops.values()]
+        layout.panels = panels(slots, pieces + drops, self.down)
+        layout.extent = bounds(self.rows + pieces)
+        return layout
+
+    def _fork(self, slot: Slot) -> Point | None:
+        while len(slot.after) == 1 and slot.after[0].is_wire:
+            slot = slot.after[0]
+        parts = len(slot.after) > 1
+        return (self.zones[slot.column + 1][0], self._height(slot)) if parts else None
+
+    def _path(self, wire: Wire, route: list[Slot]) -> Path:
+        first, last = route[0], route[-1]
+        path: Path = [((first.x + first.frames[wire.source].right, first.y),)]
+        port = self.ports[wire]
+        for start, end in pairwise(route):
+            left, right = self.zones[end.column]
+            leave, arrive = (left, self._height(start)), (right, end.y + port * (end is last))
+            if corners := self.turns.get(start):
+                path += rounded([path[-1][-1], *corners, leave])
+            if abs(leave[1] - arrive[1]) > 0.5:
+                path += bend(leave, arrive)
+        edge = last.x + last.frames[wire.target].left
+        if not wire.target.gate or self.down or abs(port) < 0.5:
+            return [*path, ((edge - ARROW, last.y + port),)]
+        # At a gate, the wire turns and points at the middle of the circle.
+        radius = GATE_SIZE / 2
+        run = radius + GATE_SIZE / 3
+        share = (radius + ARROW) / math.hypot(run, port)
+        base = edge + radius - share * run, last.y + share * port
+        return [*path, ((edge + radius - run, last.y + port),), (base,)]
 
 
-def _follows(slot: Slot) -> bool:
-    return not slot.width or (slot.box is not None and slot.before[0].after == [slot])
+def _add_band(layout: Layout, grid: Grid, band: Box, side: int, down: bool) -> None:
+    """Stretch a box along the boxes that it feeds, and lead their wires up to it."""
+    wires = [w for slot in grid.boxes.values() for w in slot.drops if w.source is band]
+    fed = bounds(layout.frames[wire.target] for wire in wires)
+    starts = [layout.paths[wire][0][0][0] for wire in wires]
+    left, right = min(fed.left, min(starts) - 10), max(fed.right, max(starts) + 10)
+    width, height = size_of(band, down)
+    edge = layout.extent.top if side == ABOVE else layout.extent.bottom
+    edge += side * OUTSIDE / 2
+    frame = around((left + right) / 2, edge + side * height / 2, max(width, right - left), height)
+    layout.frames[band] = frame
+    layout.extent = bounds([layout.extent, with_stack(frame, band)])
+    for wire, x in zip(wires, starts, strict=True):
+        layout.paths[wire][0] = ((x, edge),)
 
 
-def _nearest(column: Sequence[Slot], wanted: Sequence[float]) -> list[float]:
-    gaps = [
-        SPACING + (a.down + b.up if a.cluster is b.cluster else reach(a)[1] + reach(b)[0] + 1)
-        for a, b in pairwise(column)
+def _add_charts(layout: Layout, charts: list[Box]) -> None:
+    """Side by side, under the middle of the graph."""
+    graph = layout.extent
+    x = (graph.left + graph.right - sum(chart.size[0] + OUTSIDE for chart in charts) + OUTSIDE) / 2
+    for chart in charts:
+        width, height = chart.size
+        top = graph.bottom + OUTSIDE
+        layout.frames[chart] = Area(x, top, x + width, top + height)
+        layout.extent = bounds([layout.extent, layout.frames[chart]])
+        x += width + OUTSIDE
+
+
+def _transpose(layout: Layout) -> None:
+    def turned(area: Area) -> Area:
+        return Area(area.top, area.left, area.bottom, area.right)
+
+    layout.frames = {owner: turned(area) for owner, area in layout.frames.items()}
+    layout.labels = {owner: ((y, x), text) for owner, ((x, y), text) in layout.labels.items()}
+    layout.paths = {owner: transposed(path) for owner, path in layout.paths.items()}
+    layout.forks = {box: (y, x) for box, (x, y) in layout.forks.items()}
+    layout.panels = [
+        Panel(turned(area), name, heading and turned(heading))
+        for area, name, heading in layout.panels
     ]
-    return spaced(wanted, [slot.priority for slot in column], gaps)
+    layout.extent = turned(layout.extent)
 
 
-def _move(slots: Sequence[Slot], heights: Sequence[float]) -> None:
-    for slot, y in zip(slots, heights, strict=True):
-        slot.y = y
-
-
-def _extent(slots: Sequence[Slot], heights: Sequence[float]) -> tuple[float, float]:
-    spans = [(y - reach(s)[0], y + reach(s)[1]) for s, y in zip(slots, heights, strict=True)]
-    return min(top for top, _ in spans), max(bottom for _, bottom in spans)
-
-
-def _set_positions(
-    row: Columns, widths: Sequence[float], gaps: Sequence[float], left: float, room: float
-) -> float:
-    """Spare room goes to the gaps in which wires have far to climb. Returns the row's right end."""
-    climbs = [max((abs(s.y - t.y) for s in c for t in s.after), default=0) for c in row[:-1]]
-    wishes = [AIR + min(climb / 4, 100) for climb in climbs]
-    share = min(1, max(0, room - sum(widths) - sum(gaps)) / (sum(wishes) or 1))
-    x = left
-    for column, width, gap, wish in zip(row, widths, [0, *gaps], [0, *wishes], strict=True):
-        x += gap + share * wish + width
-        for slot in column:
-            slot.x = x - width / 2
-    return x
-
-
-def _ports(grid: Grid) -> dict[Wire, float]:
-    """The height at which each wire enters its box. Many wires share one arrowhead."""
-    arriving = defaultdict(list)
-    for wire, route in grid.routes.items():
-        arriving[route[-1]].append((route[-2], wire))
-    ports: dict[Wire, float] = {}
-    for slot, pairs in arriving.items():
-        pairs.sort(key=lambda pair: pair[0].y)
-        half = slot.up - 9
-        pitch = min(13, 2 * half / len(pairs))
-        levels = [slot.y] * len(pairs)
-        if pitch >= 6 and len(pairs) > 1:
-            weights = [start.priority for start, _ in pairs]
-            levels = spaced(levels, weights, [pitch] * (len(pairs) - 1))
-            inward = max(0, slot.y - half - levels[0]) - max(0, levels[-1] - slot.y - half)
-            levels = [level + inward for level in levels]
-        ports.update(zip((wire for _, wire in pairs), levels, strict=True))
-    return ports
-
-
-def _path(
-    route: list[Slot], port: float, widths: list[float], turns: dict[Slot, list[Point]]
-) -> Path:
-    path: Path = [((route[0].x + route[0].width / 2, route[0].y),)]
-    for start, end in pairwise(route):
-        last = end is route[-1]
-        leave = start.x + widths[start.column] / 2, start.y
-        arrive = end.x - widths[end.column] / 2 - ARROW * last, port if last else end.y
-        if corners := turns.get(start):
-            path += rounded([leave, *corners, (corners[-1][0], arrive[1]), arrive])
-        elif abs(leave[1] - arrive[1]) > 0.5:
-            path += bend(leave, arrive)
-    return [*path, ((route[-1].x - route[-1].width / 2 - ARROW, port),)]
+def for_width(scene: Scene, width: float, direction: str | None) -> Layout:
+    """The first layout that is no wider than `width`, or else the narrowest."""
+    choices = {
+        "right": [Arrangement(), Arrangement(air=4), Arrangement(wrap=width)],
+        "down": [Arrangement(down=True)],
+        None: [Arrangement(), Arrangement(air=4), Arrangement(down=True), Arrangement(wrap=width)],
+    }
+    tried = []
+    for arrangement in choices[direction]:
+        tried.append(layout := lay_out(scene, arrangement))
+        if layout.size[0] <= width:
+            return layout
+    return min(tried, key=lambda layout: layout.size[0])

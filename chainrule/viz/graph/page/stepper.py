@@ -11,14 +11,15 @@ from ....autograd.explain.explanation import Explanation
 from ....autograd.node import Node
 from ... import file_types
 from ..compose import Composer
-from ..drawing import Drawing, composer, figure
+from ..drawing import Drawing, compose_drawing, figure
 from ..options import Options
 from ..render.picture import Picture
 from ..render.svg import as_svg
+from ..slide_fitting import SLIDE_WIDTH, on_a_slide
 from ..text import counted
 from .html_file import as_embedded, as_page
 from .narration import Moment, Narrator
-from .stills import Frames
+from .stills import CAPTION_ROOM, Frames
 
 #: A page can pan and zoom, so it takes more boxes than a still picture.
 MOST_BOXES = 300
@@ -31,11 +32,11 @@ MOST_GIF_PIXELS, SMALLEST_GIF_SCALE = 130e6, 0.7
 class Stepper:
     """Both passes, step by step. A notebook shows it, and `save` writes a page or slides."""
 
-    def __init__(self, composer: Composer) -> None:
-        scene, options = composer.scene(), composer.options
-        self._explanation = composer.explanation
+    def __init__(self, drawing: Drawing, composer: Composer) -> None:
+        scene, options = drawing.scene, composer.options
+        self._explanation, self._on_slides = composer.explanation, options.fit == "slide"
         #: The finished picture.
-        self.drawing = Drawing(scene, options.width)
+        self.drawing = drawing
         narrator = Narrator(scene, composer.captions)
         #: Each has a `.phase` and its sentence as `.text`.
         self.steps: list[Moment] = narrator.steps(options.backward)
@@ -57,7 +58,7 @@ class Stepper:
         """
         whole: dict[str, Callable[[], bytes]] = {
             ".html": lambda: self.html.encode("utf-8"),
-            ".pdf": lambda: figure().as_pdf(self._pictures()),
+            ".pdf": lambda: figure().as_pdf(self._pictures(), SLIDE_WIDTH * self._on_slides),
             ".gif": partial(self._gif, seconds),
         }
         each = {
@@ -81,7 +82,8 @@ class Stepper:
                 "save as .html, or show less with level= or focus="
             )
         frames = Frames(self.drawing.picture, self.steps, self._timeline)
-        return (frames[index] for index in range(len(self.steps)))
+        pictures = (frames[index] for index in range(len(self.steps)))
+        return map(on_a_slide, pictures) if self._on_slides else pictures
 
     def _gif(self, seconds: float) -> bytes:
         from ...animation import Animation  # It saves through this package, so it loads later.
@@ -113,9 +115,9 @@ def step_through(
     >>> viz.step_through(w * x).steps[1]
     Compute y = w·x = −0.5·2 = −1.
     """
-    known = set(Options.__dataclass_fields__) - {"blanks"}
+    known = set(Options.__dataclass_fields__) - {"blanks", "brief"}
     if unknown := sorted(set(options) - known):
         raise TypeError(
             f"step_through has no option {unknown[0]!r}; it takes {', '.join(sorted(known))}"
         )
-    return Stepper(composer(out, upstream, Options(limit=limit, **options)))
+    return Stepper(*compose_drawing(out, upstream, Options(limit=limit, **options), CAPTION_ROOM))

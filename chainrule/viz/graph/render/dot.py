@@ -10,21 +10,23 @@ from ..scene import Scene
 from ..text import SIZE, Line, Span, line
 
 
-def as_dot(scene: Scene) -> str:
+def as_dot(scene: Scene, down: bool = False) -> str:
     from graphviz import Digraph
 
     font = {"fontname": style.FONT, "fontsize": str(SIZE), "fontcolor": style.INK}
     title = [line(Span(scene.title, bold=True))] if scene.title else []
     footer = _label([*title, *scene.legend, *(line(Span(*note)) for note in scene.notes)])
+    direction = "TB" if down else "LR"
     graph = Digraph(
-        graph_attr={"rankdir": "LR", "bgcolor": style.PAPER, "label": footer, **font},
+        graph_attr={"rankdir": direction, "bgcolor": style.PAPER, "label": footer, **font},
         node_attr={"shape": "box", "style": "rounded,filled", **font},
         edge_attr={"color": style.WIRE, **font},
     )
     names = {box: f"n{index}" for index, box in enumerate(scene.boxes)}
     members = defaultdict(list)
     for box, name in names.items():
-        graph.node(name, _label(box.lines), fillcolor=box.fill, color=box.accent or style.WIRE)
+        lines = [*gate.above, gate.symbol, *gate.below] if (gate := box.gate) else box.lines
+        graph.node(name, _label(lines), fillcolor=box.fill, color=box.accent or style.WIRE)
         members[box.cluster].append(name)
     for index, cluster in enumerate(filter(None, members)):
         with graph.subgraph(name=f"cluster{index}") as panel:

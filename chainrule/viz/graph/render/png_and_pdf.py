@@ -11,7 +11,6 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
@@ -84,7 +83,7 @@ class Painter(Artist):
                     self._words(renderer, mark, scale)
 
     def _frame(self, renderer: Any, frame: Frame) -> None:
-        outline = BoxStyle.Round(0, frame.radius)(*frame.rectangle, 1)
+        outline = _path(geometry.rounded_rectangle(frame.rectangle, frame.radius))
         pen = self._pen(renderer, frame.stroke, frame.thickness)
         renderer.draw_path(pen, outline, self.place, to_rgba(frame.fill))
 

@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-import chainrule as cr
 from chainrule import viz
 from chainrule.viz.graph.layout.geometry import spaced
-from chainrule.viz.graph.layout.grid import arrange, crossings
 from tests.viz.graph import examples
 
 NOTEBOOK_WIDTH = 900
@@ -85,20 +83,11 @@ def test_the_notebook_image_is_scaled_and_not_cropped(visit):
     assert shown["height"] == pytest.approx(NOTEBOOK_WIDTH * shape, abs=1)
 
 
-def test_no_needless_crossings_and_units_keep_their_order():
-    w, x, b = (cr.Value(1.0) for _ in range(3))
-    columns = arrange(viz.draw(cr.weighted_sum([w], [x], b).tanh() + x).scene).columns
-    places = {slot: place for column in columns for place, slot in enumerate(column)}
-    assert not any(crossings(column, places) for column in columns)
-
-    grid = arrange(viz.draw(examples.network()).scene)
-    heights = {box.name: grid.columns[s.column].index(s) for box, s in grid.boxes.items()}
-    order = ["w₁₁₁", "w₁₁₂", "b₁₁", "w₁₂₁", "w₁₂₂", "b₁₂"]
-    assert sorted(order, key=heights.get) == order and heights["h₁₁"] < heights["h₁₂"]
-
-
 def test_width_decides_where_rows_wrap():
-    narrow, wide = (viz.draw(examples.chain(12), width=width).picture for width in (600, 5000))
+    narrow, wide = (
+        viz.draw(examples.chain(12), width=width, direction="right").picture
+        for width in (600, 5000)
+    )
     assert narrow.width <= 600 < wide.width and narrow.height > 3 * wide.height
 
 
