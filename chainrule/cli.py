@@ -112,7 +112,7 @@ def build_parser() -> Parser:
         "--output",
         type=Path,
         metavar="FILE",
-        help="draw it (.svg, .png, .pdf, .dot), or step through it (.html, .gif)",
+        help="draw it (.svg, .png, .pdf, .tex, .dot), or step through it (.html, .gif)",
     )
 
     command = commands.add_parser("worksheet", help="write a class set of problems, with keys")

@@ -14,6 +14,7 @@ from ..viz.graph import Drawing, draw
 from ..viz.graph.drawing import figure
 from ..viz.graph.render.picture import Frame, Mark, Picture, Words, moved
 from ..viz.graph.render.svg import as_image, as_svg
+from ..viz.graph.render.tikz import as_tikz
 from ..viz.graph.text import Span, line, paragraph, shortened
 from .marking import FIGURES
 
@@ -109,11 +110,12 @@ class Sheet:
         return as_svg(self.picture)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page as .pdf, .svg or .png, by the suffix."""
+        """Write the page as .pdf, .svg, .png or .tex (TikZ), by the suffix."""
         makers = {
             ".pdf": lambda: as_pdf([self]),
             ".svg": lambda: self.svg.encode("utf-8"),
             ".png": lambda: figure().as_png(self.picture),
+            ".tex": lambda: as_tikz(self.picture),
         }
         return file_types.save(path, makers)
 

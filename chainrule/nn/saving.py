@@ -15,8 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from .._support import atomic_files
 from ..autograd.ops.operands import Array
@@ -42,6 +40,8 @@ def save(
     With an `optimizer` it writes a checkpoint, from which `load` resumes the run exactly: the
     optimiser's state, the schedule's, and that of the random generators.
     """
+    import safetensors.numpy
+
     arrays, metadata = _checked(model).state_dict(), {"format": "pt", VERSION_KEY: VERSION}
     if reserved := [name for name in arrays if name.startswith(PREFIXES)]:
         raise ValueError(f"the name {reserved[0]!r} is kept for checkpoints; rename that key")
@@ -105,6 +105,8 @@ def _checked(model: Any) -> Module:
 
 
 def _read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    import safetensors
+
     path.open("rb").close()  # For Python's own clear errors about a missing file or a folder.
     try:
         with safetensors.safe_open(path, "numpy") as file:

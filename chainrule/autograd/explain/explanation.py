@@ -3,20 +3,24 @@
 import copy
 import itertools
 import math
+import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path as FilePath
 from typing import Any, Literal
 
 import numpy as np
 
+from ..._support import atomic_files
+from ..._support.argument_checks import whole
 from .. import module_calls
 from ..backward import backward_pass
 from ..graph import ancestors, depths
 from ..node import Node
 from ..ops import Elementwise, Linear, elementwise
 from ..ops.operands import Array, Data, Input, has_nan, in_type_of, read_only, shape_of, written_out
-from . import formulas, printing
+from . import derivation, formulas, printing
 from .names import name_constants, name_nodes
 from .rounding import Precision
 from .stored import read_stored
@@ -308,6 +312,23 @@ class Explanation:
     def table(self, limit: int | None = printing.MAX_ROWS) -> str:
         """The text that `print` shows. `limit=None` leaves no row out."""
         return printing.as_text(self, limit)
+
+    def save(
+        self, path: str | os.PathLike[str], *, digits: int = 4, decimals: int | None = None
+    ) -> FilePath:
+        """Write both passes as aligned LaTeX equations, in a .tex file to `\\input`."""
+        if FilePath(path).suffix.lower() != ".tex":
+            raise ValueError(
+                f"cannot save as {FilePath(path).name!r}: end the name in .tex. For a picture, "
+                "use viz.draw(explanation).save"
+            )
+        places = None if decimals is None else whole("decimals", decimals, 0)
+        precision, target = (
+            Precision(whole("digits", digits, 1), places),
+            atomic_files.writable(path),
+        )
+        atomic_files.write([target], [derivation.as_latex(self, precision)])
+        return target
 
     def __repr__(self) -> str:
         return self.table()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..._support.notation import without_marks
 from ..node import Node
 from ..ops import Elementwise
 from ..ops.operands import shape_of, written_out
-from .symbols import ATOM, PRODUCT, SUM, Symbol, text_of, write
+from .symbols import ATOM, PRODUCT, SUM, Symbol, number_precedence, text_of, write
 
 if TYPE_CHECKING:
     from .explanation import Explanation
@@ -42,16 +42,17 @@ def _symbols(explanation: "Explanation", node: Node) -> tuple[list[Any], Symbol]
     return symbols, Symbol.named(explanation.name(node), output)
 
 
-def _tight(name: str) -> str:
+def tight(name: str) -> str:
+    """The name, in brackets if a sign in front of it would apply to only a part of it."""
     return text_of(Symbol.named(name, None), ATOM)
 
 
 def derivative(of: str, by: str) -> str:
-    return f"∂{_tight(of)}/∂{_tight(by)}"
+    return f"∂{tight(of)}/∂{tight(by)}"
 
 
 def nabla(name: str) -> str:
-    return f"∇{_tight(name)}"
+    return f"∇{tight(name)}"
 
 
 def repeated_operands(explanation: "Explanation", node: Node) -> dict[int, str]:
@@ -82,6 +83,19 @@ def expression(explanation: "Explanation", node: Node) -> str:
     if node.op is None:
         return ""
     return write(node.op, _symbols(explanation, node)[0], node._history().options)[0]
+
+
+def filled_in(node: Node, texts: Mapping[int, str], name: Callable[[Node], str]) -> str:
+    """The node's expression, with these texts in place of the operands at their positions."""
+    operands, seen, _, options = node._history()
+    symbols: list[Any] = list(seen)
+    for position, (operand, value) in enumerate(zip(operands, seen, strict=True)):
+        if text := texts.get(position):
+            symbols[position] = Symbol(text, value, number_precedence(text))
+        elif isinstance(operand, Node):
+            symbols[position] = Symbol.named(name(operand), value)
+    assert node.op is not None
+    return write(node.op, symbols, options)[0]
 
 
 def is_named_by_expression(explanation: "Explanation", node: Node) -> bool:

@@ -59,10 +59,13 @@ def is_partial(explanation: "Explanation", node: Node) -> bool:
     return explanation.stored and 0 < len(explanation.edges_to(node)) < explanation.uses[node]
 
 
-def gradient_sum(explanation: "Explanation", node: Node) -> str:
+def gradient_sum(explanation: "Explanation", node: Node, precision: Precision) -> str:
     """A node's gradient, as the sum that it is where the node fans out: −7.99 + 6.77 = −1.22."""
     gradient, leftover = explanation.gradient(node), explanation.leftover(node)
-    edges, total = explanation.edges_to(node), shown(gradient)
+    edges, total = (
+        explanation.edges_to(node),
+        shown(gradient) if shape_of(node) else precision.text(gradient),
+    )
     total += " so far" * is_partial(explanation, node)
     if not edges:
         return total + f" {LEFT_OVER}" * (leftover is not None)
@@ -72,8 +75,13 @@ def gradient_sum(explanation: "Explanation", node: Node) -> str:
         sent = f"sum of {len(edges)} edges" if len(edges) > 1 else "1 edge"
         return sent + f" + what is {LEFT_OVER}" * (leftover is not None) + f" = {total}"
     parts = [edge.downstream for edge in edges] + ([] if leftover is None else [leftover])
-    terms, sign, _, _ = Precision().sum(parts, gradient)
+    terms, sign, _, _ = precision.sum(parts, gradient)
     return sum_text(terms) + f" {LEFT_OVER}" * (leftover is not None) + f" {sign} {total}"
+
+
+def product_text(factors: Sequence[str]) -> str:
+    """2 × (−3), as it is set in mathematics."""
+    return " × ".join([factors[0], *(f"({x})" if x.startswith("−") else x for x in factors[1:])])
 
 
 def path_text(
@@ -166,7 +174,8 @@ def _tables(explanation: "Explanation", limit: int | None) -> tuple[list[Table],
         and (node.op is None or uses[node] > 1 or explanation.stored)
     ]
     rows = [
-        (gradient_name(explanation, n), "=", gradient_sum(explanation, n)) for n in listed[:limit]
+        (gradient_name(explanation, n), "=", gradient_sum(explanation, n, Precision()))
+        for n in listed[:limit]
     ]
     totals = Table("Gradients", (), "<<<", rows, len(listed) - len(rows))
 

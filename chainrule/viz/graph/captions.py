@@ -11,11 +11,10 @@ import numpy as np
 
 from ..._support.notation import one_line, shape_text
 from ...autograd.explain.explanation import Edge
-from ...autograd.explain.formulas import is_named_by_expression
+from ...autograd.explain.formulas import filled_in, is_named_by_expression
 from ...autograd.explain.printing import LEFT_OVER, MOST_TERMS, is_partial, value_text
 from ...autograd.explain.printing import is_product as is_product
 from ...autograd.explain.rounding import Equation, Precision
-from ...autograd.explain.symbols import Symbol, number_precedence, write
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
@@ -90,15 +89,7 @@ class Captions:
 
     def filled_in(self, node: Node, texts: Mapping[int, str]) -> str:
         """The node's expression, with these texts in place of the operands at their positions."""
-        operands, seen, _, options = node._history()
-        symbols: list[Any] = list(seen)
-        for position, (operand, value) in enumerate(zip(operands, seen, strict=True)):
-            if text := texts.get(position):
-                symbols[position] = Symbol(text, value, number_precedence(text))
-            elif isinstance(operand, Node):
-                symbols[position] = Symbol.named(self.name(operand), value)
-        assert node.op is not None
-        return shortened(write(node.op, symbols, options)[0], LONGEST_FORMULA)
+        return shortened(filled_in(node, texts, self.name), LONGEST_FORMULA)
 
     def heading(self, name: str, expression: str = "") -> list[Line]:
         """The name in bold, and how the node was made."""

@@ -24,6 +24,7 @@ from .options import WIDTH, Options
 from .render.dot import as_dot
 from .render.picture import FOOTER_WIDTH, MARGIN, Picture, paint
 from .render.svg import as_image, as_svg
+from .render.tikz import as_tikz
 from .scene import Scene
 from .slide_fitting import SLIDE_WIDTH, fit_slide, on_a_slide
 from .text import counted
@@ -55,13 +56,14 @@ class Drawing:
         return as_svg(self.picture)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the picture as .svg, .png, .pdf or .dot, by the suffix."""
+        """Write the picture as .svg, .png, .pdf, .tex (TikZ) or .dot, by the suffix."""
         return file_types.save(
             path,
             {
                 ".svg": lambda: self.svg.encode("utf-8"),
                 ".png": lambda: figure().as_png(self.picture),
                 ".pdf": lambda: figure().as_pdf([self.picture], self._slide and SLIDE_WIDTH),
+                ".tex": lambda: as_tikz(self.picture),
                 ".dot": lambda: self.source.encode("utf-8"),
             },
         )

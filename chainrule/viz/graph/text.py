@@ -1,16 +1,15 @@
-"""Lines of coloured text, measured in the font that matplotlib ships.
+"""Lines of coloured text, measured in DejaVu Sans.
 
-Every machine has that font, so the same graph is laid out alike everywhere.
+The package holds that font's widths, so the same graph is laid out alike everywhere.
 """
 
+import json
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
+from importlib.resources import files
 
 from ..._support.notation import balanced
 from .. import style
@@ -141,14 +140,13 @@ def _advance(character: str, bold: bool) -> float:
         return 0  # An invisible mark.
     if unicodedata.east_asian_width(character) in "WF":
         return SIZE * 1.1  # Another font will supply it.
-    return float(_font(bold).getlength(character)) * SIZE / 1000
+    widths, missing = _widths("bold" if bold else "regular")
+    return widths.get(ord(character), missing) * SIZE / 1000
 
 
 @cache
-def _font(bold: bool) -> Any:
-    from PIL import ImageFont
-
-    # Importing matplotlib just to ask for this folder would take longer than the whole drawing.
-    package: Any = find_spec("matplotlib")
-    fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(str(fonts / f"DejaVuSans{'-Bold' if bold else ''}.ttf"), 1000)
+def _widths(weight: str) -> tuple[dict[int, int], int]:
+    """In thousandths of the font size: the width of each code point, and that of any other."""
+    font = json.loads((files(__package__) / "character_widths.json").read_bytes())[weight]
+    runs = (enumerate(run, int(start)) for start, run in font["runs"].items())
+    return {code: width for run in runs for code, width in run}, font["missing"]

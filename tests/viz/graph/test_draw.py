@@ -142,7 +142,7 @@ def test_each_suffix(tmp_path):
 def test_a_failed_save_leaves_everything_as_it_was(tmp_path, monkeypatch):
     drawing, path = viz.draw(examples.neuron()), tmp_path / "a.svg"
     path.write_bytes(b"earlier")
-    with pytest.raises(ValueError, match=r"'a\.jpg'.*\.svg, \.png, \.pdf, \.dot"):
+    with pytest.raises(ValueError, match=r"'a\.jpg'.*\.svg, \.png, \.pdf, \.tex, \.dot"):
         drawing.save(tmp_path / "a.jpg")
     with pytest.raises(FileNotFoundError, match="no folder"):
         drawing.save(tmp_path / "missing" / "a.svg")
