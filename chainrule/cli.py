@@ -13,6 +13,8 @@ from . import __version__, explain
 from .expressions import FUNCTIONS, parse, parse_values
 
 EXAMPLE = 'chainrule explain "tanh(w*x + b)" w=-0.5 x=2 b=1.5 -o neuron.svg'
+#: The options of `viz.draw` that every command with a drawing takes.
+LOOK = ("style", "direction", "formulas", "legend")
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,7 +30,8 @@ def run_explain(arguments: argparse.Namespace) -> None:
         from . import viz
 
         stepped = arguments.output.suffix.lower() in (".html", ".gif")
-        (viz.step_through if stepped else viz.draw)(explanation).save(arguments.output)
+        options = {name: getattr(arguments, name) for name in (*LOOK, "fit", "decimals")}
+        (viz.step_through if stepped else viz.draw)(explanation, **options).save(arguments.output)
     print(explanation.table(limit=None))
     if unused := [name for name in values if name not in expression.names]:
         print(f"chainrule: the expression does not use {', '.join(unused)}", file=sys.stderr)
@@ -43,7 +46,7 @@ def run_worksheet(arguments: argparse.Namespace) -> None:
     paths = write_class_set(
         arguments.output,
         values=parse_values(" ".join(arguments.values)) or None,
-        **{name: getattr(arguments, name) for name in settings},
+        **{name: getattr(arguments, name) for name in (*settings, *LOOK)},
     )
     print(f"Saved {len(paths)} files in {arguments.output}")
 
@@ -89,6 +92,17 @@ def run_notebooks(arguments: argparse.Namespace) -> None:
             print(f"Copied {target}")
 
 
+def add_look(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--style", choices=["formulas", "circuit"], default="formulas", help="of the drawing"
+    )
+    command.add_argument("--direction", choices=["right", "down"], help="default: what fits")
+    for name in ("formulas", "legend"):
+        command.add_argument(
+            f"--no-{name}", dest=name, action="store_false", help=f"draw without the {name}"
+        )
+
+
 def build_parser() -> Parser:
     parser = Parser(
         prog="chainrule",
@@ -114,6 +128,9 @@ def build_parser() -> Parser:
         metavar="FILE",
         help="draw it (.svg, .png, .pdf, .tex, .dot), or step through it (.html, .gif)",
     )
+    add_look(command)
+    command.add_argument("--fit", choices=["slide"], help="make the drawing fill a 16:9 slide")
+    command.add_argument("--decimals", type=int, metavar="N", help="decimal places in the drawing")
 
     command = commands.add_parser("worksheet", help="write a class set of problems, with keys")
     command.set_defaults(run=run_worksheet)
@@ -128,6 +145,7 @@ def build_parser() -> Parser:
     command.add_argument("--format", choices=["pdf", "svg"], default="pdf")
     command.add_argument("--paper", choices=["a4", "letter"], default="a4")
     command.add_argument("--forward", action="store_true", help="ask for the forward pass too")
+    add_look(command)
 
     command = commands.add_parser("mark", help="mark filled-in answer forms")
     command.set_defaults(run=run_mark)

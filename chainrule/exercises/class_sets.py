@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 from .._support.atomic_files import write
 from .generator import variants
-from .sheets import Sheet, as_pdf
+from .sheets import Look, Sheet, as_pdf
 
 FORMATS: dict[str, Callable[[Sheet], bytes]] = {
     "pdf": lambda sheet: as_pdf([sheet]),
@@ -27,12 +28,13 @@ def write_class_set(
     format: str = "pdf",
     paper: str = "a4",
     separate: bool = False,
+    **look: Unpack[Look],
 ) -> list[Path]:
     """Write `count` variants of one problem into `folder`, and return the paths.
 
     Each has a page of worksheets.pdf, a page of keys.pdf, and a form for typed answers. With
     `separate`, or as SVG, each page is a file. No file is overwritten, and after an error none is
-    left behind. The other arguments are those of `variants`.
+    left behind. The other arguments are those of `variants` and of `Problem.worksheet`.
     """
     if format not in FORMATS:
         raise ValueError(f"format is one of {', '.join(FORMATS)}; got {format!r}")
@@ -41,8 +43,8 @@ def write_class_set(
         forward=forward,
     )  # fmt: skip
     sheets = {
-        "worksheet": [problem.worksheet(paper) for problem in problems],
-        "key": [problem.key(paper) for problem in problems],
+        "worksheet": [problem.worksheet(paper, **look) for problem in problems],
+        "key": [problem.key(paper, **look) for problem in problems],
     }
     folder = Path(folder).expanduser()
     makers: dict[Path, Callable[[], bytes]] = {}

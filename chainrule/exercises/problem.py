@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .answers import LONGEST_TEXT, Names, read_lines
 from .mark_reports import Report
 from .marking import Marker
 from .questions import Question, ask, for_display
-from .sheets import Sheet
+from .sheets import Look, Sheet
 
 MOST_EDGES = 200
 
@@ -67,13 +67,16 @@ class Problem:
         """Each question's name and right answer, in the order of the working."""
         return {q.name: q.answer for q in self._questions if q.required and not q.given}
 
-    def worksheet(self, paper: str = "a4") -> Sheet:
-        """A page with the graph and empty frames, to `.save` as PDF, SVG or PNG."""
-        return Sheet(self.explanation, self.title, self.forward, answers=False, paper=paper)
+    def worksheet(self, paper: str = "a4", **look: Unpack[Look]) -> Sheet:
+        """A page with the graph and empty frames, to `.save` as PDF, SVG or PNG.
 
-    def key(self, paper: str = "a4") -> Sheet:
+        It takes `style`, `direction`, `formulas` and `legend`, as `viz.draw` does.
+        """
+        return Sheet(self.explanation, self.title, self.forward, answers=False, paper=paper, **look)
+
+    def key(self, paper: str = "a4", **look: Unpack[Look]) -> Sheet:
         """The worksheet, filled in."""
-        return Sheet(self.explanation, self.title, self.forward, answers=True, paper=paper)
+        return Sheet(self.explanation, self.title, self.forward, answers=True, paper=paper, **look)
 
     def form(self) -> str:
         """Text with a line for each answer, to be filled in and given to `mark` or `mark_file`."""

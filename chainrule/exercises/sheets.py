@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..autograd.explain.explanation import Explanation
 from ..viz import file_types, style
 from ..viz.graph import Drawing, draw
 from ..viz.graph.drawing import figure
+from ..viz.graph.options import Options
 from ..viz.graph.render.picture import Frame, Mark, Picture, Words, moved
 from ..viz.graph.render.svg import as_image, as_svg
 from ..viz.graph.render.tikz import as_tikz
@@ -20,19 +21,40 @@ from .marking import FIGURES
 
 #: In points, on its side.
 PAPERS = {"a4": (842, 595), "letter": (792, 612)}
-#: Points to a pixel. A small graph is enlarged up to the first; below the second, a frame is too
-#: small to write in.
-LARGEST_SCALE, SMALLEST_SCALE = 1.05, 0.5
+#: Points to a pixel. A small graph is enlarged up to the first; at the second, no better layout
+#: is looked for; below the third, a frame is too small to write in.
+LARGEST_SCALE, ROOMY_SCALE, SMALLEST_SCALE = 1.05, 0.65, 0.5
 MARGIN = 36
 MOST_NODES = 40
+#: In pixels: the room for the title and the instructions, and the widths at which to try wrapping.
+HEADING, WIDTHS = 110, (1180, 800, 1500, 1000)
+
+
+class Look(TypedDict, total=False):
+    """The options of `viz.draw` that a sheet takes."""
+
+    style: Literal["formulas", "circuit"]
+    direction: Literal["right", "down"] | None
+    formulas: bool
+    legend: bool
 
 
 class Sheet:
     """A worksheet or its key, one page long. A notebook shows it, and `save` writes it."""
 
     def __init__(
-        self, explanation: Explanation, title: str, forward: bool, answers: bool, paper: str
+        self,
+        explanation: Explanation,
+        title: str,
+        forward: bool,
+        answers: bool,
+        paper: str,
+        **look: Unpack[Look],
     ) -> None:
+        if unknown := sorted(look.keys() - Look.__annotations__.keys()):
+            known = ", ".join(Look.__annotations__)
+            raise TypeError(f"a sheet has no option {unknown[0]!r}; it takes paper, {known}")
+        self._look, self._options = look, Options(**look)
         if str(paper).lower() not in PAPERS:
             raise ValueError(f"paper is one of {', '.join(PAPERS)}; got {paper!r}")
         if len(explanation.nodes) > MOST_NODES:
@@ -50,36 +72,57 @@ class Sheet:
         blanks: list[Any] = ["formula", "local", "downstream"]
         blanks += [("gradient", node) for node in nodes if node is not output]
         blanks += [("value", node) for node in nodes if node.op and self._forward]
-        return draw(
-            self._explanation, level="operations", digits=FIGURES, blanks=blanks,
-            answers=self._answers, width=1180,
-        )  # fmt: skip
+        drawings = []
+        chosen = self._options.direction
+        for direction, width in [*(("right", width) for width in WIDTHS), ("down", WIDTHS[1])]:
+            if chosen in (None, direction):
+                look: dict[str, Any] = {**self._look, "direction": direction}
+                drawing = draw(
+                    self._explanation, level="operations", digits=FIGURES, blanks=blanks,
+                    answers=self._answers, width=width, **look,
+                )  # fmt: skip
+                if self._on_paper(drawing)[0] >= ROOMY_SCALE:
+                    return drawing
+                drawings.append(drawing)
+        return max(drawings, key=self._on_paper)
+
+    def _on_paper(self, drawing: Drawing) -> tuple[float, Sequence[float]]:
+        """The scale of a drawing on the page, and the page, turned the way that suits it."""
+
+        def scale_on(paper: Sequence[float]) -> float:
+            across, down = paper[0] - 2 * MARGIN, paper[1] - 2 * MARGIN
+            graph = drawing.picture
+            return min(LARGEST_SCALE, across / graph.width, down / (graph.height + HEADING))
+
+        paper = max(self._paper, self._paper[::-1], key=scale_on)
+        return scale_on(paper), paper
 
     def _instructions(self) -> str:
         output = self._explanation.name(self._explanation.output)
         if any(np.ndim(self._explanation.value(node)) for node in self._explanation.nodes):
             edges = "write the rule in terms of the upstream gradient, named as ∇z is for z"
-        else:
+        elif self._options.formulas:
             edges = "write the local derivative, and then upstream × local = downstream"
+        else:
+            edges = "write upstream × local = downstream"
+        task = (
+            f"On each edge, {edges}. In each box, write the gradient ∇ of {output} with respect "
+            "to that node."
+        )
+        if self._options.style == "circuit":
+            task = f"Below each wire, write the gradient of {output} with respect to its value."
         return (
-            "Work out each node's value from left to right. "
+            "Work out each node's value, following the arrows. "
             * self._forward
-            + f"Work back from {output}. On each edge, {edges}. In each box, write the gradient "
-            f"∇ of {output} with respect to that node. Give exact numbers, or three significant "
+            + f"Work back from {output}. {task} Give exact numbers, or three significant "
             "figures; what is too long for its frame goes below. One slip costs one mark: what "
             "follows rightly from it is credited."
         )
 
     @cached_property
     def picture(self) -> Picture:
-        graph, heading = self.drawing.picture, 110
-
-        def scale_on(paper: Sequence[float]) -> float:
-            across, down = paper[0] - 2 * MARGIN, paper[1] - 2 * MARGIN
-            return min(LARGEST_SCALE, across / graph.width, down / (graph.height + heading))
-
-        paper = max(self._paper, self._paper[::-1], key=scale_on)
-        if (scale := scale_on(paper)) < SMALLEST_SCALE:
+        graph, (scale, paper) = self.drawing.picture, self._on_paper(self.drawing)
+        if scale < SMALLEST_SCALE:
             raise ValueError(
                 f"this graph of {len(self._explanation.nodes)} nodes is too large to fill in on "
                 "one page; use a shorter expression"
@@ -95,7 +138,7 @@ class Sheet:
             marks.append(Frame(rule, style.INK, style.INK, 0.6, radius=0))
         rows = paragraph([Span(self._instructions())], width - 2 * margin)
         marks += [Words(margin, margin + 46 + 18 * i, x, centred=False) for i, x in enumerate(rows)]
-        left, top = (width - graph.width) / 2, margin + heading
+        left, top = (width - graph.width) / 2, margin + HEADING
         marks += [moved(mark, left, top) for group in graph.marks.values() for mark in group]
         if (room := height - margin - top - graph.height - 12) > 70 and not self._answers:
             y = height - margin - room
