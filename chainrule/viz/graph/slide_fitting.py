@@ -5,20 +5,18 @@ row, and last the number of boxes.
 """
 
 import math
-import re
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
-from ..._support.notation import balanced
 from .collapse.detail_levels import FEWEST_BOXES
 from .compose import Composer
-from .layout.placement import Arrangement, lay_out
+from .layout.placement import Arrangement, Layout, lay_out
 from .options import Options
 from .render.picture import MARGIN, Picture, centred, paint
 from .scene import Scene
-from .text import SIZE, Line, Span
+from .text import SIZE
 
 #: In points: the slide, the smallest text, the smallest for a short circuit, and the largest.
 SLIDE_WIDTH, SLIDE_HEIGHT = 960, 540
@@ -28,7 +26,6 @@ SHORT_CIRCUIT = 8
 MOST_BOXES = 60
 #: In pixels. Lines are broken to each of these in turn.
 LINE_WIDTHS = (math.inf, 110, 80, 56)
-BREAKS = re.compile(r" (?=[=≈+−×⊙→] |\+= |to )|(?<=[,:]) |(?<=[^\W\d]{2}) (?=[^\W\d]{2})")
 
 Compose = Callable[[Options], tuple[Composer, Scene]]
 
@@ -42,7 +39,11 @@ class Fit(NamedTuple):
 
 def text_size(picture: Picture, reserved: float = 0) -> float:
     """The size of the usual text, in points, when the picture fills a slide."""
-    return SIZE * min(SLIDE_WIDTH / picture.width, SLIDE_HEIGHT / (picture.height + reserved))
+    return _points(picture.width, picture.height, reserved)
+
+
+def _points(width: float, height: float, reserved: float) -> float:
+    return SIZE * min(SLIDE_WIDTH / width, SLIDE_HEIGHT / (height + reserved))
 
 
 def on_a_slide(picture: Picture, reserved: float = 0) -> Picture:
@@ -89,71 +90,27 @@ def _variants(options: Options) -> list[Options]:
 
 def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: float) -> Fit:
     """The first way to set this scene whose text is `goal` points, or else the nearest."""
-    fits = []
-    with closing(_pictures(scene, composer.options.direction, goal, wrap, reserved)) as pictures:
-        for picture in pictures:
-            fits.append(Fit(text_size(picture, reserved), picture, composer, scene))
-            if fits[-1].points >= goal:
-                break
-    return max(fits, key=lambda fit: fit.points)
-
-
-def _pictures(
-    scene: Scene, direction: str | None, goal: float, wrap: bool, reserved: float
-) -> Generator[Picture, None, None]:
     widest = SLIDE_WIDTH * SIZE / goal - 2 * MARGIN
     across = [Arrangement(air=air, wrap=widest if wrap else None) for air in (12, 0)]
     down = [Arrangement(down=True, air=4)]
-    arrangements = {"right": across, "down": down, None: across + down * (not wrap)}[direction]
-    boxes = {box: box.lines for box in scene.boxes if box.place == "flow"}
-    wires = {wire: (wire.above, wire.below) for wire in scene.wires}
-    try:
-        for width in LINE_WIDTHS:
-            for box, lines in boxes.items():
-                box.lines = _narrowed(lines, width)
-            for wire, (above, below) in wires.items():
-                wire.above, wire.below = _narrowed(above, width), _narrowed(below, width)
-            for arrangement in arrangements:
-                layout = lay_out(scene, arrangement)
-                filling = (layout.size[1] + reserved + 60) * SLIDE_WIDTH / SLIDE_HEIGHT
-                yield paint(scene, layout, min(max(filling, 460), widest - 1))
-    finally:  # The picture has the broken lines. The scene keeps them whole.
-        for box, lines in boxes.items():
-            box.lines = lines
-        for wire, (above, below) in wires.items():
-            wire.above, wire.below = above, below
+    choices = {"right": across, "down": down, None: across + down * (not wrap)}
+    layouts = []
+    for lines, arrangement in product(LINE_WIDTHS, choices[composer.options.direction]):
+        layouts.append(layout := lay_out(scene, arrangement._replace(line_width=lines)))
+        if _points(*layout.size, reserved) >= goal:
+            fit = _painted(composer, scene, layout, widest, reserved)
+            if fit.points >= goal:
+                return fit
+    nearest = max(layouts, key=lambda layout: _points(*layout.size, reserved + 80))
+    return _painted(composer, scene, nearest, widest, reserved)
 
 
-def _narrowed(lines: list[Line], width: float) -> list[Line]:
-    """These lines, broken before a sign or between words where they are wider than `width`."""
-    found = []
-    for whole in lines:
-        fixed = whole.tiles or whole.drafts or any(span.room for span in whole.spans)
-        if fixed or whole.width <= width:
-            found.append(whole)
-            continue
-        rows: list[list[Span]] = []
-        for piece in _pieces(whole):
-            if rows and Line([*rows[-1], *piece]).width <= width:
-                rows[-1] += piece
-            else:
-                rows.append([replace(piece[0], text=piece[0].text.lstrip()), *piece[1:]])
-        found += [Line([replace(span, text=balanced(span.text)) for span in r]) for r in rows]
-    return found
-
-
-def _pieces(whole: Line) -> list[list[Span]]:
-    """A line's spans, cut at each place where it may break."""
-    breaks = {match.start() for match in BREAKS.finditer(whole.text)}
-    pieces: list[list[Span]] = [[]]
-    offset = 0
-    for span in whole.spans:
-        start = 0
-        for index in range(0 if span.framed else len(span.text)):
-            if offset + index in breaks and (pieces[-1] or index):
-                pieces[-1] += [replace(span, text=span.text[start:index])] * (index > start)
-                pieces.append([])
-                start = index
-        pieces[-1].append(replace(span, text=span.text[start:]))
-        offset += len(span.text)
-    return pieces
+def _painted(
+    composer: Composer, scene: Scene, layout: Layout, widest: float, reserved: float
+) -> Fit:
+    """The footer is set as wide as the slide will be, so that it takes few lines."""
+    width = (layout.size[1] + reserved + 80) * SLIDE_WIDTH / SLIDE_HEIGHT
+    picture = paint(scene, layout, min(max(width, 460), widest - 1))
+    if text_size(picture, reserved) < text_size(wide := paint(scene, layout, widest - 1), reserved):
+        picture = wide
+    return Fit(text_size(picture, reserved), picture, composer, scene)

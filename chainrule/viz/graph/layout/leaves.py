@@ -25,7 +25,7 @@ ABOVE, BELOW = -1, 1
 APART, INSET, SHORTEST = 7, 12, 12
 
 
-def side_wires(scene: Scene) -> list[Wire]:
+def side_wires(scene: Scene, name_skips: bool) -> list[Wire]:
     """The wires that enter their box from the side."""
     ranks = ranks_of(scene.boxes, scene.wires)
     entering, leaving = defaultdict(list), defaultdict(list)
@@ -41,13 +41,16 @@ def side_wires(scene: Scene) -> list[Wire]:
         used = {ranks[wire.target] for wire in leaving[leaf]}
         return leaf.fill == style.PARAMETER or len(used) > 2 or max(used) - min(used) > FAR
 
+    def is_named_skip(wire: Wire) -> bool:
+        return name_skips and not wire.source.gate and ranks[wire.target] - ranks[wire.source] > 1
+
     leaves = [box for box in leaving if box not in entering and not box.gate]
     shared = set(filter(is_shared, leaves))
     own = {box for box in leaves if len({w.target for w in leaving[box]}) == 1} - shared
     found = []
     for wires in entering.values():
         beside = [wire for wire in wires if wire.source in own]
-        named = [wire for wire in wires if wire.source in shared]
+        named = [wire for wire in wires if wire.source in shared or is_named_skip(wire)]
         if len(beside) + len(named) == len(wires):  # The spine starts here, with the data.
             lightest = min((_weight_likeness(wire.source) for wire in beside), default=0)
             beside = [wire for wire in beside if _weight_likeness(wire.source) > min(lightest, 1)]
@@ -85,7 +88,10 @@ def attach(grid: Grid, wires: Sequence[Wire], down: bool, bands: bool) -> dict[B
         reached = {
             side: len({wire.target for wire in uses if is_outermost(wire, side)})
             for side in (ABOVE, BELOW)
-            if bands and leaf.place == "above" and side not in sides.values()
+            if bands
+            and leaf.place == "above"
+            and leaf not in grid.boxes
+            and side not in sides.values()
         }
         if max(reached.values(), default=0) > 1:
             sides[leaf] = max(reached, key=reached.__getitem__)
@@ -99,7 +105,7 @@ def attach(grid: Grid, wires: Sequence[Wire], down: bool, bands: bool) -> dict[B
             if leaf in sides and is_outermost(wire, sides[leaf]):
                 rows[sides[leaf]].append((wire, None))
             else:
-                first = leaf not in sides and wire is leaving[leaf][0]
+                first = leaf not in sides and leaf not in grid.boxes and wire is leaving[leaf][0]
                 rest.append((wire, leaf if first else name_tag(leaf)))
         column = grid.columns[slot.column]
         lower = 2 * column.index(slot) >= len(column)

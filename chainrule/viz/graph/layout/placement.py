@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..scene import GATE_SIZE, Box, Scene, Wire
+from ..text import Line
 from .geometry import (
     ARROW,
     Area,
@@ -24,6 +25,7 @@ from .geometry import (
 )
 from .grid import Grid, arrange
 from .leaves import ABOVE, attach, side_wires
+from .narrowing import narrowed
 from .panels import Panel, panels, reach
 from .rows import Columns, level, row_starts, set_heights, set_positions
 from .slots import Label, Slot, size_of, with_stack
@@ -40,6 +42,10 @@ class Arrangement(NamedTuple):
     air: float = 12
     #: The width at which to wrap onto another row.
     wrap: float | None = None
+    #: Longer lines of text are broken.
+    line_width: float = math.inf
+    #: Repeat the source of each skip connection by name, which frees more places to wrap.
+    name_skips: bool = False
 
 
 @dataclass
@@ -54,6 +60,8 @@ class Layout:
     panels: list[Panel] = field(default_factory=list)
     extent: Area = Area(0, 0, 0, 0)  # noqa: RUF009
     rows: int = 1
+    #: What each box says, with the line breaks that it was laid out for.
+    lines: dict[Box, list[Line]] = field(default_factory=dict)
 
     @property
     def size(self) -> Point:
@@ -61,10 +69,18 @@ class Layout:
 
 
 def lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
-    down, _, wrap = arrangement
-    beside = side_wires(scene)
+    with narrowed(scene, arrangement.line_width):
+        layout = _lay_out(scene, arrangement)
+        layout.lines = {box: box.lines for box in scene.boxes}
+    return layout
+
+
+def _lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
+    down, wrap = arrangement.down, arrangement.wrap
+    beside = side_wires(scene, arrangement.name_skips)
     charts = [box for box in scene.boxes if box.place == "below"]
-    aside = {*beside, *(wire.source for wire in beside), *charts}
+    in_flow = {wire.source for wire in set(scene.wires).difference(beside)}
+    aside = {*beside, *(wire.source for wire in beside), *charts} - in_flow
     grid = arrange(
         [box for box in scene.boxes if box not in aside],
         [wire for wire in scene.wires if wire not in aside],
@@ -246,11 +262,14 @@ def _transpose(layout: Layout) -> None:
 
 def for_width(scene: Scene, width: float, direction: str | None) -> Layout:
     """The first layout that is no wider than `width`, or else the narrowest."""
-    choices = {
-        "right": [Arrangement(), Arrangement(air=4), Arrangement(wrap=width)],
-        "down": [Arrangement(down=True)],
-        None: [Arrangement(), Arrangement(air=4), Arrangement(down=True), Arrangement(wrap=width)],
-    }
+    one_row = [Arrangement(), Arrangement(air=4)]
+    down = [Arrangement(down=True), Arrangement(down=True, air=4, line_width=80)]
+    wrapped = [
+        Arrangement(wrap=width),
+        Arrangement(air=4, wrap=width, name_skips=True),
+        Arrangement(air=0, wrap=width, name_skips=True, line_width=80),
+    ]
+    choices = {"right": one_row + wrapped, "down": down, None: one_row + down + wrapped}
     tried = []
     for arrangement in choices[direction]:
         tried.append(layout := lay_out(scene, arrangement))

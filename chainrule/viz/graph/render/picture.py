@@ -111,7 +111,10 @@ def paint(scene: Scene, layout: Layout, footer_width: float = FOOTER_WIDTH) -> P
     for wire in scene.wires:
         picture.marks[wire] = [moved(mark, *shift) for mark in _wire(wire, layout)]
     for box in scene.boxes:
-        marks = _gate(box, box.gate, layout) if box.gate else _card(box, layout.frames[box])
+        if box.gate:
+            marks = _gate(box, box.gate, layout)
+        else:
+            marks = _card(replace(box, lines=layout.lines[box]), layout.frames[box])
         picture.marks[box] = [moved(mark, *shift) for mark in marks]
     return picture
 
