@@ -24,7 +24,7 @@ class Grid:
     #: Each from top to bottom.
     columns: list[list[Slot]]
     boxes: dict[Box, Slot]
-    #: From the source's slot to the target's. A label's slot is the last but one.
+    #: From the source's slot to the target's.
     routes: dict[Wire, list[Slot]]
 
 
@@ -66,11 +66,17 @@ def _priorities(
 def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
     ranks = ranks_of(boxes, wires)
     priorities = _priorities(boxes, wires, ranks)
-    labelled = {ranks[wire.target] for wire in wires if wire.labelled}
+    # A label stands just before its target. At a fork in a circuit, the branches' stand together.
+    label_ranks = {
+        wire: ranks[wire.source] + 0.5 if wire.source.gate else ranks[wire.target] - 0.5
+        for wire in wires
+        if wire.labelled
+    }
+    labelled = set(label_ranks.values())
     # A leaf with nothing written on its wires, such as plain data, can stand among the labels.
     bare = set(boxes) - {w.target for w in wires} - {w.source for w in wires if w.labelled}
-    ranks |= {box: ranks[box] + 0.5 for box in bare if ranks[box] + 1 in labelled}
-    in_use = sorted({*ranks.values(), *(rank - 0.5 for rank in labelled)})
+    ranks |= {box: ranks[box] + 0.5 for box in bare if ranks[box] + 0.5 in labelled}
+    in_use = sorted({*ranks.values(), *labelled})
     column_of = {rank: column for column, rank in enumerate(in_use)}
     grid = Grid([[] for _ in in_use], {}, {})
 
@@ -82,20 +88,21 @@ def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
     for box in boxes:
         grid.boxes[box] = add(box_slot(box, down), column_of[ranks[box]], priorities[box])
 
-    trunks: dict[tuple[Box, int], Slot] = {}
+    trunks: dict[tuple[Slot, int], Slot] = {}
     for wire in wires:
         start, end = grid.boxes[wire.source], grid.boxes[wire.target]
         route = [start]
-        for column in range(start.column + 1, end.column - wire.labelled):
-            if (wire.source, column) not in trunks:
+        priority = PASSING if ranks[wire.target] - ranks[wire.source] > 1 else start.priority
+        for column in range(start.column + 1, end.column):
+            key = route[-1], column
+            if in_use[column] == label_ranks.get(wire):
+                route.append(add(label_slot(wire, down), column, priority))
+                continue
+            if key not in trunks:
                 inside = start.cluster if start.cluster is end.cluster else None
-                trunks[wire.source, column] = add(passing_slot(inside), column, PASSING)
-            route.append(trunks[wire.source, column])
-        skips = ranks[wire.target] - ranks[wire.source] > 1
-        if wire.labelled:
-            route.append(add(label_slot(wire, down), end.column - 1, PASSING))
-        for slot in route[1:]:
-            slot.priority = slot.priority if skips else start.priority
+                trunks[key] = add(passing_slot(inside), column, priority)
+            trunks[key].priority = max(trunks[key].priority, priority)
+            route.append(trunks[key])
         grid.routes[wire] = [*route, end]
     for start, end in dict.fromkeys(p for route in grid.routes.values() for p in pairwise(route)):
         start.after.append(end)

@@ -18,8 +18,9 @@ from .slots import Slot, label, size_of, with_stack
 
 #: The most leaves on one side of a box. A box with more than twice as many takes them in a column.
 MOST_BESIDE = 3
-#: An input whose uses are more columns apart than this is repeated by name.
-FAR = 5
+#: An input is repeated by name if its uses are more columns apart than the first of these, or
+#: than the second where it is the only one that skips.
+FAR, FAR_ALONE = 2, 6
 ABOVE, BELOW = -1, 1
 #: Between two leaves; from a leaf's corner to its wire; and the shortest wire.
 APART, INSET, SHORTEST = 7, 12, 12
@@ -33,18 +34,21 @@ def side_wires(scene: Scene, name_skips: bool) -> list[Wire]:
         entering[wire.target].append(wire)
         leaving[wire.source].append(wire)
 
+    leaves = [box for box in leaving if box not in entering and not box.gate]
+    uses = {leaf: {ranks[wire.target] for wire in leaving[leaf]} for leaf in leaves}
+    skipping = sum(len(columns) > 1 for columns in uses.values())
+
     def is_shared(leaf: Box) -> bool:
         if leaf.place == "above":
             return True
         if len({wire.target for wire in leaving[leaf]}) == 1:
             return False
-        used = {ranks[wire.target] for wire in leaving[leaf]}
-        return leaf.fill == style.PARAMETER or len(used) > 2 or max(used) - min(used) > FAR
+        far = max(uses[leaf]) - min(uses[leaf]) > (FAR if skipping > 1 else FAR_ALONE)
+        return leaf.fill == style.PARAMETER or len(uses[leaf]) > 2 or far
 
     def is_named_skip(wire: Wire) -> bool:
         return name_skips and not wire.source.gate and ranks[wire.target] - ranks[wire.source] > 1
 
-    leaves = [box for box in leaving if box not in entering and not box.gate]
     shared = set(filter(is_shared, leaves))
     own = {box for box in leaves if len({w.target for w in leaving[box]}) == 1} - shared
     found = []

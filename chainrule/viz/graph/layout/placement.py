@@ -267,7 +267,7 @@ def for_width(scene: Scene, width: float, direction: str | None) -> Layout:
     wrapped = [
         Arrangement(wrap=width),
         Arrangement(air=4, wrap=width, name_skips=True),
-        Arrangement(air=0, wrap=width, name_skips=True, line_width=80),
+        *(Arrangement(air=0, wrap=width, name_skips=True, line_width=w) for w in (120, 80)),
     ]
     choices = {"right": one_row + wrapped, "down": down, None: one_row + down + wrapped}
     tried = []

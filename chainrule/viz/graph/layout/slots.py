@@ -51,7 +51,7 @@ class Slot:
     #: What it takes of its column. Leaves that stand beside a box may reach out further.
     core: Area
     cluster: Cluster | None
-    #: For a label, the box that its wire enters. The labels of one box stay together.
+    #: For a label, the box that it stands next to. The labels of one box stay together.
     box: Box | None = None
     #: All the room that it takes.
     areas: list[Area] = field(default_factory=list)
@@ -92,7 +92,8 @@ def passing_slot(cluster: Cluster | None) -> Slot:
 def label_slot(wire: Wire, down: bool) -> Slot:
     text = label(wire.above, wire.below, vertical=down)
     area = Area(-text.length / 2, -max(text.before, 3), text.length / 2, text.after)
-    return Slot(area, wire.target.cluster, wire.target, [area], labels={wire: ((0, 0), text)})
+    near = wire.source if wire.source.gate else wire.target
+    return Slot(area, near.cluster, near, [area], labels={wire: ((0, 0), text)})
 
 
 def box_slot(box: Box, down: bool) -> Slot:
