@@ -67,6 +67,25 @@ def is_derivative(node: Node) -> bool:
     return getattr(node, "_calls", (None,))[0] is DERIVATIVE
 
 
+def derivatives(nodes: Sequence[Node]) -> dict[Node, Call]:
+    """For nodes in forward order: those that a sweep made, each with that sweep as a call."""
+    ends: dict[int, int] = {}
+    for node in nodes:
+        note = getattr(node, "_calls", None)
+        while note:
+            module, start, end, note = note
+            if module is DERIVATIVE:
+                ends[start] = max(end, ends.get(start, 0))
+    sweeps = sorted(ends, reverse=True)  # The earliest is last.
+    found = {}
+    for node in nodes if sweeps else ():
+        while sweeps and ends[sweeps[-1]] <= node._time:
+            sweeps.pop()
+        if sweeps and sweeps[-1] < node._time:
+            found[node] = Call(DERIVATIVE, sweeps[-1], ends[sweeps[-1]])
+    return found
+
+
 def calls_returning(node: Node) -> list[Call]:
     """The calls that had this node as an output, outermost first."""
     calls, note = [], getattr(node, "_calls", None)

@@ -206,6 +206,14 @@ class Explanation:
             return self.name(node)
         return f"{self.name(node)} = {self.expression(node)}"
 
+    def with_aliases(self, aliases: dict[Node, Node]) -> "Explanation":
+        """A view in which each of these nodes goes by the name of the one that it maps to."""
+        view = copy.copy(self)
+        view._constant_names, view._edges, view._written = self._constant_names, {}, {}
+        view._names = self._names | {node: self.name(other) for node, other in aliases.items()}
+        vars(view).pop("edges", None)
+        return view
+
     def without_sum_starts(self) -> "Explanation":
         """A view without the node 0 + u that Python's `sum` starts with. Other names stay."""
         skipped: dict[Node, Node] = {}

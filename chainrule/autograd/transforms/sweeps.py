@@ -94,6 +94,7 @@ def pull_back(
     """Reverse mode: Σ seed × ∂output/∂variable over (output, seed) pairs, for each variable."""
     oldest, wanted = min((node._time for node in variables), default=0), set(variables)
     on_nodes, start = record or state.tracer is not None, next(clock)
+    upstreams: list[object] = []
 
     def pull(node: Node, upstream: Any) -> Iterable[tuple[Node, Any]]:
         if node.op is None or node in wanted:
@@ -108,7 +109,7 @@ def pull_back(
                 sources.append(operand)
         upstream = _conform(output, upstream)
         if on_nodes:
-            mark_derivative(upstream, start)
+            upstreams.append(upstream)
             values, output = as_nodes(node)
         return zip(sources, node.op.pull(positions, upstream, values, output, options))  # noqa: B905
 
@@ -118,9 +119,14 @@ def pull_back(
             totals[output] = totals[output] + seed if output in totals else seed
     checked, operands_of = variables if may_be_careful else [], as_nodes if record else None
     found = backward_pass(totals, pull, checked, operands_of, check=not on_nodes).gradients
-    return _for_tracer(
-        [_conform(v._data, found[v]) if v in found else filled_like(v, 0.0) for v in variables]
-    )
+    results = [
+        _conform(v._data, found[v]) if v in found else filled_like(v, 0.0) for v in variables
+    ]
+    for gradient in (
+        (*upstreams, *results) if on_nodes else ()
+    ):  # Now that the sweep's end is known.
+        mark_derivative(gradient, start)
+    return _for_tracer(results)
 
 
 @np.errstate(all="ignore")

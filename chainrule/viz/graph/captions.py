@@ -60,6 +60,8 @@ class Captions:
         self.precision, self.blanks = Precision(digits, decimals), blanks
         #: Whether repeats are folded. Then h₁#1 stands for every h₁, and is written without #1.
         self.repeats = False
+        #: The expressions of boxes that hold more than one op, such as x·W + b.
+        self.joined: dict[Node, str] = {}
 
     def number(self, value: Any) -> str:
         """A number or a small array, rounded as the user asked."""
@@ -85,7 +87,8 @@ class Captions:
         """How the node was made. It is empty for a leaf, and where the name says the same."""
         if len(node.label) <= LONGEST_NAME and is_named_by_expression(self.explanation, node):
             return ""
-        return self.with_short_names(self.explanation.expression(node), node)
+        text = self.joined.get(node) or self.explanation.expression(node)
+        return self.with_short_names(text, node)
 
     def filled_in(self, node: Node, texts: Mapping[int, str]) -> str:
         """The node's expression, with these texts in place of the operands at their positions."""

@@ -3,39 +3,82 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
-from ..._support.notation import one_line
+import numpy as np
+
+from ..._support.notation import one_line, shape_text
 from ...autograd.explain.explanation import Explanation
+from ...autograd.module_calls import Call
 from ...autograd.node import Node
+from ...autograd.ops.operands import Data, shape_of
 from .. import style
-from .captions import Captions, constants, is_product, muted, norm
-from .collapse.detail_levels import fold, neighbourhood
-from .collapse.parts import Kind, Part
-from .collapse.survey import Survey
-from .folded_captions import fold_lines, name_of, varying_constants
+from .captions import Captions, constants, flattened, is_product, muted, norm
+from .collapse.affine import join_products
+from .collapse.detail_levels import fold, last_call, neighbourhood
+from .collapse.parts import LEAVES, WRITTEN_OUT, Kind, Part, only, users
+from .collapse.survey import LONGEST_NAME, Survey
+from .folded_captions import FoldedCaptions, varying_constants
 from .footer import legend, notes
+from .heat_maps import heat_maps
 from .options import Options
 from .scene import Box, Cluster, Scene, Wire
-from .text import Span, counted, line
+from .text import Line, Span, counted, line, shortened
 
 #: More edges than this between a fold and one node are drawn as a single wire.
 FEW_EDGES = 2
+#: A wire's share of a gradient is added up over no more nodes than this: in an outline, and not.
+MOST_SUMMED = 1000, 12
+#: A call with this share of the boxes is the picture itself, and needs no panel.
+WHOLE_PICTURE = 0.7
+
+#: The edges that leave each folded part, by the part that they enter, as (source, user).
+Crossing = defaultdict[Part, dict[Part | None, list[tuple[Node, Node]]]]
 
 
 class Composer:
     def __init__(self, explanation: Explanation, options: Options) -> None:
-        self.explanation, self.options = explanation, options
-        self.survey = survey = Survey(explanation)
-        self.captions = Captions(survey, options.digits, options.blanks, options.decimals)
-        self.focus = focus = None if options.focus is None else survey.find_node(options.focus)
-        nodes = explanation.nodes if focus is None else neighbourhood(survey, focus, options.radius)
-        opened = survey.find_modules(options.open)
-        self.parts = fold(survey, nodes, options.level, opened, focus, options.limit)
-        self.owner = {node: part for part in self.parts for node in part.nodes}
+        self.options, self.survey = options, Survey(explanation)
+        self.focus: Node | None = None
+        #: The name of the node or call that `focus=` asked for.
+        self.subject = ""
+        self.parts = self._fold()
+        if not options.blanks:  # A worksheet asks about every node.
+            explanation = explanation.without_sum_starts()
+            self.parts = only(self.parts, explanation.inputs)
+        if not options.blanks and not options.jacobians and options.level != "operations":
+            self.parts = join_products(self.survey, self.parts, self.focus)
+        joined = [part for part in self.parts if part.kind is Kind.SINGLE and part.nodes[1:]]
+        aliases = {node: part.node for part in joined for node in part.nodes[1:]}
+        explanation = explanation.with_aliases(aliases) if aliases else explanation
+        self.explanation = self.survey.explanation = explanation
+
+        self.captions = Captions(self.survey, options.digits, options.blanks, options.decimals)
         self.captions.repeats = any(part.kind is Kind.REPEAT for part in self.parts)
+        self.owner = {node: part for part in self.parts for node in part.nodes}
+        self.folded = FoldedCaptions(self.survey, self.captions, options, self.owner)
+        for part in joined:
+            self.captions.joined[part.node] = self.folded.expression(
+                [[x] for x in part.nodes[::-1]]
+            )
         self.boxes = {part: self._empty_box(part) for part in self.parts}
         if options.blanks:
             self._check_blanks()
+
+    def _fold(self) -> list[Part]:
+        survey, options = self.survey, self.options
+        nodes, opened = survey.explanation.nodes, survey.find_modules(options.open)
+        operations = [] if options.blanks else [node for node in nodes if node.op]
+        if options.focus is not None and (called := survey.called(options.focus)):
+            operations = last_call(survey, called)
+            inside = {*operations, *(x for node in operations for x in survey.inputs[node])}
+            nodes = [node for node in nodes if node in inside]
+            self.subject = f"The last call of {survey.function_name(called[-1])}"
+        elif options.focus is not None:
+            self.focus = survey.find_node(options.focus)
+            nodes, operations = neighbourhood(survey, self.focus, options.radius), []
+            self.subject = f"Around {shortened(survey.explanation.name(self.focus), LONGEST_NAME)}"
+        return fold(survey, nodes, operations, options.level, opened, self.focus, options.limit)
 
     def _check_blanks(self) -> None:
         """A blank that cannot be drawn would leave its answer on the sheet, unnoticed."""
@@ -48,29 +91,35 @@ class Composer:
 
     def scene(self) -> Scene:
         boxes, wires = [], []
+        crossing = self._crossing()
         for part, box in self.boxes.items():
             arrays = self._arrays(part) if part.kind is Kind.SINGLE else []
             boxes += [*arrays, box]
             wires += [*(Wire(array, box) for array in arrays), *self._wires(part)]
-        self._write_boxes(wires)
+        self._write_boxes(wires, crossing)
+        sizes = {wire: norm(wire.edge.downstream) for wire in wires if wire.edge}
+        sizes |= self._label_folded_wires(wires, crossing)
         self._cluster()
         self._mark_findings()
         if not self.options.blanks:  # A thickness would hint at the answer.
-            _set_thickness(wires)
+            _set_thickness(sizes)
         return Scene(
-            boxes,
+            [*self._charts(), *boxes],
             wires,
             one_line(self.options.title),
-            legend(self.survey, boxes, wires),
-            notes(self.survey, self.parts, wires, self.focus, self.options),
+            legend(self.survey, boxes, wires, self.options),
+            notes(self.survey, self.parts, wires, self.subject, self.options),
         )
 
     def _empty_box(self, part: Part) -> Box:
-        box = Box(name_of(part, self.survey, self.captions), [], part.nodes)
+        box = Box(self.folded.name(part), [], part.nodes)
         box.folded = part.kind is not Kind.SINGLE
         box.is_output = part is self.owner.get(self.explanation.output)
-        if part.is_leaf:
-            box.fill = style.PARAMETER if part.node in self.survey.holders else style.INPUT
+        if part.is_leaf or part.kind in LEAVES:
+            weights = part.kind is Kind.SHARED or self.survey.is_parameter(part.node)
+            box.fill = style.PARAMETER if weights else style.INPUT
+        if part.kind is Kind.SHARED:
+            box.place = "above"
         if part.node is self.focus:
             box.accent = style.UPSTREAM
         return box
@@ -78,85 +127,198 @@ class Composer:
     def _arrays(self, part: Part) -> list[Box]:
         """A box for each plain array that the node took, such as a batch of data."""
         boxes = []
-        for position, array in constants(part.node).items():
-            box = Box(self.explanation.constant_name(part.node, position), [], fill=style.INPUT)
-            box.lines = self.captions.heading(box.name) + self.captions.values(array, box)
-            boxes.append(box)
+        for node in reversed(part.nodes):
+            for position, array in constants(node).items():
+                box = Box(self.explanation.constant_name(node, position), [], fill=style.INPUT)
+                box.lines = self.captions.heading(box.name) + self._value_lines(array, box)
+                boxes.append(box)
         return boxes
 
     def _wires(self, part: Part) -> list[Wire]:
-        target, node = self.boxes[part], part.node
-        if part.kind not in (Kind.SINGLE, Kind.REPEAT):
-            thickness = 1.2 if len(part.inputs) <= 4 else 0.6
-            return [Wire(self.boxes[source], target, thickness=thickness) for source in part.inputs]
+        target, wires = self.boxes[part], []
+        if part.kind in (Kind.SINGLE, Kind.REPEAT):
+            for node in reversed(part.nodes) if part.kind is Kind.SINGLE else [part.node]:
+                wires += self._edge_wires(part, node)
+            return wires
+        thickness = 1.2 if len(part.inputs) <= 4 else 0.6
+        return [Wire(self.boxes[source], target, thickness=thickness) for source in part.inputs]
 
+    def _edge_wires(self, part: Part, node: Node) -> list[Wire]:
+        options = self.options
         sources = {
-            position: self.owner[operand]
-            for position, operand in enumerate(node._history().operands)
-            if isinstance(operand, Node) and operand in self.owner
+            position: self.owner[source]
+            for position, source in self.explanation._sources(node).items()
+            if self.owner.get(source, part) is not part
         }
         counts, bundled, wires = Counter(sources.values()), set(), []
-        ruled = self.options.backward and min(counts.values(), default=0) <= FEW_EDGES
-        found = self.explanation.edges_from(node) if ruled and not varying_constants(part) else []
+        ruled = options.backward and min(counts.values(), default=0) <= FEW_EDGES
+        varies = part.kind is Kind.REPEAT and varying_constants(node, part.nodes)
+        found = self.explanation.edges_from(node) if ruled and not varies else []
         edges = {edge.position: edge for edge in found}
         for position, source in sources.items():
             if source in bundled:
                 continue
-            wires.append(wire := Wire(self.boxes[source], target))
+            wires.append(wire := Wire(self.boxes[source], self.boxes[part]))
             if counts[source] > FEW_EDGES:
                 bundled.add(source)
                 wire.below = muted(counted(counts[source] * len(part.nodes), "edge"))
             elif edge := edges.get(position):
-                wire.above = self.captions.rule(edge, wire)
+                if (options.formulas and not options.brief) or options.blanks.has("formula", edge):
+                    wire.above = self.captions.rule(edge, wire)
                 if part.kind is Kind.SINGLE:
-                    wire.edge, wire.below = edge, self.captions.working(edge, wire)
-                    if self.options.jacobians and not is_product(edge):
+                    wire.edge = edge
+                    if options.blanks or not options.brief:
+                        wire.below = self.captions.working(edge, wire)
+                    if options.jacobians and not is_product(edge):
                         wire.below += self.captions.jacobian(edge, wire)
                     if convention := edge.convention:
                         wire.dashed = True
                         wire.below.append(line(Span(f"† {convention}", style.MUTED, wire)))
         return wires
 
-    def _write_boxes(self, wires: Sequence[Wire]) -> None:
-        explanation, captions, backward = self.explanation, self.captions, self.options.backward
+    def _crossing(self) -> Crossing:
+        owner, found = self.owner.get, Crossing(dict)
+        for node, sources in self.explanation.inputs.items():
+            part = owner(node)
+            for source in sources:
+                if (start := owner(source)) is not part and start and start.kind is not Kind.SINGLE:
+                    found[start].setdefault(part, []).append((source, node))
+        return found
+
+    def _write_boxes(self, wires: Sequence[Wire], crossing: Crossing) -> None:
+        explanation, captions, options = self.explanation, self.captions, self.options
         leaving = defaultdict(list)
         for wire in backward_order(wires):
             leaving[wire.source].append(wire)
-        exits = self._exits()
         for part, box in self.boxes.items():
             node = part.node
             if box.folded:
-                box.lines = fold_lines(part, box, exits[part], self.survey, captions, backward)
+                used = {source for pairs in crossing[part].values() for source, _ in pairs}
+                exits = [x for x in part.nodes if x in used or x is explanation.output]
+                named = any(user and user.kind in WRITTEN_OUT for user in crossing[part])
+                box.lines = self.folded.lines(part, box, exits or [node], named)
             else:
                 box.lines = captions.heading(box.name, captions.expression(node))
-                box.lines += captions.values(explanation.value(node), box, node)
-                if backward:
-                    box.lines += captions.gradient(node, box, leaving[box])
-            if self.options.depths:
+                box.lines += self._value_lines(explanation.value(node), box, node, leaving[box])
+            if options.depths:
                 found = [explanation.depths[node] for node in part.nodes]
                 ends = dict.fromkeys((min(found), max(found)))
                 box.lines += muted(f"depth {' to '.join(map(str, ends))}")
 
-    def _exits(self) -> dict[Part, list[Node]]:
-        """For each part, its nodes that are used outside it."""
-        owner, used = self.owner.get, {self.explanation.output}
-        for node, sources in self.survey.inputs.items():
-            part = owner(node)
-            used.update([source for source in sources if owner(source) is not part])
-        return {part: [node for node in part.nodes if node in used] for part in self.parts}
+    def _value_lines(
+        self, value: Data, box: Box, node: Node | None = None, leaving: Sequence[Wire] = ()
+    ) -> list[Line]:
+        """A value and its gradient: as numbers if they are few, and else as heat maps."""
+        captions, options = self.captions, self.options
+        values = captions.values(value, box, node)
+        backward = node is not None and options.backward
+        gradients = captions.gradient(node, box, leaving) if node is not None and backward else []
+        if not (shape_of(value) and np.size(value) and self._has_large_arrays) or options.blanks:
+            return values + gradients
+        gradient = self.explanation.gradient(node) if node is not None and backward else None
+        maps = heat_maps(value, gradient, box, options.brief)
+        lines = [*muted(shape_text(shape_of(value))), maps]
+        if not options.brief:
+            return lines + values[1:] + gradients
+        if gradient is not None:
+            lines.append(line(Span(captions.size(gradient), style.DOWNSTREAM, ("gradient", box))))
+        return lines + [row for row in gradients if row.spans[-1].colour == style.WARNING]
+
+    @cached_property
+    def _has_large_arrays(self) -> bool:
+        """Whether any array is too large to write out. Then all are drawn alike, as heat maps."""
+        nodes = [part.node for part in self.parts]
+        arrays = [x for node in nodes for x in (node._history().output, *constants(node).values())]
+        return not all(self.captions.written(array, Span("")) for array in arrays)
+
+    def _label_folded_wires(self, wires: Sequence[Wire], crossing: Crossing) -> dict[Wire, float]:
+        """Write what flows along each wire that has no rule. Returns the sizes of the gradients."""
+        parts, sizes = {box: part for part, box in self.boxes.items()}, {}
+        for wire in wires:
+            source, target = parts.get(wire.source), parts[wire.target]
+            if not source or source.is_leaf or source.kind in LEAVES or wire.edge or wire.labelled:
+                continue
+            pairs = crossing[source].get(target) or [
+                (source.node, node)
+                for node in target.nodes
+                for x in self.explanation.inputs[node]
+                if x is source.node
+            ]
+            nodes = list(dict.fromkeys(node for node, _ in pairs))
+            sent = (
+                self._sent(pairs, MOST_SUMMED[not source.section]) if self.options.backward else []
+            )
+            if sent:
+                sizes[wire] = norm(flattened(sent))
+            if self.options.brief or not nodes:
+                continue
+            if text := self.folded.flow(source, nodes):
+                wire.above = [line(Span(text, style.MUTED))]
+            if sent:
+                text = self.captions.brief(sent[0] if len(sent) == 1 else flattened(sent))
+                wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
+        return sizes
+
+    @np.errstate(all="ignore")
+    def _sent(self, pairs: Sequence[tuple[Node, Node]], most: int) -> list[Data]:
+        """For each source of these (source, user) edges, the gradient that they bring to it."""
+        explanation, counts = self.explanation, Counter(source for source, _ in pairs)
+        if not explanation.stored and all(self.survey.uses[x] == n for x, n in counts.items()):
+            return self.folded.gradients(list(counts))
+        users = dict.fromkeys(user for _, user in pairs)
+        totals: dict[Node, Data] = {}
+        for user in users if len(users) <= most else ():
+            for edge in explanation.edges_from(user):
+                if edge.input in counts:
+                    totals[edge.input] = totals.get(edge.input, 0.0) + edge.downstream
+        return list(totals.values())
+
+    def _charts(self) -> list[Box]:
+        """For each loop, its gradient over time. It appears when the pass reaches the first step."""
+        return [
+            chart
+            for part, box in self.boxes.items()
+            if self.options.backward and part.kind is Kind.STEP and (section := part.section)
+            if section.loop and section.numbers[0] == 0
+            for chart in self.folded.loop(section.loop).chart(("gradient", box))
+        ]
 
     def _cluster(self) -> None:
-        """A panel for each layer that has several boxes, unless it would hold the whole picture."""
-        members: dict[int, list[Box]] = defaultdict(list)
-        for part, box in self.boxes.items():
-            layer = self.survey.layer(part.node)
-            if layer is not None and part.module != id(layer) and part.kind not in MIXED:
-                members[id(layer)].append(box)
-        for key, boxes in members.items():
+        """A panel for each layer or call that has several boxes, unless it has nearly all."""
+        if self.survey.has_functions or any(part.section for part in self.parts):
+            panels = self._call_panels()
+        else:
+            members: dict[int, list[Box]] = defaultdict(list)
+            for part, box in self.boxes.items():
+                layer = self.survey.layer(part.node)
+                if layer is not None and part.module != id(layer) and part.kind not in MIXED:
+                    members[id(layer)].append(box)
+            panels = [(self.survey.modules[key], boxes) for key, boxes in members.items()]
+        for module, boxes in panels:
             if 1 < len(boxes) < len(self.boxes):
-                cluster = Cluster(self.survey.module_name(self.survey.modules[key]))
+                cluster = Cluster(self.survey.module_name(module))
                 for box in boxes:
                     box.cluster = cluster
+
+    def _call_panels(self) -> list[tuple[object, list[Box]]]:
+        """The outermost open calls, each with its boxes and the leaves that only they use."""
+        scopes = {part: self.survey.scopes[part.node] for part in self.parts if part.node.op}
+        counts = Counter(call.start for scope in scopes.values() for call in scope)
+        most = WHOLE_PICTURE * sum(part.node.op is not None for part in self.parts)
+        calls: dict[Part, Call] = {}
+        for part, scope in scopes.items():
+            call = next((call for call in scope if counts[call.start] <= most), None)
+            if call and part.kind not in (*MIXED, Kind.STEP, Kind.LAYER, Kind.OTHER_CALLS):
+                calls[part] = call
+        for part, onward in users(self.parts).items():
+            starts = {calls[user].start if user in calls else None for user in onward}
+            is_open = onward[0] in calls and onward[0].module != id(calls[onward[0]].module)
+            if part.is_leaf and len(starts) == 1 and is_open and part.kind is not Kind.SHARED:
+                calls[part] = calls[onward[0]]
+        panels: dict[int, tuple[object, list[Box]]] = {}
+        for part, call in calls.items():
+            panels.setdefault(call.start, (call.module, []))[1].append(self.boxes[part])
+        return list(panels.values())
 
     def _mark_findings(self) -> None:
         for finding in self.options.findings:
@@ -177,9 +339,8 @@ def backward_order(wires: Sequence[Wire]) -> list[Wire]:
     return sorted(wires, key=lambda wire: -places[wire.target])
 
 
-def _set_thickness(wires: Sequence[Wire]) -> None:
+def _set_thickness(sizes: dict[Wire, float]) -> None:
     """Make each wire as thick as the gradient that it carries is large."""
-    sizes = {wire: norm(wire.edge.downstream) for wire in wires if wire.edge}
     sizes = {wire: size for wire, size in sizes.items() if math.isfinite(size)}
     largest = max(sizes.values(), default=0)
     for wire, size in sizes.items():

@@ -1,115 +1,301 @@
 """What is written in a folded box: what it holds, what comes out of it, and its gradient norm."""
 
+import math
+import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..._support.notation import shape_text
+from ...autograd.explain.symbols import PRODUCT, SUM, Symbol, text_of, write
+from ...autograd.module_calls import UserFunction
 from ...autograd.node import Node
+from ...autograd.ops.elementwise import add
+from ...autograd.ops.operands import Data, shape_of
 from .. import style
-from .captions import Captions, flattened, muted
-from .collapse.parts import Kind, Part
-from .collapse.survey import Survey
+from .captions import BOX_WIDTH, Captions, flattened, muted
+from .collapse.parts import LEAVES, Kind, Part
+from .collapse.sections import Section, Steps
+from .collapse.survey import LONGEST_NAME, Survey, variables
+from .heat_maps import heat_maps
+from .loop_captions import LoopCaptions
+from .options import Options
 from .scene import Box
-from .text import Line, Span, counted, line
+from .text import Line, Span, counted, line, shortened, wrapped
 
-FOLDED = {
-    Kind.REPEAT: "repeats",
-    Kind.PENALTY: "repeats",
-    Kind.SUM: "long sums",
-    Kind.INPUTS: "inputs",
-    Kind.STRETCH: "the middle of a long chain",
-    Kind.CROWD: "nodes at one depth",
-}
+#: A longer statement is summed up by its operations.
+LONGEST_STATEMENT = 56
+#: The most calls and operations, and the most leaves, that a box lists by name.
+MOST_LISTED, MOST_LEAVES = 4, 9
+ENTRY = re.compile(r"(.+)\['(\w+)'\]")
 
 
-def name_of(part: Part, survey: Survey, captions: Captions) -> str:
-    if part.module:
-        name = survey.module_name(survey.modules[part.module])
-        return name if part.kind is Kind.MODULE else f"{name} parameters"
-    if part.kind in (Kind.SINGLE, Kind.SUM, Kind.PENALTY) or _is_named_repeat(part):
-        return captions.name(part.node)
-    operations = sum(node.op is not None for node in part.nodes)
-    leaf = "parameter" if all(node in survey.holders for node in part.nodes) else "input"
-    return counted(operations, "operation") if operations else counted(len(part.nodes), leaf)
+class FoldedCaptions:
+    def __init__(
+        self, survey: Survey, captions: Captions, options: Options, owner: Mapping[Node, Part]
+    ) -> None:
+        self.survey, self.captions, self.explanation = survey, captions, survey.explanation
+        self.options, self.brief, self.owner = options, options.brief, owner
+        self._loops: dict[Steps, LoopCaptions] = {}
 
+    def loop(self, steps: Steps) -> LoopCaptions:
+        if steps not in self._loops:
+            self._loops[steps] = LoopCaptions(steps, self.survey, self.captions)
+        return self._loops[steps]
 
-def fold_lines(
-    part: Part, box: Box, exits: Sequence[Node], survey: Survey, captions: Captions, backward: bool
-) -> list[Line]:
-    """`exits` are the part's nodes that something outside it uses."""
-    explanation = survey.explanation
-    parameters = [node for node in part.nodes if node in survey.holders]
-    lines = _contents(part, box.name, len(exits), survey, captions)
-    if part.module and parameters:
-        lines += muted(counted(sum(np.size(p._read()) for p in parameters), "parameter"))
+    def name(self, part: Part) -> str:
+        section = part.section
+        if part.module:
+            name = self.survey.module_name(self.survey.modules[part.module])
+            return f"{name} parameters" if part.kind is Kind.PARAMETERS else name
+        if part.kind in LEAVES and (names := self._leaf_names(part)):
+            return names
+        if section and section.loop and part.kind is Kind.STEP:
+            return self.loop(section.loop).name(section.numbers)
+        if section and part.kind is Kind.LAYER:
+            first, last = section.numbers[0] + 1, section.numbers[-1] + 1
+            return f"layer {first}" if first == last else f"layers {first} to {last}"
+        if part.kind is Kind.DERIVATIVE:
+            return "derivative"
+        if section and section.repeats > 1 and (stems := variables([part.node])):
+            return stems[0]
+        if part.kind in (Kind.SINGLE, Kind.SUM, Kind.PENALTY, Kind.STATEMENT) or _is_repeat(part):
+            return self.captions.name(part.node)
+        operations = sum(node.op is not None for node in part.nodes)
+        if operations and part.kind not in LEAVES:
+            return counted(operations, "operation")
+        if part.kind is Kind.SHARED or all(map(self.survey.is_parameter, part.nodes)):
+            return counted(_size(part.nodes), "parameter")
+        return counted(len(part.nodes), "input")
 
-    if part.kind is Kind.MODULE:
-        exits = [node for node in exits if node not in survey.holders] or exits
-    values = [explanation.value(node) for node in exits]
-    if len(values) == 1:
-        lines += captions.values(values[0], box)
-    else:
-        lines.append(line(Span(captions.range(flattened(values)), style.VALUE, ("value", box))))
+    def lines(self, part: Part, box: Box, exits: Sequence[Node], named: bool) -> list[Line]:
+        """`exits` are its nodes that are used outside it; `named` is whether a formula does so."""
+        section = part.section
+        if section and section.loop and part.kind is Kind.SHARED:
+            return self._band(part, box, section.loop)
+        if section and section.loop and part.kind is Kind.STEP:
+            lines = self.captions.heading(box.name)
+            if len(section.numbers) == 1 and (not self.brief or section.numbers[0] == 0):
+                lines += self._inside(section, box.name)
+            if named and len(exits) == 1:
+                lines.append(line(Span(self.flow(part, exits, named))))
+            if self.options.backward:
+                lines += self.loop(section.loop).gradient(section.numbers, ("gradient", box))
+            return lines
 
-    def gradients(nodes: Sequence[Node]) -> list[Any]:
-        found = map(explanation.gradient, nodes if backward else ())
+        weights = [x for x in part.nodes if x.op is None and self.survey.is_parameter(x)]
+        if part.kind not in LEAVES:
+            exits = [node for node in exits if node.op] or exits
+        lines = self._contents(part, box.name, len(exits))
+        count = counted(_size(weights), "parameter")
+        listed = part.kind is Kind.PARAMETERS or ((part.module or section) and not self.brief)
+        if weights and listed and count != box.name:
+            lines += muted(count)
+        lines += self._result(part, box, exits, named)
+        if listed and part.kind not in LEAVES and (found := self.gradients(weights)):
+            text = self.captions.size(flattened(found), "∇θ")
+            lines.append(line(Span(text, style.DOWNSTREAM, ("parameters", box))))
+        return lines
+
+    def flow(self, part: Part, nodes: Sequence[Node], named: bool = False) -> str:
+        """The name and shape of what a part hands on: "h 8×48", or "logits[27]" for 27 Values."""
+        names = variables(nodes)
+        if len(nodes) == 1 and (named or part.kind in (Kind.SINGLE, Kind.STATEMENT)):
+            names = [self.captions.name(nodes[0])]
+        name = shortened(", ".join(names), LONGEST_NAME) if len(names) <= 3 else ""
+        shapes = set(map(shape_of, nodes))
+        if shapes != {()}:
+            return f"{name} {shape_text(shapes.pop()) if len(shapes) == 1 else ''}".strip()
+        count, rest = divmod(len(nodes), part.section.repeats if part.section else 1)
+        if count < 2 or rest:
+            return name
+        return f"{name}[{count:,}]" if len(names) == 1 else counted(count, "number")
+
+    def gradients(self, nodes: Sequence[Node]) -> list[Data]:
+        found = map(self.explanation.gradient, nodes if self.options.backward else ())
         return [gradient for gradient in found if gradient is not None]
 
-    if found := gradients(exits):
-        text = captions.brief(found[0] if len(found) == 1 else flattened(found))
-        lines.append(line(Span(text, style.DOWNSTREAM, ("gradient", box))))
-    if part.kind is Kind.MODULE and (found := gradients(parameters)):
-        text = captions.size(flattened(found), "∇θ")
-        lines.append(line(Span(text, style.DOWNSTREAM, ("parameters", box))))
-    return lines
+    def expression(self, steps: Sequence[Sequence[Node]]) -> str:
+        """One formula for the last of some operations, with the others written out inside it.
+
+        Each is given as a list of its repeats.
+        """
+        written: dict[Node, Symbol] = {}
+        for repeats in steps:
+            node = repeats[-1]
+            _, seen, output, options = node._history()
+            sources, varying = self.explanation._sources(node), varying_constants(node, repeats)
+            symbols: list[Symbol | float] = []
+            for position, value in enumerate(seen):
+                if (source := sources.get(position)) is not None:
+                    name = self._name_in_formula(source, len(repeats) > 1)
+                    symbols.append(written.get(source, Symbol.named(name, value)))
+                elif position in varying:
+                    symbols.append(Symbol("c", value))
+                elif shape_of(value):
+                    symbols.append(Symbol(self.explanation.constant_name(node, position), value))
+                else:
+                    symbols.append(float(value))
+            assert node.op is not None
+            text, precedence = write(node.op, symbols, options)
+            if chained := [i for i, x in sources.items() if x in set(repeats[-2:])]:
+                if node.op is not add:
+                    return ""
+                text, precedence = f"Σ {text_of(symbols[1 - chained[0]], PRODUCT)}", SUM
+            written.update(dict.fromkeys(repeats, Symbol(text, output, precedence)))
+        return written[steps[-1][-1]].text
+
+    def _name_in_formula(self, node: Node, repeated: bool) -> str:
+        """Where a formula stands for many, an input goes by its variable, or else by its box."""
+        part = self.owner.get(node)
+        if not repeated or not part or part.kind is Kind.SINGLE:
+            return self.captions.name(node)
+        if part.kind not in LEAVES and node in self.survey.holders:
+            return "θ"
+        return next(iter(variables([node])), None) or self.name(part)
+
+    def _result(self, part: Part, box: Box, exits: Sequence[Node], named: bool) -> list[Line]:
+        """What comes out of the box, and the gradient that goes back in."""
+        captions, lines = self.captions, []
+        values, found = list(map(self.explanation.value, exits)), self.gradients(exits)
+        is_array = len(values) == 1 and bool(shape_of(values[0]))
+        if part.kind in (Kind.MODULE, Kind.OTHER_CALLS, Kind.DERIVATIVE, Kind.LAYER):
+            text = self.flow(part, exits, named) if part.section or is_array else ""
+            lines += [line(Span(text))] * bool(text)
+        elif is_array:
+            lines += muted(shape_text(shape_of(values[0])))
+        if is_array and np.size(values[0]):
+            lines.append(heat_maps(values[0], found[0] if found else None, box, self.brief))
+        if len(values) == 1 and not is_array:
+            lines += captions.values(values[0], box)
+        elif not self.brief or not (found or is_array):
+            lines.append(line(Span(captions.range(flattened(values)), style.VALUE, ("value", box))))
+        if found:
+            text = captions.brief(found[0] if len(found) == 1 else flattened(found))
+            lines.append(line(Span(text, style.DOWNSTREAM, ("gradient", box))))
+        return lines
+
+    def _heading(
+        self, name: str, expression: str = "", times: int = 1, short: bool = True
+    ) -> list[Line]:
+        lines = self.captions.heading(name, expression)
+        if times > 1 and (short or self.brief):
+            lines[-1] = line(*lines[-1].spans, Span(f" ×{times:,}", style.MUTED, bold=True))
+        elif times > 1:
+            lines.append(line(Span(f"{times:,} repeats", style.MUTED, bold=True)))
+        return lines
+
+    def _contents(self, part: Part, name: str, exits: int) -> list[Line]:
+        captions, node = self.captions, part.node
+        if part.kind in LEAVES:
+            return wrapped(Span(name, bold=True), BOX_WIDTH)
+        if part.section:
+            return self._section(part.section, name)
+        if _is_repeat(part):
+            varying = dict.fromkeys(varying_constants(node, part.nodes), "c")
+            text = captions.filled_in(node, varying) if varying else captions.expression(node)
+            return self._heading(name, text, len(part.nodes), short=False)
+        if part.kind is Kind.PENALTY:
+            lines = self._heading(name, captions.expression(node), len(part.nodes), short=False)
+            return lines + muted("over the parameters")
+        if part.kind is Kind.SUM:
+            terms = counted(len(part.nodes) // exits + 1, "term")
+            return self._heading(name, f"sum of {terms}", exits, short=False)
+
+        lines = captions.heading(name)
+        if part.module:
+            module = self.survey.modules[part.module]
+            scopes = (self.survey.scopes[x] for x in part.nodes if x.op is not None)
+            calls = {call.start for scope in scopes for call in scope if call.module is module}
+            lines = self._heading(name, times=len(calls), short=False) + _units(module)
+            plain = len(part.nodes) == len(calls) or isinstance(module, UserFunction)
+            if plain or self.brief or any(x in self.survey.holders for x in part.nodes):
+                return lines
+        ops = Counter(captions.op_name(x) for x in part.nodes if x.op is not None)
+        common = [f"{op} ×{count:,}" for op, count in ops.most_common(3)] + ["…"] * (len(ops) > 3)
+        return lines + (muted(", ".join(common)) if ops else [])
+
+    def _section(self, section: Section, name: str) -> list[Line]:
+        lines = self._heading(name, times=section.repeats)
+        if section.kind is Kind.DERIVATIVE:
+            return lines + muted(
+                f"by the chain rule, in {counted(len(section.nodes), 'operation')}"
+            )
+        if section.call:
+            return lines + _units(section.call.module)
+        if section.kind is Kind.LAYER:
+            return lines + self._inside(section, name) * (len(section.numbers) == 1)
+        steps = [
+            [x for x in each.nodes if x in self.owner] for each in section.members or [section]
+        ]
+        text = self.expression([repeats for repeats in steps if repeats])
+        if 0 < len(text) <= LONGEST_STATEMENT:
+            return self._heading(name, text, section.repeats)
+        return lines + self._inside(section, name)
+
+    def _inside(self, section: Section, title: str) -> list[Line]:
+        """The calls and operations of a section, in order, each named once."""
+        names = [
+            self.survey.function_name(member.call.module)
+            if member.call
+            else self.captions.op_name(member.nodes[0])
+            for member in section.members or [section]
+        ]
+        if section.kind is Kind.SINGLE:
+            return muted(f"{names[0]} ×{len(section.nodes):,}")
+        if any(member.call for member in section.members) and section.kind is Kind.STEP:
+            names = [name for name in names if name != add.name]  # A running total of the loss.
+        names = [name for name in dict.fromkeys(names) if name != title.split()[0]]
+        if len(names) > MOST_LISTED:
+            names[MOST_LISTED - 2 : -1] = ["…"]
+        return muted(", ".join(names)) if names else []
+
+    def _band(self, part: Part, box: Box, loop: Steps) -> list[Line]:
+        spans = [Span(box.name, bold=True)]
+        if len(part.nodes) <= MOST_LISTED + 1:
+            spans = []
+            for node in part.nodes:
+                value, name = self.explanation.value(node), self.captions.name(node)
+                size = shape_text(shape_of(value)) or f"= {self.captions.number(value)}"
+                spans += [*[Span(", ")] * bool(spans), Span(name, bold=True), Span(f" {size}")]
+        if found := self.gradients(part.nodes):
+            text = self.captions.size(flattened(found), "∇θ")
+            spans += [Span("; "), Span(text, style.DOWNSTREAM, ("gradient", box))]
+        return [line(*spans), *self.loop(loop).sharing()]
+
+    def _leaf_names(self, part: Part) -> str:
+        """A few leaves by their own names, and many by the lists that hold them."""
+        if not all(node.label for node in part.nodes) and part.kind is not Kind.SHARED:
+            return ""
+        few = len(part.nodes) <= (MOST_LEAVES if part.kind is Kind.SHARED else MOST_LISTED)
+        names = list(map(self.captions.name, part.nodes)) if few else variables(part.nodes)
+        entries = [found for name in names if (found := ENTRY.fullmatch(name))]
+        if len(entries) == len(names) and len({entry[1] for entry in entries}) == 1:
+            names = [entry[2] for entry in entries]  # The keys of one dict.
+        return ", ".join(names) if len(names) <= MOST_LEAVES else ""
 
 
-def _contents(part: Part, name: str, exits: int, survey: Survey, captions: Captions) -> list[Line]:
-    if _is_named_repeat(part):
-        node, varying = part.node, varying_constants(part)
-        text = (
-            captions.filled_in(node, dict.fromkeys(varying, "c"))
-            if varying
-            else captions.expression(node)
-        )
-        return captions.heading(name, text) + _times(len(part.nodes))
-    if part.kind is Kind.PENALTY:
-        heading = captions.heading(name, captions.expression(part.node))
-        return heading + _times(len(part.nodes)) + muted("over the parameters")
-    if part.kind is Kind.SUM:
-        starts_from_zero = any(
-            x == 0 for x in part.nodes[0]._history().operands if type(x) is float
-        )
-        terms = counted(len(part.nodes) // exits + 1 - starts_from_zero, "term")
-        return captions.heading(name, f"sum of {terms}") + _times(exits)
-
-    lines = captions.heading(name)
-    if part.kind is Kind.MODULE:
-        scopes = (survey.scopes[node] for node in part.nodes if node.op is not None)
-        calls = {call.start for scope in scopes for call in scope if id(call.module) == part.module}
-        lines += _times(len(calls))
-        if neurons := getattr(survey.modules[part.module], "neurons", None):
-            return lines + muted(counted(len(neurons), "unit"))
-        if len(part.nodes) == len(calls) or any(node in survey.holders for node in part.nodes):
-            return lines
-    ops = Counter(captions.op_name(node) for node in part.nodes if node.op is not None)
-    common = [f"{op} ×{count:,}" for op, count in ops.most_common(3)] + ["…"] * (len(ops) > 3)
-    return lines + (muted(", ".join(common)) if ops else [])
-
-
-def varying_constants(part: Part) -> list[int]:
-    """The positions of operands that are plain numbers, and not the same in every repeat."""
-    first = part.node._history().operands
+def varying_constants(node: Node, repeats: Sequence[Node]) -> list[int]:
+    """The positions of the node's operands that are plain numbers, and differ in its repeats."""
+    first = node._history().operands
     plain = [position for position, operand in enumerate(first) if type(operand) is float]
-    others = [node._history().operands for node in part.nodes[1:]] if plain else []
-    return [i for i in plain if any(type(x[i]) is not float or x[i] != first[i] for x in others)]
+    others = [other._history().operands for other in repeats] if plain else []
+    return [
+        i
+        for i in plain
+        if any(len(x) <= i or type(x[i]) is not float or x[i] != first[i] for x in others)
+    ]
 
 
-def _is_named_repeat(part: Part) -> bool:
+def _is_repeat(part: Part) -> bool:
     return part.kind is Kind.REPEAT and bool(part.node.op or part.node.label)
 
 
-def _times(count: int) -> list[Line]:
-    return [line(Span(f"{count:,} repeats", style.MUTED, bold=True))] if count > 1 else []
+def _units(module: object) -> list[Line]:
+    neurons = getattr(module, "neurons", None)
+    return muted(counted(len(neurons), "unit")) if neurons else []
+
+
+def _size(nodes: Sequence[Node]) -> int:
+    return sum(math.prod(shape_of(node)) for node in nodes)

@@ -5,23 +5,42 @@ from collections.abc import Sequence
 from ..._support.notation import one_line
 from ...autograd.explain.printing import CONVENTIONS, remarks
 from ...autograd.explain.rounding import Precision
+from ...autograd.module_calls import UserFunction
 from ...autograd.node import Node
 from ...nn.scalar import Neuron
 from .. import style
 from .captions import is_product
 from .collapse.parts import Kind, Part
 from .collapse.survey import LONGEST_NAME, Survey
-from .folded_captions import FOLDED
+from .heat_maps import colour_key
 from .options import Options
 from .scene import Box, Wire
 from .text import Line, Span, counted, line, shortened
 
 MOST_FINDINGS = 6
+FOLDED = {
+    Kind.REPEAT: "repeats",
+    Kind.PENALTY: "repeats",
+    Kind.SUM: "long sums",
+    Kind.DERIVATIVE: "derivatives",
+    Kind.STATEMENT: "statements",
+    Kind.STEP: "the steps of a loop",
+    Kind.LAYER: "layers",
+    Kind.SHARED: "parameters",
+    Kind.PARAMETERS: "parameters",
+    Kind.INPUTS: "inputs",
+    Kind.STRETCH: "the middle of a long chain",
+    Kind.CROWD: "nodes at one depth",
+}
 
 
-def legend(survey: Survey, boxes: Sequence[Box], wires: Sequence[Wire]) -> list[Line]:
+def legend(
+    survey: Survey, boxes: Sequence[Box], wires: Sequence[Wire], options: Options
+) -> list[Line]:
+    if not options.legend:
+        return []
     explanation = survey.explanation
-    edges = [wire.edge for wire in wires if wire.edge]
+    edges = [wire.edge for wire in wires if wire.edge and wire.below]
     written = "".join(row.text for box in boxes for row in box.lines)
     entries = [line(Span("value", style.VALUE))]
     if "∇" in written:
@@ -42,6 +61,11 @@ def legend(survey: Survey, boxes: Sequence[Box], wires: Sequence[Wire]) -> list[
         )
     if any("⊙" in row.text for wire in wires for row in wire.above):
         entries.append(line(Span("⊙ elementwise product", style.LOCAL)))
+    maps = [row.tiles for box in boxes for row in box.lines if row.tiles]
+    if maps:
+        entries += colour_key({colour for each in maps for _, colour, _ in each.tiles})
+    if options.brief:
+        return entries
     facts = [f"graph depth {explanation.depth:,} (operations)"]
     if len(survey.models) == 1 and (depth := getattr(survey.models[0], "depth", None)):
         facts.append(f"network depth {depth} (layers)")
@@ -52,23 +76,25 @@ def notes(
     survey: Survey,
     parts: Sequence[Part],
     wires: Sequence[Wire],
-    focus: Node | None,
+    subject: str,
     options: Options,
 ) -> list[tuple[str, str]]:
     plain = [one_line(text) for text in options.notes]
     if options.backward:
         plain += remarks(survey.explanation, Precision(options.digits, options.decimals))
     shown, total = sum(len(part.nodes) for part in parts), len(survey.inputs)
-    if focus is not None:
-        plain.append(f"Around {_name(survey, focus)}: {shown:,} of the {total:,} nodes.")
-    if folded := [_folded(survey, part) for part in parts if part.kind is not Kind.SINGLE]:
+    if subject:
+        plain.append(f"{subject}: {shown:,} of the {total:,} nodes.")
+    explains = options.legend and not options.brief
+    if explains and (folded := [_folded(survey, p) for p in parts if p.kind is not Kind.SINGLE]):
         plain.append(
             f"Folded {counted(shown, 'node')} into {counted(len(parts), 'box')}: "
             f"{', '.join(dict.fromkeys(folded))}. See more with level=, open= or focus=."
         )
-
-    if any(part.kind is Kind.REPEAT and part.node.op for part in parts):
+    if explains and any(p.kind is Kind.REPEAT and p.node.op for p in parts):
         plain.append("Repeats show the formula of the first, with c for a number that varies.")
+    if options.legend and any(p.section and p.section.repeats > 1 for p in parts):
+        plain.append("A box marked ×n ran n times, and its numbers cover them all.")
 
     used = {wire.edge.convention for wire in wires if wire.dashed and wire.edge}
     plain += [f"† {mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in used]
@@ -85,6 +111,8 @@ def _name(survey: Survey, node: Node) -> str:
 
 
 def _folded(survey: Survey, part: Part) -> str:
+    if part.module and isinstance(survey.modules[part.module], UserFunction):
+        return "calls"
     if part.module:
         return "units" if isinstance(survey.modules[part.module], Neuron) else "layers"
     return FOLDED[part.kind]

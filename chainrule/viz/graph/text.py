@@ -47,14 +47,17 @@ class Span:
         return max(self.ink_width + 8, BLANK_WIDTH) if self.framed else self.room or self.ink_width
 
 
+#: (x, y, width, height), from the top left corner; a colour; and a cue.
+Tile = tuple[tuple[float, float, float, float], str, Hashable]
+
+
 @dataclass(frozen=True)
 class Tiles:
     """Coloured rectangles that take the place of text in a line: a heat map, or bars."""
 
     width: float
     height: float
-    #: Each is (x, y, width, height), from the top left corner; its colour; and its cue.
-    tiles: Sequence[tuple[tuple[float, float, float, float], str, Hashable]]
+    tiles: Sequence[Tile]
 
 
 @dataclass(frozen=True)

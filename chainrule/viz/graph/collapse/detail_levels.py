@@ -10,14 +10,18 @@ from typing import Any
 
 from ....autograd.module_calls import Call
 from ....autograd.node import Node
+from ....autograd.ops.operands import shape_of
 from ..captions import constants
+from .outline import Outline
 from .parts import Key, Kind, Part, depths, merge, users
 from .repeats import fold_repeats
 from .survey import Survey
 
 LEVELS = ("operations", "units", "modules")
 MOST_BOXES = 150
-FEWEST_BOXES = 10
+FEWEST_BOXES = 5
+#: A program is opened up to this many boxes, or to a fifth of the limit if that is more.
+READABLE = 30
 #: Wires, and the columns that they cross, also slow the layout and make it harder to read.
 WIRES_PER_BOX, CROSSINGS_PER_BOX = 3, 5
 #: Where there is a choice of level, no column may hold more than one in this many of the boxes.
@@ -39,23 +43,67 @@ def neighbourhood(survey: Survey, focus: Node, radius: int) -> list[Node]:
     return [node for node in survey.explanation.nodes if node in found]
 
 
+def last_call(survey: Survey, modules: Sequence[object]) -> list[Node]:
+    """The operations of the last call of any of these modules or functions."""
+    keys, nodes = set(map(id, modules)), survey.explanation.nodes
+    calls = (
+        call
+        for node in reversed(nodes)
+        for call in (*survey.scopes[node], survey.derivatives.get(node))
+        if call and id(call.module) in keys
+    )
+    return [node for node in filter(next(calls).made, nodes) if node.op]
+
+
 def fold(
     survey: Survey,
     nodes: Sequence[Node],
+    operations: list[Node],
     level: str | None,
     opened: Sequence[Any],
     focus: Node | None,
     limit: int,
 ) -> list[Part]:
-    """At most `limit` parts that cover `nodes`, each after its inputs."""
-    levels = [level] if level else ["modules"] if opened else LEVELS
-    for parts in _attempts(survey, nodes, levels, opened, focus, limit):
+    """At most `limit` parts that cover `nodes`, each after its inputs.
+
+    `operations` are those of the nodes that an outline would divide. With none, there is no outline.
+    """
+    for parts in _attempts(survey, nodes, operations, level, opened, focus, limit):
         if _fits(parts, limit):
             break
     return parts
 
 
 def _attempts(
+    survey: Survey,
+    nodes: Sequence[Node],
+    operations: list[Node],
+    level: str | None,
+    opened: Sequence[Any],
+    focus: Node | None,
+    limit: int,
+) -> Iterator[list[Part]]:
+    outline = Outline(survey, operations, opened) if operations and not level else None
+    if outline and (survey.has_functions or survey.derivatives or outline.has_long_loop):
+        room = max(min(limit, READABLE), limit // 5)
+        if not opened and len(nodes) <= min(limit, 2 * room) and not outline.has_long_loop:
+            yield _singles(survey, nodes)
+        yield (parts := outline.parts(lambda parts: _fits(parts, room)))
+    else:
+        levels = [level] if level else ["modules"] if opened else LEVELS
+        for parts in _by_level(survey, nodes, levels, opened, focus, limit):
+            yield parts
+        if outline and any(map(shape_of, operations)):
+            yield outline.parts(lambda parts: _fits(parts, limit))
+    yield (parts := _fold_inputs(parts, {focus}))
+    if max(depths(parts).values()) < limit // 4:
+        yield _fold_crowds(parts, 6, focus)
+    yield (parts := _fold_inputs(_fold_middle(parts, 3, focus), {focus}, 1))
+    yield _fold_crowds(parts, 6, focus)
+    yield _fold_crowds(_fold_middle(parts, 1, focus), 1, focus)
+
+
+def _by_level(
     survey: Survey,
     nodes: Sequence[Node],
     levels: Sequence[str],
@@ -72,12 +120,6 @@ def _attempts(
         # A column of many boxes, each wired to the next such column, reads better folded.
         if level == levels[-1] or (len(parts) <= limit and _tallest(parts) <= limit // TALLEST):
             yield parts
-    yield (parts := _fold_inputs(parts, {focus}))
-    if max(depths(parts).values()) < limit // 4:
-        yield _fold_crowds(parts, 6, focus)
-    yield (parts := _fold_inputs(_fold_middle(parts, 3, focus), {focus}, 1))
-    yield _fold_crowds(parts, 6, focus)
-    yield _fold_crowds(_fold_middle(parts, 1, focus), 1, focus)
 
 
 def _fits(parts: Sequence[Part], limit: int) -> bool:

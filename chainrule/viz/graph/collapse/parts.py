@@ -1,12 +1,15 @@
 """A part is a set of nodes that is drawn as one box. Every kind of folding merges parts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ....autograd.node import Node
+
+if TYPE_CHECKING:
+    from .sections import Section
 
 
 class Kind(Enum):
@@ -14,11 +17,23 @@ class Kind(Enum):
     REPEAT = auto()  # The same step, taken for many examples.
     PENALTY = auto()  # The same step, taken for many parameters. Its wires are left out.
     SUM = auto()  # A long run of additions.
-    MODULE = auto()
+    MODULE = auto()  # A call of a module, or of a function of the user's own.
+    OTHER_CALLS = auto()  # The calls that stay closed when only the last one is opened.
+    DERIVATIVE = auto()  # What `grad` added to the graph.
+    STATEMENT = auto()  # A few operations, of which only the last has a name or another use.
+    STEP = auto()  # One time step of a loop, or several.
+    LAYER = auto()  # One round of a loop that gives each round its own weights, or several.
+    SHARED = auto()  # The weights that every step of a loop uses.
     PARAMETERS = auto()
     INPUTS = auto()
     STRETCH = auto()  # The middle of a long chain.
     CROWD = auto()  # Many boxes at one depth.
+
+
+#: Kinds of part whose formulas name their inputs.
+WRITTEN_OUT = (Kind.SINGLE, Kind.STATEMENT, Kind.REPEAT)
+#: Kinds of part that hold only what the drawing starts from.
+LEAVES = (Kind.PARAMETERS, Kind.SHARED, Kind.INPUTS)
 
 
 @dataclass(eq=False, slots=True)
@@ -29,8 +44,10 @@ class Part:
     #: In order, and each one once.
     inputs: dict["Part", None]
     kind: Kind = Kind.SINGLE
-    #: The `id` of its module, for the two kinds that have one.
+    #: The `id` of its module, if it has one.
     module: int = 0
+    #: The section of the program that it draws, in an outline.
+    section: "Section | None" = None
 
     @property
     def is_leaf(self) -> bool:
@@ -57,7 +74,7 @@ def merge(parts: list[Part], keys: Sequence[Key]) -> list[Part]:
     for name, members in groups.items():
         last = members[-1]
         if len(members) == 1 and (name is last or name[0] is not Kind.MODULE):
-            whole = Part(last.nodes, last.node, {}, last.kind, last.module)
+            whole = replace(last, inputs={})
         else:
             whole = Part([node for part in members for node in part.nodes], last.node, {}, name[0])
             whole.module = name[1] if name[0] in (Kind.MODULE, Kind.PARAMETERS) else 0
@@ -66,6 +83,19 @@ def merge(parts: list[Part], keys: Sequence[Key]) -> list[Part]:
         whole.inputs.pop(whole, None)
         result.append(whole)
     return result
+
+
+def only(parts: Sequence[Part], kept: Container[Node]) -> list[Part]:
+    """The parts with just these nodes. Where none is left, a part's users take its inputs."""
+    dropped = set()
+    for part in parts:
+        part.nodes = [node for node in part.nodes if node in kept]
+        part.inputs = {y: None for x in part.inputs for y in (x.inputs if x in dropped else [x])}
+        if not part.nodes:
+            dropped.add(part)
+        elif part.node not in kept:
+            part.node = part.nodes[-1]
+    return [part for part in parts if part not in dropped]
 
 
 def users(parts: Sequence[Part]) -> dict[Part, list[Part]]:

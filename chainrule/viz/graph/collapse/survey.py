@@ -1,20 +1,27 @@
 """What folding needs to know of a graph, gathered in one pass: its links and its modules."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from inspect import isroutine
 from typing import Any
 from unicodedata import normalize
 
 from ...._support.notation import one_line, without_marks
 from ....autograd.explain.explanation import Explanation
-from ....autograd.module_calls import Call, UserFunction
+from ....autograd.module_calls import DERIVATIVE, Call, UserFunction, derivatives
 from ....autograd.node import Node
+from ....autograd.ops.operands import shape_of
+from ....autograd.variable_names import Rank
 from ....nn.module import Module
 from ....nn.scalar import Layer, Neuron
 from ..text import shortened
 
 LONGEST_NAME = 28
+DATA_NAME = re.compile(r"(x|y|input|target|data|image|feature|label|point)s?(?![a-z])", re.I)
+INDICES = re.compile(r"(\[\d+\])+$")
+WEIGHT_NAME = re.compile(r"weight|bias|theta|θ")
 
 
 class Survey:
@@ -34,7 +41,11 @@ class Survey:
             for depth, call in enumerate(scope):
                 self.modules[id(call.module)] = call.module
                 self.callers[id(call.module)].update(id(outer.module) for outer in scope[:depth])
-        self.models = [module for key, module in self.modules.items() if not self.callers[key]]
+        #: The modules that no other module called.
+        keys = {key for key, x in self.modules.items() if not isinstance(x, UserFunction)}
+        self.models = [
+            x for k, x in self.modules.items() if k in keys and not self.callers[k] & keys
+        ]
         self._containers = set().union(*self.callers.values())
 
         #: For each parameter, the modules that hold it, outermost first.
@@ -42,6 +53,25 @@ class Survey:
         for key, module in self.modules.items():
             for parameter in module.parameters():
                 self.holders.setdefault(parameter, []).append(key)
+
+    @cached_property
+    def derivatives(self) -> dict[Node, Call]:
+        return derivatives(self.explanation.nodes)
+
+    @cached_property
+    def has_functions(self) -> bool:
+        return any(isinstance(module, UserFunction) for module in self.modules.values())
+
+    def is_parameter(self, node: Node) -> bool:
+        """Whether a module holds it. With no module to ask, whether it looks like a weight."""
+        if node in self.holders:
+            return True
+        if node.op or not node.requires_grad or DATA_NAME.match(node.label):
+            return False
+        if not node.label and self.holders:
+            return False
+        # A lone number could be anything, but one of a table of them is a weight.
+        return bool(shape_of(node)) or "[" in node.label or bool(WEIGHT_NAME.match(node.label))
 
     def is_unit(self, module: Any) -> bool:
         """Whether it calls no other module, like a Neuron or a Linear."""
@@ -64,22 +94,36 @@ class Survey:
     def module_name(self, module: Any) -> str:
         return self._module_names[id(module)]
 
-    def find_modules(self, wanted: Any) -> list[Any]:
-        """The called modules that a user means by a module, a name, or a list of them."""
+    def function_name(self, module: object) -> str:
+        """The name of a function, or of a module's class."""
+        if module is DERIVATIVE:
+            return "derivative"
+        return shortened(one_line(_kind(module)), LONGEST_NAME)
+
+    def find_modules(self, wanted: object) -> list[object]:
+        """What a user means by a module or function, its name, or a list of them."""
         single = isinstance(wanted, str | Module) or not isinstance(wanted, Iterable)
         found = []
-        for item in [wanted] if single else wanted:
-            known = self._by_name.get(_normalised(item)) if isinstance(item, str) else item
-            if id(known) not in self.modules:
-                names = ", ".join(map(repr, list(self._module_names.values())[:8])) or "it has none"
+        for item in wanted if isinstance(wanted, Iterable) and not single else [wanted]:
+            if not (known := self.called(item)):
+                names = list(dict.fromkeys(self._module_names.values()))[:8]
                 raise ValueError(
-                    f"open= takes a module that was called in this graph, or its name ({names}); "
-                    f"got {shortened(repr(item), 60)}"
+                    "open= takes a module or function that was called in this graph, or its name "
+                    f"({', '.join(map(repr, names)) or 'it has none'}); got "
+                    f"{shortened(repr(item), 60)}. Functions are noted inside `with cr.watch():`"
                 )
-            found.append(known)
+            found += known
         return found
 
-    def find_node(self, wanted: Node | str) -> Node:
+    def called(self, wanted: object) -> list[object]:
+        """The called modules or functions that this is, or is the name of."""
+        if isroutine(wanted):
+            wanted = wanted.__qualname__.rpartition("<locals>.")[2]
+        if isinstance(wanted, str):
+            return self._by_name.get(_normalised(wanted), [])
+        return [wanted] if id(wanted) in self.modules else []
+
+    def find_node(self, wanted: object) -> Node:
         """The node that a user means by a node or a name, in which w12 may stand for w₁₂."""
         if isinstance(wanted, Node) and wanted in self.inputs:
             return wanted
@@ -93,8 +137,8 @@ class Survey:
                 return matches[0]
         examples = ", ".join(f"'{name(node)}'" for node in self.explanation.nodes[-5:])
         raise ValueError(
-            f"focus= takes one node of this graph, or its name (such as {examples}); "
-            f"got {shortened(repr(wanted), 60)}"
+            f"focus= takes one node of this graph or its name (such as {examples}), or a "
+            f"module or function that was called in it; got {shortened(repr(wanted), 60)}"
         )
 
     @cached_property
@@ -106,8 +150,7 @@ class Survey:
         layers = [module for module in self.modules.values() if isinstance(module, Layer)]
         names = {}
         for key, module in self.modules.items():
-            path, kind = self._paths.get(key), type(module).__name__
-            kind = module.name if isinstance(module, UserFunction) else kind
+            path, kind = self._paths.get(key), _kind(module)
             names[key] = f"{path}: {kind}" if path else kind
         for number, layer in enumerate(layers, 1):
             names[id(layer)] = f"layer {number}"
@@ -117,9 +160,28 @@ class Survey:
         return {key: shortened(one_line(name), LONGEST_NAME) for key, name in names.items()}
 
     @cached_property
-    def _by_name(self) -> dict[str, Any]:
-        pairs = [*self._paths.items(), *self._module_names.items()]
-        return {_normalised(name): self.modules[key] for key, name in pairs if key in self.modules}
+    def _by_name(self) -> dict[str, list[object]]:
+        found: dict[str, list[object]] = defaultdict(list)
+        for key, module in self.modules.items():
+            names = self._paths.get(key, ""), self._module_names[key], _kind(module)
+            for name in set(map(_normalised, filter(None, names))):
+                found[name].append(module)
+        if self.derivatives:
+            found["derivative"].append(DERIVATIVE)
+        return found
+
+
+def variables(nodes: Iterable[Node]) -> list[str]:
+    """The names of the variables that hold these nodes: x for x[0] and x[1], and each once."""
+    # An argument's name, such as the a of add(a, b), means nothing outside its function.
+    found = (node.label for node in nodes if node.label)
+    labels = dict.fromkeys(x for x in found if getattr(x, "rank", None) is not Rank.ARGUMENT)
+    names = dict.fromkeys(INDICES.sub("", label) or label for label in labels)
+    return [shortened(one_line(name), LONGEST_NAME) for name in names]
+
+
+def _kind(module: object) -> str:
+    return module.name if isinstance(module, UserFunction) else type(module).__name__
 
 
 def _normalised(name: str) -> str:

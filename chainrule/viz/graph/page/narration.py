@@ -50,9 +50,10 @@ class Narrator:
         self._arrived: dict[Node, tuple[int, Any]] = {}
 
     def steps(self, backward: bool) -> list[Moment]:
-        given = [box for box in self.scene.boxes if not any(node.op for node in box.nodes)]
+        boxes = [box for box in self.scene.boxes if box.place != "below"]
+        given = [box for box in boxes if not any(node.op for node in box.nodes)]
         steps = [self._start(given)]
-        steps += [self._forward(box) for box in self.scene.boxes if box not in given]
+        steps += [self._forward(box) for box in boxes if box not in given]
         if backward and any(map(self._has_gradient, self.scene.boxes)):
             steps += self._backward()
             steps.append(self._done(given))
@@ -76,6 +77,12 @@ class Narrator:
         else:
             node = box.nodes[0]
             (_, seen, output, _), expression = node._history(), self.captions.expression(node)
+            if inner := box.nodes[1:]:  # The product in x·W + b.
+                added = zip(node._history().operands, seen, strict=True)
+                seen = [
+                    *(value for product in inner for value in product._history().seen),
+                    *(value for x, value in added if not any(x is product for product in inner)),
+                ]
             if any(map(shape_of, seen)):
                 shapes = [shape_text(shape_of(value)) for value in seen if shape_of(value)]
                 put_in = f" from shape{'s' * (len(shapes) > 1)} {', '.join(shapes[:MOST_LISTED])}"

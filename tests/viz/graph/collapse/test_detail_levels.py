@@ -128,7 +128,7 @@ def test_any_graph_folds_into_the_limit_with_every_node_in_one_box(seed):
     scene = stepper.drawing.scene
     drawn = [id(node) for box in scene.boxes for node in box.nodes]
     assert len(scene.boxes) <= limit and len(drawn) == len(set(drawn))
-    assert focus is not None or len(drawn) == len(explanation.nodes)
+    assert focus is not None or len(drawn) == len(explanation.without_sum_starts().nodes)
     assert all(scene.boxes.index(w.source) < scene.boxes.index(w.target) for w in scene.wires)
 
     # Every number is revealed by some step.

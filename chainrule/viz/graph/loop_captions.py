@@ -1,0 +1,88 @@
+"""What is written for a loop: its steps, the weights that they share, and a chart over time."""
+
+import math
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+from ...autograd.node import Node
+from .. import style
+from .captions import Captions, flattened, muted, norm
+from .collapse.sections import Steps
+from .collapse.survey import Survey, variables
+from .scene import Box
+from .text import Line, Span, Tile, Tiles, line
+
+CHART_WIDTH, CHART_HEIGHT, WIDEST_BAR = 500, 44, 24
+MOST_BARS = 100
+#: The height of the shortest bar, as a share. Only a gradient of exactly 0 has none.
+SHORTEST_BAR = 0.08
+
+
+class LoopCaptions:
+    def __init__(self, loop: Steps, survey: Survey, captions: Captions) -> None:
+        self.loop, self.survey, self.captions = loop, survey, captions
+        names = variables([node for state in loop.states[-2:] for node in state])
+        state = f"({', '.join(names)})" if len(names) > 1 else "".join(names)
+        #: Such as ∇h, if the state has a name.
+        self.sign = f"∇{state}" if len(names) <= 3 else "∇"
+
+    @cached_property
+    def sizes(self) -> list[float | None]:
+        """For each step, the norm of the gradient of the state that it hands on, if it has one."""
+        return [self._size(state) for state in self.loop.states]
+
+    def name(self, numbers: range) -> str:
+        """A step is called after the call that returns its state, if there is just one."""
+        state = set(self.loop.states[-2])
+        calls = [x.call for x in self.loop.rounds[-2] if x.call and state & set(x.nodes)]
+        whole = len(calls) == 1 and all(map(calls[0].made, state))
+        word = self.survey.function_name(calls[0].module) if whole else "step"
+        return f"{word} {numbers[0] + 1}" if len(numbers) == 1 else f"{word} × {len(numbers):,}"
+
+    def gradient(self, numbers: range, cue: Hashable) -> list[Line]:
+        """For one step, the size of its gradient. For a fold, the mean factor of one step back."""
+        after, before = self.sizes[numbers[-1]], self.sizes[max(numbers[0] - 1, 0)]
+        if after is None:
+            return []
+        text = f"‖{self.sign}‖ {self.captions.number(after)}"
+        if len(numbers) > 1 and before and after and math.isfinite(before + after):
+            factor = math.exp((math.log(before) - math.log(after)) / len(numbers))
+            text = f"∇ × {self.captions.number(factor)} per step"
+        return [line(Span(text, style.DOWNSTREAM, cue))]
+
+    def chart(self, cue: Hashable) -> list[Box]:
+        """A bar for each step, on a log scale. Of very many steps, evenly spaced ones are shown."""
+        count = len(self.sizes)
+        known = [size for size in self.sizes if size and math.isfinite(size)]
+        if count < 4 or not known:
+            return []
+        low, high = min(known), max(known)
+        span, bars = math.log(high) - math.log(low), min(count, MOST_BARS)
+        width = min(WIDEST_BAR, CHART_WIDTH / bars)
+        # At least a factor of 10 fills the height, so that a steady gradient looks steady.
+        span = max(span, math.log(10))
+        tiles: list[Tile] = []
+        for bar in range(bars):
+            if size := self.sizes[bar * (count - 1) // (bars - 1)]:
+                finite = math.isfinite(size)
+                drop = (math.log(high) - math.log(size)) / span if finite else 0
+                height = CHART_HEIGHT * (1 - (1 - SHORTEST_BAR) * drop)
+                rectangle = (bar + 0.1) * width, CHART_HEIGHT - height, 0.8 * width, height
+                tiles.append((rectangle, style.DOWNSTREAM if finite else style.INK, cue))
+        ends = self.captions.range([low, high])
+        what = f"‖{self.sign}‖" + " of the state" * (self.sign == "∇")
+        caption = line(
+            Span(f"{what} at steps 1 to {count:,}, log scale", style.MUTED),
+            Span(f": {ends}", style.DOWNSTREAM, cue),
+        )
+        bars_line = Line([], tiles=Tiles(bars * width, CHART_HEIGHT, tiles))
+        return [Box("gradient over time", [bars_line, caption], place="below")]
+
+    def sharing(self) -> list[Line]:
+        count = f"{len(self.loop.rounds):,}"
+        text = f"shared by all {count} steps, so each gradient is a sum over {count} steps"
+        return [line(Span(text, style.MUTED))]
+
+    def _size(self, state: Sequence[Node]) -> float | None:
+        found = [x for x in map(self.survey.explanation.gradient, state) if x is not None]
+        return norm(flattened(found)) if found else None
