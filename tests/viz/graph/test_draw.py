@@ -207,8 +207,8 @@ def test_a_matrix_rule_names_its_upstream():
     x, b = cr.Tensor(np.ones((8, 4)), "X"), cr.Tensor([1.0, 2.0, 3.0], "b")
     drawing = viz.draw(named((named(x @ named(w.T, "V"), "Z") + b).sum(), "L"))
     assert {"∇V = Xᵀ·∇Z", "∇b = sum(∇U, axis=0)"} < set(labels(drawing))
-    assert boxes(drawing)["b"] == "b shape 3 [1, 2, 3] ∇ [8, 8, 8]"
-    assert boxes(drawing)["X"] == f"X shape 8×4 all 1 ‖∇‖ {3 * 32**0.5:.3g}"
+    assert boxes(drawing)["b"] == "b 3 ∇ [1, 2, 3] ∇ [8, 8, 8]"
+    assert boxes(drawing)["X"] == f"X 8×4 ∇ all 1 ‖∇‖ {3 * 32**0.5:.3g}"
 
 
 def test_an_array_that_fans_out_gets_parts():
