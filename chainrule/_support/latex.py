@@ -91,7 +91,7 @@ def formula(plain: str, names: Iterable[str] = ()) -> str:
     word = f"[A-Za-z][A-Za-z0-9_]*(?:[{LOWERED}]+(?:,[{LOWERED}]+)*)?"
     unusual = {name for name in map(without_marks, names) if name and not re.fullmatch(word, name)}
     patterns = [*map(re.escape, sorted(unusual, key=len, reverse=True))]
-    patterns += [r"\d+(?:\.\d+)?(?:e−?\d+)?", r"\+=", " if | else ", word, SCRIPTS, "."]
+    patterns += [r"\d+(?:\.\d+)?(?:e−?\d+)?", r"\+=", " (?:if|else|at|of) ", word, SCRIPTS, "."]
     return _math(re.findall("|".join(patterns), without_marks(plain), re.DOTALL), unusual)
 
 
@@ -132,7 +132,7 @@ def _end_of_operand(tokens: Sequence[str], start: int) -> int:
 
 def _math_piece(token: str) -> str:
     if number := re.fullmatch(r"([0-9.]+)e(−?[0-9]+)", token):
-        return rf"({number[1]} \times 10^{{{number[2].replace('−', '-')}}})"
+        return rf"{number[1]} \times 10^{{{number[2].replace('−', '-')}}}"
     if re.fullmatch(r"[0-9.]+|[()\[\],/:]", token):
         return token
     if re.fullmatch(SCRIPTS, token):

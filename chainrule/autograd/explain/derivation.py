@@ -41,7 +41,7 @@ def as_latex(explanation: "Explanation", precision: Precision) -> bytes:
 def _blocks(title: str, rows: Sequence[str]) -> Iterator[str]:
     for start in range(0, len(rows), BLOCK_ROWS):
         yield rf"\par\noindent\textbf{{{title}}}\par\nopagebreak" if start == 0 else r"\par"
-        yield r"\smallskip\noindent\chainrulefit{\linewidth}{$\begin{aligned}"
+        yield r"\smallskip\noindent\chainrulefit{\linewidth}{$\begin{aligned}[b]"
         # The braces keep a row that starts with [ or * from being read as an option.
         yield " \\\\\n".join(f"  {{}}{row}" for row in rows[start : start + BLOCK_ROWS])
         yield r"\end{aligned}$}\par\smallskip"
@@ -54,6 +54,10 @@ class Derivation:
     def forward(self) -> Iterator[str]:
         explanation = self.explanation
         for node in explanation.nodes:
+            for position, operand in enumerate(node._history().operands):
+                if isinstance(operand, np.ndarray) and operand.ndim:
+                    name = latex.formula(explanation.constant_name(node, position))
+                    yield f"{name} &{self._equals(operand)}"
             value, row = explanation.value(node), self._name(node) + " &"
             if node.op and not formulas.is_named_by_expression(explanation, node):
                 row += "= " + self._formula(explanation.expression(node), node)

@@ -117,7 +117,7 @@ def remarks(explanation: "Explanation", precision: Precision) -> list[str]:
             )
             found.append(
                 f"The .grad of {names} is not what the edges sent: the rest is {LEFT_OVER} from an "
-                "earlier pass, or was set by hand. zero_grad() clears it."
+                "earlier pass, or from a change to .grad. zero_grad() clears it."
             )
     return found
 

@@ -5,10 +5,9 @@ each node's `.grad` is compared with what its consumers would send it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Sequence
+from copy import copy
 from itertools import combinations
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ import numpy as np
 from ..backward import Gradients, Pull
 from ..by_hand import was_reached
 from ..node import Node
-from ..ops.operands import Data, written_out
+from ..ops.operands import Data, Scattered, written_out
 
 #: With up to this many consumers, every order of their steps is recognised. With more, only the
 #: order of the backward pass is, and only while the sums to compare have this many elements.
@@ -82,15 +81,15 @@ def _senders(held: Data, parts: dict[Node, Data]) -> set[Node] | None:
     if not np.any(held):
         return set()
     offering = [node for node, part in parts.items() if not _is_zero(part)]
-    choices: Iterator[Sequence[Node]]
-    if len(offering) <= FEW_CONSUMERS:
-        choices = (c for count in range(1, len(offering)) for c in combinations(offering, count))
-        return next((set(c) for c in choices if _adds_up([parts[n] for n in c], held)), None)
     so_far: Data = 0.0
     for count, node in enumerate(offering[: MOST_COMPARED // max(1, np.size(held))], 1):
         so_far = so_far + written_out(parts[node])
         if _adds_up([so_far], held):
             return set(offering[:count])
+    for count in range(1, len(offering) if len(offering) <= FEW_CONSUMERS else 0):
+        for choice in combinations(offering, count):
+            if _adds_up([parts[node] for node in choice], held):
+                return set(choice)
     return None
 
 
@@ -99,7 +98,13 @@ def _is_zero(gradient: Data) -> bool:
 
 
 def _total(parts: Sequence[Data]) -> Data:
-    return written_out(reduce(add, parts)) if parts else 0.0
+    total: Data = 0.0
+    for part in parts:
+        if isinstance(part, Scattered) and not isinstance(total, Scattered):
+            part = copy(part)  # The sum is collected in it, and we need the original again.
+            part.pieces, part.keys = list(part.pieces), list(part.keys)
+        total = total + part
+    return written_out(total)
 
 
 def _adds_up(parts: Sequence[Data], held: Data) -> bool:
