@@ -71,7 +71,7 @@ def _text_piece(piece: str) -> str:
         return f"${{{MATH[piece]}}}$"
     if re.fullmatch(SCRIPTS, piece):
         return f"${{}}{_script(piece)}$"
-    letter, *accents = unicodedata.normalize("NFD", piece)
+    letter, *accents = list(unicodedata.normalize("NFD", piece))
     if accents and all(accent in ACCENTS for accent in accents):
         base = _text_piece(letter)
         for accent in accents:

@@ -12,7 +12,7 @@ from ..._support.notation import without_marks
 from ..node import Node
 from ..ops import Elementwise
 from ..ops.operands import shape_of, written_out
-from .symbols import ATOM, PRODUCT, SUM, Symbol, number_precedence, text_of, write
+from .symbols import ATOM, LOOSE, PRODUCT, SUM, Symbol, number_precedence, text_of, write
 
 if TYPE_CHECKING:
     from .explanation import Explanation
@@ -104,7 +104,7 @@ def is_named_by_expression(explanation: "Explanation", node: Node) -> bool:
         return False
     symbols, options = _symbols(explanation, node)[0], node._history().options
     for symbol in symbols:  # A label has only the brackets that arithmetic needs.
-        if isinstance(symbol, Symbol) and symbol.precedence < ATOM:
+        if isinstance(symbol, Symbol) and symbol.precedence == LOOSE:
             symbol.precedence = SUM if re.search("[-−+]", symbol.text) else PRODUCT
     texts = list(map(text_of, symbols))
     spellings = [

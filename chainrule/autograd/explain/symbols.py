@@ -38,7 +38,9 @@ class Symbol(ArrayArithmetic):
     def named(cls, name: str, value: Data) -> "Symbol":
         """A label such as "x1*w1" needs brackets inside any formula; "w['a b'][-1]" does not."""
         outside = re.sub(r"\[[^][]*\]|\([^()]*\)", "", name)
-        return cls(name, value, LOOSE if re.search(r"[-−+*/·×^@=<> ]", outside) else ATOM)
+        if re.search(r"[-−+*/·×^@=<> ]|^[0-9]+[^\W\d]", outside):  # The last is for "2x".
+            return cls(name, value, LOOSE)
+        return cls(name, value, POWER if re.search("[⁰¹²³⁴-⁹]$", name) else ATOM)
 
     @property
     def shape(self) -> Shape:
@@ -53,7 +55,7 @@ class Symbol(ArrayArithmetic):
         first, last = operands[0], operands[-1]
         ties = isinstance(last, Symbol) and last.counts_ties
         # Where there is no tie, a rule's term for ties adds 0 or divides by 1, and is left out.
-        neutral = {elementwise.add: 0, elementwise.divide: 1}.get(op)
+        neutral = 0 if op is elementwise.add else 1 if op is elementwise.divide else None
         if ties and neutral is not None and np.all(last.value == neutral):
             text, precedence = _written(first)
         else:

@@ -113,3 +113,9 @@ def test_names_from_watch_need_no_brackets():
 def test_a_condition_keeps_the_brackets_of_its_name():
     out = cr.where(Value(1, "mask[0]"), Value(2, "a"), Value(3, "b"))
     assert cr.explain(out).expression(out) == "a if mask[0] else b"
+
+
+@pytest.mark.parametrize("label", ["2x", "x²", "a+b", "-x"])
+def test_a_label_that_is_a_formula_is_bracketed_under_a_power(label):
+    out = Value(2, label) ** 2
+    assert cr.explain(out).expression(out) == f"({label})²"
