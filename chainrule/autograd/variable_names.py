@@ -1,5 +1,6 @@
 """Naming nodes after the variables that hold them, for `watch`."""
 
+import weakref
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from enum import IntEnum
@@ -15,6 +16,9 @@ from .node import Node
 LONGEST, MOST_MISSES = 80, 50
 PLAIN = {float, int, str, bool, type(None)}
 SEQUENCES = (list, tuple, deque)
+
+#: By `id`, and not on the module, so that watching changes nothing that is saved or copied.
+_module_variables: dict[int, str] = {}
 
 
 class Rank(IntEnum):
@@ -46,6 +50,8 @@ def name_variables(
     for variable, held in list(variables):
         if not str(variable).isidentifier() or variable.startswith("_") or variable == "Out":
             continue  # Out, and the names with an underscore, are a notebook's old results.
+        if variable not in arguments and hasattr(type(held), "named_modules"):
+            _name_module(held, variable)
         for count, (node, path) in enumerate(nodes_in(held)):
             is_old, label = node._time < start, node.label
             if is_old and label and not count and not path.startswith("."):
@@ -58,6 +64,17 @@ def name_variables(
                 node._label = name = VariableName((variable + path).removeprefix("self."))
                 name.rank = rank
                 named.add(id(node))
+
+
+def module_variable(module: object) -> str:
+    """The name of a variable that was seen to hold this module, or ""."""
+    return _module_variables.get(id(module), "")
+
+
+def _name_module(module: object, variable: str) -> None:
+    if id(module) not in _module_variables:
+        weakref.finalize(module, _module_variables.pop, id(module), None)
+    _module_variables[id(module)] = variable
 
 
 def nodes_in(held: Any, path: str = "", seen: set[int] | None = None) -> Iterator[tuple[Node, str]]:

@@ -1,5 +1,6 @@
 """From an explanation and the user's choices to a scene."""
 
+import copy
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._support.notation import one_line, shape_text
+from ..._support.notation import one_line
 from ...autograd.explain.explanation import Explanation
 from ...autograd.module_calls import Call
 from ...autograd.node import Node
@@ -15,15 +16,15 @@ from ...autograd.ops.operands import Data, shape_of
 from .. import style
 from .captions import Captions, constants, flattened, is_product, muted, norm
 from .collapse.affine import join_products
-from .collapse.detail_levels import fold, last_call, neighbourhood
+from .collapse.outline import MAIN_CALL
 from .collapse.parts import LEAVES, WRITTEN_OUT, Kind, Part, only, users
-from .collapse.survey import LONGEST_NAME, Survey
 from .folded_captions import FoldedCaptions, varying_constants
 from .footer import legend, notes
-from .heat_maps import heat_maps
+from .heat_maps import heat_maps, shape_lines
 from .options import Options
 from .scene import Box, Cluster, Scene, Wire
-from .text import Line, Span, counted, line, shortened
+from .selection import Selection
+from .text import Line, Span, counted, line
 
 #: More edges than this between a fold and one node are drawn as a single wire.
 FEW_EDGES = 2
@@ -37,25 +38,25 @@ Crossing = defaultdict[Part, dict[Part | None, list[tuple[Node, Node]]]]
 
 
 class Composer:
-    def __init__(self, explanation: Explanation, options: Options) -> None:
-        self.options, self.survey = options, Survey(explanation)
-        self.focus: Node | None = None
-        #: The name of the node or call that `focus=` asked for.
-        self.subject = ""
-        self.parts = self._fold()
-        if not options.blanks:  # A worksheet asks about every node.
-            explanation = explanation.without_sum_starts()
-            self.parts = only(self.parts, explanation.inputs)
+    def __init__(self, graph: Explanation | Selection, options: Options) -> None:
+        """Pass an earlier composer's `selection` to draw the same nodes with less work."""
+        self.options = options
+        self.selection = chosen = (
+            graph if isinstance(graph, Selection) else Selection(graph, options)
+        )
+        self.focus, explanation = chosen.focus, chosen.drawn
+        self.parts = only(chosen.folded(options.limit), explanation.inputs)
         if not options.blanks and not options.jacobians and options.level != "operations":
-            self.parts = join_products(self.survey, self.parts, self.focus)
+            self.parts = join_products(chosen.survey, self.parts, self.focus)
         joined = [part for part in self.parts if part.kind is Kind.SINGLE and part.nodes[1:]]
-        aliases = {node: part.node for part in joined for node in part.nodes[1:]}
-        explanation = explanation.with_aliases(aliases) if aliases else explanation
+        if aliases := {node: part.node for part in joined for node in part.nodes[1:]}:
+            explanation = explanation.with_aliases(aliases)
+        self.survey = copy.copy(chosen.survey)
         self.explanation = self.survey.explanation = explanation
 
+        self.owner = {node: part for part in self.parts for node in part.nodes}
         self.captions = Captions(self.survey, options.digits, options.blanks, options.decimals)
         self.captions.repeats = any(part.kind is Kind.REPEAT for part in self.parts)
-        self.owner = {node: part for part in self.parts for node in part.nodes}
         self.folded = FoldedCaptions(self.survey, self.captions, options, self.owner)
         for part in joined:
             self.captions.joined[part.node] = self.folded.expression(
@@ -65,20 +66,15 @@ class Composer:
         if options.blanks:
             self._check_blanks()
 
-    def _fold(self) -> list[Part]:
-        survey, options = self.survey, self.options
-        nodes, opened = survey.explanation.nodes, survey.find_modules(options.open)
-        operations = [] if options.blanks else [node for node in nodes if node.op]
-        if options.focus is not None and (called := survey.called(options.focus)):
-            operations = last_call(survey, called)
-            inside = {*operations, *(x for node in operations for x in survey.inputs[node])}
-            nodes = [node for node in nodes if node in inside]
-            self.subject = f"The last call of {survey.function_name(called[-1])}"
-        elif options.focus is not None:
-            self.focus = survey.find_node(options.focus)
-            nodes, operations = neighbourhood(survey, self.focus, options.radius), []
-            self.subject = f"Around {shortened(survey.explanation.name(self.focus), LONGEST_NAME)}"
-        return fold(survey, nodes, operations, options.level, opened, self.focus, options.limit)
+    @property
+    def hides_program(self) -> bool:
+        """Whether it is folded so far that one box stands for most of what the program does."""
+        sizes = {part: sum(node.op is not None for node in part.nodes) for part in self.parts}
+        largest = max(sizes, key=sizes.__getitem__)
+        vague = largest.kind in (Kind.STRETCH, Kind.CROWD) and bool(self.selection.outline)
+        is_call = largest.kind is Kind.MODULE and largest.section is not None
+        main = is_call and sizes[largest] >= MAIN_CALL * sum(sizes.values())
+        return vague or (main and not self.survey.is_unit(self.survey.modules[largest.module]))
 
     def _check_blanks(self) -> None:
         """A blank that cannot be drawn would leave its answer on the sheet, unnoticed."""
@@ -108,7 +104,7 @@ class Composer:
             wires,
             one_line(self.options.title),
             legend(self.survey, boxes, wires, self.options),
-            notes(self.survey, self.parts, wires, self.subject, self.options),
+            notes(self.survey, self.parts, wires, self.selection.subject, self.options),
         )
 
     def _empty_box(self, part: Part) -> Box:
@@ -217,7 +213,7 @@ class Composer:
             return values + gradients
         gradient = self.explanation.gradient(node) if node is not None and backward else None
         maps = heat_maps(value, gradient, box, options.brief)
-        lines = [*muted(shape_text(shape_of(value))), maps]
+        lines = [*shape_lines(value), maps]
         if not options.brief:
             return lines + values[1:] + gradients
         if gradient is not None:
@@ -244,6 +240,8 @@ class Composer:
                 for x in self.explanation.inputs[node]
                 if x is source.node
             ]
+            if state := self.folded.state(source, target):  # Leave a running total out.
+                pairs = [pair for pair in pairs if pair[0] in state]
             nodes = list(dict.fromkeys(node for node, _ in pairs))
             sent = (
                 self._sent(pairs, MOST_SUMMED[not source.section]) if self.options.backward else []
@@ -257,6 +255,8 @@ class Composer:
             if sent:
                 text = self.captions.brief(sent[0] if len(sent) == 1 else flattened(sent))
                 wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
+                if source.section and wire.source.lines[-1].text == text:  # Say it once.
+                    wire.source.lines.pop()
         return sizes
 
     @np.errstate(all="ignore")

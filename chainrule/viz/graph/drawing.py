@@ -104,8 +104,11 @@ def compose_drawing(
 ) -> tuple[Drawing, Composer]:
     """A drawing, and what composed it. On a slide, `reserved` pixels stay free below it."""
 
-    def compose(options: Options) -> tuple[Composer, Scene]:
-        made = composer(out, upstream, options)
+    first = composer(out, upstream, options)
+    options = first.options
+
+    def compose(variant: Options) -> tuple[Composer, Scene]:
+        made = Composer(first.selection, variant) if options.fit else first
         scene = made.scene()
         if options.style == "circuit":
             as_circuit(scene, made)

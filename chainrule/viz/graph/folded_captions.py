@@ -18,7 +18,7 @@ from .captions import BOX_WIDTH, Captions, flattened, muted
 from .collapse.parts import LEAVES, Kind, Part
 from .collapse.sections import Section, Steps
 from .collapse.survey import LONGEST_NAME, Survey, variables
-from .heat_maps import heat_maps
+from .heat_maps import heat_maps, shape_lines
 from .loop_captions import LoopCaptions
 from .options import Options
 from .scene import Box
@@ -78,7 +78,11 @@ class FoldedCaptions:
             lines = self.captions.heading(box.name)
             if len(section.numbers) == 1 and (not self.brief or section.numbers[0] == 0):
                 lines += self._inside(section, box.name)
-            if named and len(exits) == 1:
+            if (
+                named
+                and len(exits) == 1
+                and self.captions.name(exits[0]) not in self.loop(section.loop).variables
+            ):
                 lines.append(line(Span(self.flow(part, exits, named))))
             if self.options.backward:
                 lines += self.loop(section.loop).gradient(section.numbers, ("gradient", box))
@@ -101,16 +105,28 @@ class FoldedCaptions:
     def flow(self, part: Part, nodes: Sequence[Node], named: bool = False) -> str:
         """The name and shape of what a part hands on: "h 8×48", or "logits[27]" for 27 Values."""
         names = variables(nodes)
+        if part.kind is Kind.STEP and (loop := part.section and part.section.loop):
+            is_state = set(nodes) == set(loop.states[part.section.numbers[-1]])
+            names = self.loop(loop).variables if is_state else names
         if len(nodes) == 1 and (named or part.kind in (Kind.SINGLE, Kind.STATEMENT)):
             names = [self.captions.name(nodes[0])]
         name = shortened(", ".join(names), LONGEST_NAME) if len(names) <= 3 else ""
         shapes = set(map(shape_of, nodes))
+        if len(shapes) == 1 and len(shape := shape_of(nodes[0])) == 1:
+            return f"{name}[{shape[0]:,}]" if name else f"shape {shape[0]:,}"
         if shapes != {()}:
             return f"{name} {shape_text(shapes.pop()) if len(shapes) == 1 else ''}".strip()
         count, rest = divmod(len(nodes), part.section.repeats if part.section else 1)
         if count < 2 or rest:
             return name
         return f"{name}[{count:,}]" if len(names) == 1 else counted(count, "number")
+
+    def state(self, source: Part, target: Part) -> set[Node]:
+        """What one step of a loop hands to the next, if that is what these two parts are."""
+        before, after = source.section, target.section
+        if before and after and before.loop and before.loop is after.loop:
+            return set(before.loop.states[before.numbers[-1]])
+        return set()
 
     def gradients(self, nodes: Sequence[Node]) -> list[Data]:
         found = map(self.explanation.gradient, nodes if self.options.backward else ())
@@ -162,9 +178,14 @@ class FoldedCaptions:
         is_array = len(values) == 1 and bool(shape_of(values[0]))
         if part.kind in (Kind.MODULE, Kind.OTHER_CALLS, Kind.DERIVATIVE, Kind.LAYER):
             text = self.flow(part, exits, named) if part.section or is_array else ""
+            text = (
+                ""
+                if text.endswith("numbers") and _units(self.survey.modules.get(part.module))
+                else text
+            )
             lines += [line(Span(text))] * bool(text)
         elif is_array:
-            lines += muted(shape_text(shape_of(values[0])))
+            lines += shape_lines(values[0])
         if is_array and np.size(values[0]):
             lines.append(heat_maps(values[0], found[0] if found else None, box, self.brief))
         if len(values) == 1 and not is_array:
@@ -180,7 +201,7 @@ class FoldedCaptions:
         self, name: str, expression: str = "", times: int = 1, short: bool = True
     ) -> list[Line]:
         lines = self.captions.heading(name, expression)
-        if times > 1 and (short or self.brief):
+        if times > 1 and short and not expression:  # After a formula, × would read as part of it.
             lines[-1] = line(*lines[-1].spans, Span(f" ×{times:,}", style.MUTED, bold=True))
         elif times > 1:
             lines.append(line(Span(f"{times:,} repeats", style.MUTED, bold=True)))
@@ -246,14 +267,17 @@ class FoldedCaptions:
             return muted(f"{names[0]} ×{len(section.nodes):,}")
         if any(member.call for member in section.members) and section.kind is Kind.STEP:
             names = [name for name in names if name != add.name]  # A running total of the loss.
+        beside = title.split()[0] in names
         names = [name for name in dict.fromkeys(names) if name != title.split()[0]]
         if len(names) > MOST_LISTED:
             names[MOST_LISTED - 2 : -1] = ["…"]
-        return muted(", ".join(names)) if names else []
+        return muted("with " * beside + ", ".join(names)) if names else []
 
     def _band(self, part: Part, box: Box, loop: Steps) -> list[Line]:
         spans = [Span(box.name, bold=True)]
-        if len(part.nodes) <= MOST_LISTED + 1:
+        if len(part.nodes) <= MOST_LISTED and box.name == ", ".join(
+            map(self.captions.name, part.nodes)
+        ):
             spans = []
             for node in part.nodes:
                 value, name = self.explanation.value(node), self.captions.name(node)
@@ -269,7 +293,11 @@ class FoldedCaptions:
         if not all(node.label for node in part.nodes) and part.kind is not Kind.SHARED:
             return ""
         few = len(part.nodes) <= (MOST_LEAVES if part.kind is Kind.SHARED else MOST_LISTED)
-        names = list(map(self.captions.name, part.nodes)) if few else variables(part.nodes)
+        # A module that has a name stands for its parameters, which are all called W or b.
+        held = {node: self.survey.holder_name(node) for node in part.nodes}
+        loose = [node for node, holder in held.items() if not holder]
+        names = list(map(self.captions.name, loose)) if few else variables(loose)
+        names += dict.fromkeys(filter(None, held.values()))
         entries = [found for name in names if (found := ENTRY.fullmatch(name))]
         if len(entries) == len(names) and len({entry[1] for entry in entries}) == 1:
             names = [entry[2] for entry in entries]  # The keys of one dict.

@@ -61,7 +61,14 @@ def legend(
         )
     if any("⊙" in row.text for wire in wires for row in wire.above):
         entries.append(line(Span("⊙ elementwise product", style.LOCAL)))
-    maps = [row.tiles for box in boxes for row in box.lines if row.tiles]
+    if any(
+        span.bold and span.text.startswith(" ×")
+        for box in boxes
+        for row in box.lines
+        for span in row.spans
+    ):
+        entries.append(line(Span("×n all n calls together", style.MUTED)))
+    maps = [row.tiles for box in boxes if box.place != "below" for row in box.lines if row.tiles]
     if maps:
         entries += colour_key({colour for each in maps for _, colour, _ in each.tiles})
     if options.brief:
@@ -93,8 +100,6 @@ def notes(
         )
     if explains and any(p.kind is Kind.REPEAT and p.node.op for p in parts):
         plain.append("Repeats show the formula of the first, with c for a number that varies.")
-    if options.legend and any(p.section and p.section.repeats > 1 for p in parts):
-        plain.append("A box marked ×n ran n times, and its numbers cover them all.")
 
     used = {wire.edge.convention for wire in wires if wire.dashed and wire.edge}
     plain += [f"† {mark}: {meaning}." for mark, meaning in CONVENTIONS.items() if mark in used]

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
+from ..._support.notation import shape_text
 from ...autograd.ops.operands import Array, Data
 from .. import style
 from .text import Line, Span, Tile, Tiles
@@ -26,6 +27,12 @@ def heat_maps(value: Data, gradient: Data | None, owner: Hashable, small: bool) 
     tiles += _tiles(sampled(gradient), width + BETWEEN, cell, ("gradient", owner))
     sign = Span("∇", style.DOWNSTREAM, ("gradient", owner))
     return Line([sign], tiles=Tiles(2 * width + BETWEEN, height, tiles))
+
+
+def shape_lines(value: Data) -> list[Line]:
+    """The shape, to go above the maps. A vector's length alone would read as its value."""
+    shape = np.shape(value)
+    return [Line([Span("shape " * (len(shape) == 1) + shape_text(shape), style.MUTED)])]
 
 
 def sampled(array: Data) -> Array:
@@ -60,11 +67,11 @@ def colour_key(colours: set[str]) -> list[Line]:
     """Entries for the legend of a drawing whose heat maps use these colours."""
     meanings = {style.NEGATIVE: "negative", style.PAPER: "exactly 0", style.POSITIVE: "positive"}
     meanings |= {NOT_FINITE: "nan or inf"} if NOT_FINITE in colours else {}
-    return [
-        Line([Span("□ " if fill == style.PAPER else "■ ", ink), Span(meaning, style.MUTED)])
-        for fill, meaning in meanings.items()
-        for ink in [style.MUTED if fill == style.PAPER else fill]
-    ]
+    return [Line([_swatch(fill), Span(meaning, style.MUTED)]) for fill, meaning in meanings.items()]
+
+
+def _swatch(fill: str) -> Span:
+    return Span("□ ", style.MUTED) if fill == style.PAPER else Span("■ ", fill)
 
 
 def _tiles(grid: Array, left: float, cell: float, cue: Hashable) -> Iterator[Tile]:

@@ -12,7 +12,7 @@ from .collapse.survey import Survey, variables
 from .scene import Box
 from .text import Line, Span, Tile, Tiles, line
 
-CHART_WIDTH, CHART_HEIGHT, WIDEST_BAR = 500, 44, 24
+CHART_WIDTH, CHART_HEIGHT, WIDEST_BAR = 640, 56, 26
 MOST_BARS = 100
 #: The height of the shortest bar, as a share. Only a gradient of exactly 0 has none.
 SHORTEST_BAR = 0.08
@@ -21,7 +21,8 @@ SHORTEST_BAR = 0.08
 class LoopCaptions:
     def __init__(self, loop: Steps, survey: Survey, captions: Captions) -> None:
         self.loop, self.survey, self.captions = loop, survey, captions
-        names = variables([node for state in loop.states[-2:] for node in state])
+        #: The variables that hold the state. Inside a cell's function, an argument's name will do.
+        self.variables = names = variables(loop.states[-1]) or variables(loop.states[-2], True)
         state = f"({', '.join(names)})" if len(names) > 1 else "".join(names)
         #: Such as ∇h, if the state has a name.
         self.sign = f"∇{state}" if len(names) <= 3 else "∇"

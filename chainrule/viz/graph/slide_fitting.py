@@ -5,7 +5,7 @@ row, and last the number of boxes.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -37,6 +37,14 @@ class Fit(NamedTuple):
     scene: Scene
 
 
+class Attempt(NamedTuple):
+    variants: list[Options]
+    composer: Composer
+    scene: Scene
+    #: Whether to wrap onto more rows, in the order to try.
+    wrap: list[bool]
+
+
 def text_size(picture: Picture, reserved: float = 0) -> float:
     """The size of the usual text, in points, when the picture fills a slide."""
     return _points(picture.width, picture.height, reserved)
@@ -55,23 +63,41 @@ def on_a_slide(picture: Picture, reserved: float = 0) -> Picture:
 def fit_slide(compose: Compose, options: Options, reserved: float = 0) -> Fit:
     """The first picture that is readable, or else the most readable one."""
     fallbacks = []
+    for variants, composer, scene, wrap in _attempts(compose, options):
+        whole = not any(box.folded for box in scene.boxes)
+        short = options.style == "circuit" and composer.explanation.depth <= SHORT_CIRCUIT
+        for goal in [READABLE_IN_A_CIRCUIT] * (short and whole) + [READABLE]:
+            for wraps in wrap:
+                leanest = _best(composer, scene, goal, wraps, reserved)
+                if leanest.points >= goal:
+                    richer = (_best(*compose(v), goal, wraps, reserved) for v in variants[:-1])
+                    return next((fit for fit in richer if fit.points >= goal), leanest)
+                fallbacks.append(leanest)
+    return max(fallbacks, key=lambda fit: fit.points)
+
+
+def _attempts(compose: Compose, options: Options) -> Iterator[Attempt]:
+    """Ever fewer boxes. Two rows are better than one that hides the program in a single box."""
+    unwrapped: list[Attempt] = []
     limit = options.limit if options.blanks else min(options.limit, MOST_BOXES)
     while True:
         variants = _variants(replace(options, limit=limit))
         # Composing is slow for a large graph, so only the leanest is tried until one fits.
         composer, scene = compose(variants[-1])
         last = limit <= FEWEST_BOXES or bool(options.blanks)
+        if composer.hides_program:
+            yield from (attempt._replace(wrap=[True]) for attempt in unwrapped)
+            unwrapped.clear()
         whole = not any(box.folded for box in scene.boxes)
-        short = options.style == "circuit" and composer.explanation.depth <= SHORT_CIRCUIT
-        for goal in [READABLE_IN_A_CIRCUIT] * (short and whole) + [READABLE]:
-            for wrap in [False, True] if whole or last else [False]:
-                leanest = _best(composer, scene, goal, wrap, reserved)
-                if leanest.points >= goal:
-                    richer = (_best(*compose(v), goal, wrap, reserved) for v in variants[:-1])
-                    return next((fit for fit in richer if fit.points >= goal), leanest)
-                fallbacks.append(leanest)
+        # A program's statements say as much as its single operations, in less room.
+        has_statements = composer.survey.has_functions and options.style != "circuit"
+        if last or (whole and not has_statements):
+            yield Attempt(variants, composer, scene, [False, True])
+        else:
+            unwrapped.append(Attempt(variants, composer, scene, [False]))
+            yield unwrapped[-1]
         if last:
-            return max(fallbacks, key=lambda fit: fit.points)
+            return
         limit = max(FEWEST_BOXES, min(len(scene.boxes) - 1, limit * 3 // 4))
 
 

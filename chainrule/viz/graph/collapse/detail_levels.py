@@ -58,17 +58,14 @@ def last_call(survey: Survey, modules: Sequence[object]) -> list[Node]:
 def fold(
     survey: Survey,
     nodes: Sequence[Node],
-    operations: list[Node],
+    outline: Outline | None,
     level: str | None,
     opened: Sequence[Any],
     focus: Node | None,
     limit: int,
 ) -> list[Part]:
-    """At most `limit` parts that cover `nodes`, each after its inputs.
-
-    `operations` are those of the nodes that an outline would divide. With none, there is no outline.
-    """
-    for parts in _attempts(survey, nodes, operations, level, opened, focus, limit):
+    """At most `limit` parts that cover `nodes`, each after its inputs."""
+    for parts in _attempts(survey, nodes, outline, level, opened, focus, limit):
         if _fits(parts, limit):
             break
     return parts
@@ -77,13 +74,12 @@ def fold(
 def _attempts(
     survey: Survey,
     nodes: Sequence[Node],
-    operations: list[Node],
+    outline: Outline | None,
     level: str | None,
     opened: Sequence[Any],
     focus: Node | None,
     limit: int,
 ) -> Iterator[list[Part]]:
-    outline = Outline(survey, operations, opened) if operations and not level else None
     if outline and (survey.has_functions or survey.derivatives or outline.has_long_loop):
         room = max(min(limit, READABLE), limit // 5)
         if not opened and len(nodes) <= min(limit, 2 * room) and not outline.has_long_loop:
@@ -93,7 +89,7 @@ def _attempts(
         levels = [level] if level else ["modules"] if opened else LEVELS
         for parts in _by_level(survey, nodes, levels, opened, focus, limit):
             yield parts
-        if outline and any(map(shape_of, operations)):
+        if outline and any(map(shape_of, outline.root.nodes)):
             yield outline.parts(lambda parts: _fits(parts, limit))
     yield (parts := _fold_inputs(parts, {focus}))
     if max(depths(parts).values()) < limit // 4:

@@ -12,8 +12,8 @@ from ...._support.notation import one_line, without_marks
 from ....autograd.explain.explanation import Explanation
 from ....autograd.module_calls import DERIVATIVE, Call, UserFunction, derivatives
 from ....autograd.node import Node
-from ....autograd.ops.operands import shape_of
-from ....autograd.variable_names import Rank
+from ....autograd.tensor import Tensor
+from ....autograd.variable_names import Rank, module_variable
 from ....nn.module import Module
 from ....nn.scalar import Layer, Neuron
 from ..text import shortened
@@ -71,7 +71,7 @@ class Survey:
         if not node.label and self.holders:
             return False
         # A lone number could be anything, but one of a table of them is a weight.
-        return bool(shape_of(node)) or "[" in node.label or bool(WEIGHT_NAME.match(node.label))
+        return isinstance(node, Tensor) or "[" in node.label or bool(WEIGHT_NAME.match(node.label))
 
     def is_unit(self, module: Any) -> bool:
         """Whether it calls no other module, like a Neuron or a Linear."""
@@ -95,10 +95,21 @@ class Survey:
         return self._module_names[id(module)]
 
     def function_name(self, module: object) -> str:
-        """The name of a function, or of a module's class."""
+        """A short name: a function's own, or a module's variable, attribute or class."""
         if module is DERIVATIVE:
             return "derivative"
-        return shortened(one_line(_kind(module)), LONGEST_NAME)
+        return shortened(one_line(self._variable(module) or _kind(module)), LONGEST_NAME)
+
+    def holder_name(self, node: Node) -> str:
+        """The variable or attribute of the innermost module that has one and holds this node."""
+        names = (self._variable(self.modules[key]) for key in reversed(self.holders.get(node, ())))
+        return shortened(one_line(next(filter(None, names), "")), LONGEST_NAME)
+
+    def _variable(self, module: object) -> str:
+        attribute = self._paths.get(id(module), "").rpartition(".")[2]
+        return (
+            attribute if attribute.isidentifier() else "" if attribute else module_variable(module)
+        )
 
     def find_modules(self, wanted: object) -> list[object]:
         """What a user means by a module or function, its name, or a list of them."""
@@ -150,7 +161,7 @@ class Survey:
         layers = [module for module in self.modules.values() if isinstance(module, Layer)]
         names = {}
         for key, module in self.modules.items():
-            path, kind = self._paths.get(key), _kind(module)
+            path, kind = self._paths.get(key) or module_variable(module), _kind(module)
             names[key] = f"{path}: {kind}" if path else kind
         for number, layer in enumerate(layers, 1):
             names[id(layer)] = f"layer {number}"
@@ -163,7 +174,12 @@ class Survey:
     def _by_name(self) -> dict[str, list[object]]:
         found: dict[str, list[object]] = defaultdict(list)
         for key, module in self.modules.items():
-            names = self._paths.get(key, ""), self._module_names[key], _kind(module)
+            names = (
+                self._paths.get(key, ""),
+                self._module_names[key],
+                _kind(module),
+                self._variable(module),
+            )
             for name in set(map(_normalised, filter(None, names))):
                 found[name].append(module)
         if self.derivatives:
@@ -171,11 +187,13 @@ class Survey:
         return found
 
 
-def variables(nodes: Iterable[Node]) -> list[str]:
+def variables(nodes: Iterable[Node], arguments: bool = False) -> list[str]:
     """The names of the variables that hold these nodes: x for x[0] and x[1], and each once."""
     # An argument's name, such as the a of add(a, b), means nothing outside its function.
     found = (node.label for node in nodes if node.label)
-    labels = dict.fromkeys(x for x in found if getattr(x, "rank", None) is not Rank.ARGUMENT)
+    labels = dict.fromkeys(
+        x for x in found if arguments or getattr(x, "rank", None) is not Rank.ARGUMENT
+    )
     names = dict.fromkeys(INDICES.sub("", label) or label for label in labels)
     return [shortened(one_line(name), LONGEST_NAME) for name in names]
 
