@@ -1,12 +1,16 @@
-"""Drawing and stepping: `python benchmarks/drawing.py [large] [growth] [stepper] [small]`.
+"""Drawing and stepping: `python benchmarks/drawing.py [large] [growth] [stepper] [small] [wires]`.
 
 Each time runs from the output node to the finished SVG or HTML, and includes `explain`.
 """
 
+import json
 import random
+import shutil
 import statistics
+import subprocess
 import sys
 import time
+from pathlib import Path
 
 from harness import duration, isolated, row, verdict
 
@@ -105,7 +109,40 @@ def small():
     row("draw a 2-2-1 network", duration(isolated(timed, svg, two_two_one, 0, 21)[0]), "")
 
 
+def graphviz_paths(source):
+    """The edges that `dot` draws for this source, in our pixels."""
+    output = subprocess.run(["dot", "-Tjson"], input=source.encode(), capture_output=True).stdout
+    for edge in json.loads(output).get("edges", []):
+        for points in (step["points"] for step in edge["_draw_"] if step["op"] == "b"):
+            yield [points[:1], *(points[i : i + 3] for i in range(1, len(points), 3))]
+
+
+def wires():
+    """Crossings and total wire length, beside Graphviz's for the same boxes and labels."""
+    sys.path.append(str(Path(__file__).parents[1]))
+    from tests.examples import programs
+    from tests.viz.graph import measures
+    from tests.viz.graph.examples import random_graph
+
+    graphs = {
+        "200 random graphs": map(random_graph, range(200)),
+        "the course programs": (programs.load(name).loss() for name in programs.NAMES),
+    }
+    for title, outputs in graphs.items():
+        drawings = [viz.draw(out) for out in outputs]
+        layouts = {"chainrule": [[a.path for _, a in measures.wires(d.picture)] for d in drawings]}
+        if shutil.which("dot"):
+            layouts["Graphviz"] = [list(graphviz_paths(d.source)) for d in drawings]
+        for name, paths in layouts.items():
+            crossings, length = (
+                sum(map(measures.crossings, paths)),
+                sum(map(measures.length, paths)),
+            )
+            figures = f"{crossings:,} crossings, {length:,.0f} px"
+            row(f"{title}: {name}", figures, f"{sum(map(len, paths)):,} wires")
+
+
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (large, growth, stepper, small)}
+    sections = {section.__name__: section for section in (large, growth, stepper, small, wires)}
     for name in sys.argv[1:] or sections:
         sections[name]()

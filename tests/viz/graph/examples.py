@@ -7,6 +7,7 @@ import numpy as np
 
 import chainrule as cr
 from chainrule import nn
+from tests.examples import programs
 
 SVG = "{http://www.w3.org/2000/svg}"
 AWKWARD_LABELS = [
@@ -82,6 +83,13 @@ def tangle(rng, size):
         a, b = rng.choice(nodes[-5:]), rng.choice(nodes[-5:] if rng.random() < 0.8 else nodes)
         nodes.append(rng.choice([a + b, a * b, a.tanh(), a - 1]))
     return sum(rng.sample(nodes, 3), nodes[-1])
+
+
+def watched(name):
+    """The graph of a course program, with its own names and functions."""
+    loss = programs.load(name).loss
+    with cr.watch():
+        return loss()
 
 
 def groups(svg, kind):

@@ -94,3 +94,41 @@ def points_on_a_slide(picture):
     """The size of the smallest text, when the picture fills a slide of 960 × 540 points."""
     sizes = [m.size for marks in picture.marks.values() for m in marks if isinstance(m, Words)]
     return min(sizes) * min(960 / picture.width, 540 / picture.height)
+
+
+def length(paths):
+    return sum(np.linalg.norm(np.diff(points(path), axis=0), axis=1).sum() for path in paths)
+
+
+def crossings(paths):
+    """The number of places where two paths cross. Paths that run together do not cross."""
+    lines = [points(path, step=12) for path in paths]
+    places = set()
+    for index, a in enumerate(lines):
+        for b in lines[:index]:
+            if (a.min(axis=0) > b.max(axis=0)).any() or (b.min(axis=0) > a.max(axis=0)).any():
+                continue
+            if np.allclose(a[0], b[0]) or np.allclose(a[-1], b[-1]):
+                a_own, b_own = _apart(a, b), _apart(b, a)
+            else:
+                a_own, b_own = a, b
+            u, v = np.diff(a_own, axis=0)[:, None], np.diff(b_own, axis=0)[None]
+            gap = b_own[None, :-1] - a_own[:-1, None]
+            with np.errstate(all="ignore"):
+                s, t = _cross(gap, v) / _cross(u, v), _cross(gap, u) / _cross(u, v)
+            met = (abs(_cross(u, v)) > 1e-6) & (s >= 0) & (s < 1) & (t >= 0) & (t < 1)
+            for i, j in zip(*met.nonzero(), strict=True):
+                places.add(tuple(np.round(a_own[i] + s[i, j] * u[i, 0])))
+    return len(places)
+
+
+def _cross(u, v):
+    return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+
+
+def _apart(a, b):
+    """The points of one line, without the ends at which it runs along another."""
+    u, gap = np.diff(b, axis=0), a[:, None] - b[:-1]
+    along = np.clip((gap * u).sum(axis=2) / np.maximum((u * u).sum(axis=1), 1e-9), 0, 1)
+    away = np.flatnonzero(np.linalg.norm(gap - along[..., None] * u, axis=2).min(axis=1) > 1)
+    return a[away[0] : away[-1] + 1] if len(away) else a[:1]

@@ -55,12 +55,6 @@ def test_layers_are_labelled_and_both_depths_are_named():
     assert "(operations)" in text and "network depth 2 (layers)" in text
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_small_network_fits_a_slide(seed):
-    picture = viz.draw(examples.network(seed)).picture
-    assert 13 * min(1920 / picture.width, 1080 / picture.height) >= 18
-
-
 def test_conventions_are_marked():
     x = cr.Value(0.0, "x")
     drawing = viz.draw(x.relu() + 0 * x.sqrt())

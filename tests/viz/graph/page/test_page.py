@@ -129,7 +129,7 @@ def test_a_node_lights_its_paths_by_mouse_or_keyboard(visit):
 
 
 def test_pan_and_zoom(visit):
-    page = stepping(visit, examples.network())
+    page = stepping(visit, examples.neuron())
     whole = view(page)
     press(page, "+", 3)
     zoomed = view(page)

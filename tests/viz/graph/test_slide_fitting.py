@@ -1,0 +1,99 @@
+"""`fit="slide"`: the shape of the picture, and the size of its text."""
+
+import random
+import re
+
+import pytest
+from PIL import Image
+
+import chainrule as cr
+from chainrule import viz
+from tests.examples import programs
+from tests.viz.graph import examples
+from tests.viz.graph.measures import faults, points, points_on_a_slide, wires
+
+QUICK = ("sigmoid_neuron", "xor", "rnn_last_step")
+
+
+def check(drawing, smallest=12):
+    picture = drawing.picture
+    assert picture.width / picture.height == pytest.approx(16 / 9, rel=1e-3)
+    assert points_on_a_slide(picture) >= smallest - 1e-3
+    assert faults(picture) == []
+
+
+def is_one_row(drawing):
+    """No wire leads far back to the left."""
+    lines = (points(arrow.path) for _, arrow in wires(drawing.picture))
+    return all(line[-1, 0] > line[0, 0] - 150 for line in lines)
+
+
+@pytest.mark.parametrize(
+    "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in programs.NAMES]
+)
+def test_a_course_program_can_be_read(name):
+    check(viz.draw(examples.watched(name), fit="slide"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(40))
+def test_a_random_graph_can_be_read(seed):
+    check(viz.draw(examples.random_graph(seed), fit="slide"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_2_2_1_network_with_its_loss_takes_one_row(seed):
+    out = examples.network(seed)
+    drawing = viz.draw(out, fit="slide")
+    check(drawing)
+    assert len(drawing.scene.boxes) == len(cr.explain(out).nodes) and is_one_row(drawing)
+
+
+@pytest.mark.parametrize("name", ["sigmoid_neuron", "circuit"])
+def test_the_course_circuits_take_one_row_at_15_points(name):
+    drawing = viz.draw(examples.watched(name), style="circuit", fit="slide")
+    check(drawing, 15)
+    assert all(box.gate for box in drawing.scene.boxes) and is_one_row(drawing)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_circuit_eight_gates_deep_has_15_points(seed):
+    rng = random.Random(seed)
+    nodes = [cr.Value(rng.uniform(-2, 2))]
+    for _ in range(8):
+        h, other = nodes[-1], rng.choice([cr.Value(rng.uniform(-2, 2)), *nodes[-2:]])
+        nodes.append(rng.choice([h + other, h * other, h.tanh(), h - 1, cr.maximum(h, other)]))
+    drawing = viz.draw(nodes[-1], style="circuit", fit="slide")
+    check(drawing, 15)
+    assert all(box.gate for box in drawing.scene.boxes)
+
+
+def test_a_small_graph_keeps_everything():
+    out = examples.neuron()
+    assert examples.labels(viz.draw(out, fit="slide")) == examples.labels(viz.draw(out))
+
+
+def test_a_direction_is_obeyed():
+    drawing = viz.draw(examples.neuron(), fit="slide", direction="down")
+    check(drawing)
+    first, last = (drawing.picture.marks[drawing.scene.boxes[i]][0].rectangle for i in (0, -1))
+    assert last[1] - first[1] > abs(last[0] - first[0])
+
+
+def test_blanks_are_never_left_out():
+    drawing = viz.draw(examples.network(), fit="slide", blanks="formula")
+    assert all(any(s.framed for row in w.above for s in row.spans) for w in drawing.scene.wires)
+
+
+def test_the_same_graph_gives_the_same_slide():
+    assert len({viz.draw(examples.random_graph(3), fit="slide").svg for _ in range(3)}) == 1
+
+
+def test_saved_files_are_slides(tmp_path):
+    stepper = viz.step_through(examples.fan_out(), fit="slide", style="circuit")
+    for saved in (stepper, viz.draw(examples.neuron(), fit="slide")):
+        pdf = saved.save(tmp_path / "a.pdf").read_bytes()
+        (size,) = set(re.findall(rb"/MediaBox \[ 0 0 (\S+) (\S+) \]", pdf))
+        assert list(map(float, size)) == pytest.approx([960, 540], abs=0.1)
+    with Image.open(stepper.save(tmp_path / "a.png")[0]) as image:
+        assert image.width / image.height == pytest.approx(16 / 9, rel=0.01)
