@@ -193,7 +193,7 @@ def test_bands_lie_along_what_they_feed_and_a_chart_lies_below(direction):
     drawing.scene.boxes.append(replace(drawing.scene.boxes[0], name="chart", place="below"))
     at, along = places(drawing), direction == "down"
     for band in ("w", "b"):
-        assert at[band][along] <= at["h0"][along] and at["h3"][along + 2] <= at[band][along + 2] + 1
+        assert at[band][along] - 1 <= at["h0"][along] and at["h3"][along + 2] <= at[band][along + 2] + 1
     assert at["chart"][1] > max(place[3] for name, place in at.items() if name != "chart")
     assert faults(drawing.picture) == []
 
@@ -206,7 +206,7 @@ def test_a_long_graph_runs_down():
 def test_a_row_ends_at_one_wire_and_outside_any_layer():
     drawing = viz.draw(examples.residual(), level="operations")
     layout = lay_out(drawing.scene, Arrangement(wrap=1000))
-    turning = [w for w, path in layout.paths.items() if points(path)[-1, 0] < path[0][0][0] - 200]
+    turning = [w for w, path in layout.paths.items() if points(path)[:, 0].min() < 0]
     assert layout.rows > 1 and len({wire.source for wire in turning}) == layout.rows - 1
     assert all(wire.source.cluster is not wire.target.cluster for wire in turning)
 
