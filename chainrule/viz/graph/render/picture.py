@@ -29,12 +29,6 @@ class Frame(NamedTuple):
     cue: Hashable = None
 
 
-class Outline(NamedTuple):
-    path: Path
-    fill: str
-    stroke: str
-
-
 class Arrow(NamedTuple):
     path: Path
     colour: str
@@ -69,7 +63,7 @@ class Words(NamedTuple):
             x += scale * span.width
 
 
-Mark = Frame | Outline | Arrow | Words
+Mark = Frame | Arrow | Words
 
 
 @dataclass

@@ -18,7 +18,7 @@ from PIL import Image
 from ... import fonts, style
 from ..layout import geometry
 from ..text import SIZE
-from .picture import Arrow, Frame, Outline, Picture, Words
+from .picture import Arrow, Frame, Picture, Words
 
 #: A PNG has this many pixels to one of the SVG's, unless that would make it too large to open.
 SHARPNESS = 2.0
@@ -74,9 +74,6 @@ class Painter(Artist):
             for mark in marks:
                 if isinstance(mark, Frame):
                     self._frame(renderer, mark)
-                elif isinstance(mark, Outline):
-                    pen = self._pen(renderer, mark.stroke, 1)
-                    renderer.draw_path(pen, _path(mark.path), self.place, to_rgba(mark.fill))
                 elif isinstance(mark, Arrow):
                     self._arrow(renderer, mark)
                 else:

@@ -9,7 +9,7 @@ from ... import style
 from ..layout.geometry import Path, Point
 from ..scene import Box
 from ..text import SIZE, Span
-from .picture import Arrow, Frame, Mark, Outline, Picture, Words
+from .picture import Arrow, Frame, Mark, Picture, Words
 
 #: For the stepper: the number of the step at which each cue comes.
 Timeline = Mapping[Hashable, int]
@@ -61,8 +61,6 @@ def _mark(mark: Mark, timeline: Timeline) -> str:
             f'<rect{cue} x="{x}" y="{y}" width="{width}" height="{height}" rx="{mark.radius}" '
             f'fill="{mark.fill}" stroke="{mark.stroke}" stroke-width="{mark.thickness}"/>'
         )
-    if isinstance(mark, Outline):
-        return f'<path d="{_path(mark.path)}" fill="{mark.fill}" stroke="{mark.stroke}"/>'
     if isinstance(mark, Arrow):
         dashes = ' stroke-dasharray="5 3"' * mark.dashed
         return (

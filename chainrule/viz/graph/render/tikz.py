@@ -7,7 +7,7 @@ from ...._support import latex
 from ... import style
 from ..layout.geometry import Path, Point
 from ..text import SIZE, Span
-from .picture import Arrow, Frame, Mark, Outline, Picture, Words
+from .picture import Arrow, Frame, Mark, Picture, Words
 
 #: Points to a pixel, unless a side would then be longer than this many points. TeX's limit is
 #: four times that.
@@ -57,9 +57,6 @@ def _commands(mark: Mark, unit: float) -> Iterator[str]:
             rf"\path[{pen}, fill={_colour(mark.fill)}, rounded corners={length(radius)}] "
             f"{_point((x, y))} rectangle {_point((x + width, y + height))};"
         )
-    elif isinstance(mark, Outline):
-        pen = f"draw={_colour(mark.stroke)}, line width={length(1)}"
-        yield rf"\path[{pen}, fill={_colour(mark.fill)}] {_path(mark.path)};"
     elif isinstance(mark, Arrow):
         pen = f"draw={_colour(mark.colour)}, line width={length(mark.thickness)}"
         dashes = f", dash pattern=on {length(5)} off {length(3)}" * mark.dashed
