@@ -164,7 +164,11 @@ class Names:
         if question.kind == "downstream":
             return [place, backwards, f"downstream {backwards}"]
         partial = f"d{sender}/d{receiver}"  # For the output, that spelling means the gradient.
-        return [f"local {backwards}", f"local {partial}", *[partial] * (sender != output)]
+        label = question.edge.rule_parts.left if question.edge else ""
+        marked = [label] * label.endswith(
+            ("factor)", "term)", "use)", "(direct)")
+        )  # As on the sheet.
+        return [f"local {backwards}", f"local {partial}", *[partial] * (sender != output), *marked]
 
     def find(self, key: Any) -> Question | None:
         """The question; or None for a number that is printed on the sheet."""

@@ -136,3 +136,10 @@ def test_files_that_cannot_be_marked(tmp_path, content, message):
     (tmp_path / "mine.txt").write_bytes(content)
     with pytest.raises(ValueError, match=f"mine.txt.*{message}"):
         exercises.mark_file(tmp_path / "mine.txt")
+
+
+def test_a_marked_label_on_the_sheet_names_its_edge():
+    problem = exercises.from_expression("x*x + x", {"x": 3})
+    report = problem.mark("∂y/∂x (direct) = 1\n∂u/∂x (2nd factor) = 3")
+    right = {mark.name for mark in report.marks if mark.status == "right"}
+    assert right == {"local y→x", "local u→x#2"}

@@ -164,6 +164,8 @@ class Explanation:
         self._pass = backward_pass({output: seed} if starts else {})
         self._stored = read_stored(self.nodes, self._pass.pull) if self.stored else None
         self._gradients = (self._stored or self._pass).gradients
+        #: These stay whole in a view that leaves nodes out, so names and depths do not change.
+        self._all_nodes, self._all_inputs = self.nodes, self.inputs
         #: Nodes that are left out, each with the node that stands for it.
         self._skipped: dict[Node, Node] = {}
         self._edges: dict[Node, list[Edge]] = {}
@@ -218,26 +220,28 @@ class Explanation:
         """A view without the node 0 + u that Python's `sum` starts with. Other names stay."""
         skipped: dict[Node, Node] = {}
         for node in self.nodes[:-1]:
-            if node.op is elementwise.add and not node.label and self.uses[node] == 1:
+            if node.op is elementwise.add and len(self.inputs[node]) == 1 and not node.label:
                 zero, term = node._history().operands
                 is_zero = not isinstance(zero, Node) and not shape_of(zero) and zero == 0
-                if is_zero and not self._is_unfinished(node):
+                if is_zero and self.uses[node] == 1 and not self._is_unfinished(node):
                     skipped[node] = skipped.get(term, term)
         if not skipped:
             return self
         view = copy.copy(self)
-        view._names, view.depths, view._leaf_values = self._names, self.depths, self._leaf_values
         for cached in ("uses", "consumers", "edges", "layers"):
             vars(view).pop(cached, None)
         view._skipped, view._edges, view._written = self._skipped | skipped, {}, {}
         view.nodes = [node for node in self.nodes if node not in skipped]
-        view.inputs = {n: tuple(skipped.get(x, x) for x in self.inputs[n]) for n in view.nodes}
+        view.inputs = {node: self.inputs[node] for node in view.nodes}
+        for node, inputs in view.inputs.items():
+            if not skipped.keys().isdisjoint(inputs):
+                view.inputs[node] = tuple(skipped.get(source, source) for source in inputs)
         return view
 
     @cached_property
     def depths(self) -> dict[Node, int]:
         """For each node, the number of operations on the longest path from an input."""
-        return depths(self.nodes, self.inputs.__getitem__)
+        return depths(self._all_nodes, self._all_inputs.__getitem__)
 
     @property
     def depth(self) -> int:
@@ -346,7 +350,7 @@ class Explanation:
 
     @cached_property
     def _names(self) -> dict[Node, str]:
-        return name_nodes(self.nodes)
+        return name_nodes(self._all_nodes)
 
     @cached_property
     def _constant_names(self) -> dict[tuple[Node, int], str]:
@@ -355,7 +359,7 @@ class Explanation:
     @cached_property
     def _leaf_values(self) -> dict[Node, Any]:
         values = {}
-        for node in self.nodes:
+        for node in self._all_nodes:
             operands, seen, _, _ = node._history()
             for operand, value in zip(operands, seen, strict=True):
                 if isinstance(operand, Node) and operand.op is None:

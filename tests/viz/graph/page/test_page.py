@@ -52,14 +52,15 @@ def test_every_step_shows_the_numbers_of_explain(visit):
             before, seen = page.evaluate(READ), press(page, "ArrowRight")
             value = number(explanation.value(node), 3)
             assert seen["boxes"][index] == f"{before['boxes'][index]} {value}"
-            assert seen["sentence"].endswith(f" = {value}.")
+            assert seen["sentence"].endswith((f" = {value}.", f" ≈ {value}."))
     assert press(page, "ArrowRight")["boxes"][-1].endswith("∇ 1")
 
     for count, edge in enumerate(explanation.edges, 1):
         seen = press(page, "ArrowRight")
         up, local, down = (number(x, 3) for x in (edge.upstream, edge.local, edge.downstream))
-        assert seen["lit"] == [f"{edge.formula} {up} × {local} = {down}"]
-        assert f"upstream {up} × local {local} = {down}" in seen["sentence"]
+        sign = "≈" if "≈" in seen["lit"][0] else "="
+        assert seen["lit"] == [f"{edge.rule} {up} × {local} {sign} {down}"]
+        assert f"upstream {up} × local {local} {sign} {down}" in seen["sentence"]
         assert sum(map(bool, seen["labels"])) == count
         complete = edge is explanation.edges_to(edge.input)[-1]
         total = number(explanation.gradient(edge.input), 3)
