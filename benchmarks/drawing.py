@@ -119,7 +119,7 @@ def graphviz_paths(source):
 
 def wires():
     """Crossings and total wire length, beside Graphviz's for the same boxes and labels."""
-    sys.path.append(str(Path(__file__).parents[1]))
+    sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.examples import programs
     from tests.viz.graph import measures
     from tests.viz.graph.examples import random_graph

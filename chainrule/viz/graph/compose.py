@@ -46,7 +46,8 @@ class Composer:
         )
         self.focus, explanation = chosen.focus, chosen.drawn
         self.parts = only(chosen.folded(options.limit), explanation.inputs)
-        if not options.blanks and not options.jacobians and options.level != "operations":
+        one_op_each = options.jacobians or options.style == "circuit"
+        if not options.blanks and not one_op_each and options.level != "operations":
             self.parts = join_products(chosen.survey, self.parts, self.focus)
         joined = [part for part in self.parts if part.kind is Kind.SINGLE and part.nodes[1:]]
         if aliases := {node: part.node for part in joined for node in part.nodes[1:]}:

@@ -1,7 +1,7 @@
 """`fit="slide"`: the most detailed picture whose text can be read on a 16:9 slide.
 
-What gives way, in order: the length of lines, the formulas, the lesser text in boxes, the single
-row, and last the number of boxes.
+What gives way, in order: the length of lines, the formulas, the lesser text in boxes, and then
+the number of boxes. A graph wraps if that saves it from being folded, or from being folded too far.
 """
 
 import math
@@ -32,6 +32,7 @@ Compose = Callable[[Options], tuple[Composer, Scene]]
 
 class Fit(NamedTuple):
     points: float
+    rows: int
     picture: Picture
     composer: Composer
     scene: Scene
@@ -71,7 +72,8 @@ def fit_slide(compose: Compose, options: Options, reserved: float = 0) -> Fit:
                 leanest = _best(composer, scene, goal, wraps, reserved)
                 if leanest.points >= goal:
                     richer = (_best(*compose(v), goal, wraps, reserved) for v in variants[:-1])
-                    return next((fit for fit in richer if fit.points >= goal), leanest)
+                    good = (f for f in richer if f.points >= goal and f.rows <= leanest.rows)
+                    return next(good, leanest)
                 fallbacks.append(leanest)
     return max(fallbacks, key=lambda fit: fit.points)
 
@@ -98,7 +100,8 @@ def _attempts(compose: Compose, options: Options) -> Iterator[Attempt]:
             yield unwrapped[-1]
         if last:
             return
-        limit = max(FEWEST_BOXES, min(len(scene.boxes) - 1, limit * 3 // 4))
+        count = min(limit, sum(box.place != "below" for box in scene.boxes))
+        limit = max(FEWEST_BOXES, count - 1 - max(0, count - 16) // 2)  # One by one, near a fit.
 
 
 def _variants(options: Options) -> list[Options]:
@@ -118,6 +121,7 @@ def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: f
     """The first way to set this scene whose text is `goal` points, or else the nearest."""
     widest = SLIDE_WIDTH * SIZE / goal - 2 * MARGIN
     across = [Arrangement(air=air, wrap=widest if wrap else None) for air in (12, 0)]
+    across += [across[-1]._replace(name_skips=True)] * wrap
     down = [Arrangement(down=True, air=4)]
     choices = {"right": across, "down": down, None: across + down * (not wrap)}
     layouts = []
@@ -139,4 +143,4 @@ def _painted(
     picture = paint(scene, layout, min(max(width, 460), widest - 1))
     if text_size(picture, reserved) < text_size(wide := paint(scene, layout, widest - 1), reserved):
         picture = wide
-    return Fit(text_size(picture, reserved), picture, composer, scene)
+    return Fit(text_size(picture, reserved), layout.rows, picture, composer, scene)

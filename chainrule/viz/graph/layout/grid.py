@@ -6,7 +6,7 @@ from one box share their slots until they part, as in a circuit diagram.
 """
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -28,8 +28,11 @@ class Grid:
     routes: dict[Wire, list[Slot]]
 
 
-def arrange(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
+def arrange(boxes: Sequence[Box], wires: Sequence[Wire], down: bool, skips_below: bool) -> Grid:
+    """A skip connection runs over the boxes that it skips, unless `skips_below`."""
     grid = _slots(boxes, wires, down)
+    for column in grid.columns:
+        column.sort(key=lambda slot: (slot.priority == PASSING) == skips_below)
     grid.columns = _fewest_crossings(grid.columns)
     return grid
 
@@ -63,6 +66,14 @@ def _priorities(
     }
 
 
+def _buses(skips: Sequence[Wire]) -> set[Wire]:
+    """Wires that join on their way to one box, such as each step's loss on its way to the sum."""
+    leaving = Counter(wire.source for wire in skips)
+    free = [w for w in skips if leaving[w.source] == 1 and not w.labelled and not w.target.gate]
+    entering = Counter(wire.target for wire in free)
+    return {wire for wire in free if entering[wire.target] > 2}
+
+
 def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
     ranks = ranks_of(boxes, wires)
     priorities = _priorities(boxes, wires, ranks)
@@ -88,13 +99,15 @@ def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
     for box in boxes:
         grid.boxes[box] = add(box_slot(box, down), column_of[ranks[box]], priorities[box])
 
+    skips = [wire for wire in wires if ranks[wire.target] - ranks[wire.source] > 1]
+    buses = _buses(skips)
     trunks: dict[tuple[Slot, int], Slot] = {}
     for wire in wires:
         start, end = grid.boxes[wire.source], grid.boxes[wire.target]
         route = [start]
         priority = PASSING if ranks[wire.target] - ranks[wire.source] > 1 else start.priority
         for column in range(start.column + 1, end.column):
-            key = route[-1], column
+            key = end if wire in buses else route[-1], column
             if in_use[column] == label_ranks.get(wire):
                 route.append(add(label_slot(wire, down), column, priority))
                 continue
@@ -107,8 +120,6 @@ def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
     for start, end in dict.fromkeys(p for route in grid.routes.values() for p in pairwise(route)):
         start.after.append(end)
         end.before.append(start)
-    for slots in grid.columns:  # So that a skip connection runs over the boxes that it skips.
-        slots.sort(key=lambda slot: slot.priority != PASSING)
     return grid
 
 

@@ -85,6 +85,7 @@ def _lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
         [box for box in scene.boxes if box not in aside],
         [wire for wire in scene.wires if wire not in aside],
         down,
+        skips_below=any(box.place == "above" for box in scene.boxes),
     )
     bands = attach(grid, beside, down, bands=not wrap)
     placer = _Placer(grid, arrangement)
@@ -96,7 +97,7 @@ def _lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
         _add_band(layout, grid, band, side, down)
     if down:
         _transpose(layout)
-    _add_charts(layout, charts)
+    _add_charts(layout, charts, [] if down else list(bands))
     return layout
 
 
@@ -152,7 +153,11 @@ class _Placer:
                 links += [(self._height(source), slot.y) for source in slot.before]
                 continue
             sources = {wire: self.grid.routes[wire][-2] for wire in wires}
-            wires = sorted(wires, key=lambda wire: sources[wire].y)
+            # Wires that have joined on the way share one arrowhead.
+            joined = {sources[wire]: wire for wire in wires if len(sources[wire].before) > 1}
+            followers = {w: joined[s] for w, s in sources.items() if s.is_wire and s in joined}
+            wires = [wire for wire in wires if followers.get(wire, wire) is wire]
+            wires.sort(key=lambda wire: sources[wire].y)
             heights = [self._height(sources[wire]) for wire in wires]
             box = wires[0].target
             half = slot.frames[box].bottom
@@ -162,6 +167,7 @@ class _Placer:
                 half - 8 if not box.gate or self.down else (half + 11) * (len(wires) > 1),
             )
             self.ports.update(zip(wires, ports, strict=True))
+            self.ports.update({wire: self.ports[first] for wire, first in followers.items()})
             links += [(y, slot.y + port) for y, port in zip(heights, ports, strict=True)]
         return [between((0, a), (0, b)) for a, b in links if abs(a - b) > 0.5]
 
@@ -233,10 +239,11 @@ def _add_band(layout: Layout, grid: Grid, band: Box, side: int, down: bool) -> N
         layout.paths[wire][0] = ((x, edge),)
 
 
-def _add_charts(layout: Layout, charts: list[Box]) -> None:
-    """Side by side, under the middle of the graph."""
+def _add_charts(layout: Layout, charts: list[Box], bands: list[Box]) -> None:
+    """Side by side under the graph, in line with its bands if it has any."""
     graph = layout.extent
-    x = (graph.left + graph.right - sum(chart.size[0] + OUTSIDE for chart in charts) + OUTSIDE) / 2
+    over = bounds([layout.frames[band] for band in bands] or [graph])
+    x = (over.left + over.right - sum(chart.size[0] + OUTSIDE for chart in charts) + OUTSIDE) / 2
     for chart in charts:
         width, height = chart.size
         top = graph.bottom + OUTSIDE

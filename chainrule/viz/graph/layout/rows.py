@@ -7,7 +7,7 @@ from statistics import fmean
 
 from ..scene import GATE_SIZE, Box, Cluster
 from .geometry import ARROW, Area, bounds, spaced
-from .panels import PADDING, reach
+from .panels import reach
 from .slots import PASSING, Slot
 
 Columns = Sequence[Sequence[Slot]]
@@ -36,7 +36,7 @@ def set_heights(row: Columns, down: bool) -> None:
 
     # Then let labels and passing wires follow what was moved before them, to run straight.
     for index in range(1, len(row)):
-        move(index, [s.before[0].y if _follows(s) else s.y for s in row[index]])
+        move(index, [_leader(slot).y for slot in row[index]])
 
 
 def level(slots: Sequence[Slot]) -> float:
@@ -45,11 +45,12 @@ def level(slots: Sequence[Slot]) -> float:
     return fmean(slot.y for slot in slots if slot.priority == first)
 
 
-def _follows(slot: Slot) -> bool:
-    if slot.frames:
-        return False
-    source = slot.before[0]
-    return source.after == [slot] or (source.is_wire and slot.is_wire)
+def _leader(slot: Slot) -> Slot:
+    """The slot with which this one should be level, which may be itself."""
+    for source in () if slot.frames else slot.before:
+        if source.after == [slot] or (source.is_wire and slot.is_wire):
+            return source
+    return slot
 
 
 def _gap(upper: Slot, lower: Slot, down: bool) -> float:
@@ -95,7 +96,7 @@ def set_positions(
                 if cluster not in panel_starts:
                     whole = bounds(reach(s, down).moved(0, s.y) for s in members[cluster])
                     before = (area.right for area in taken if area.level_with(whole))
-                    panel_starts[cluster] = max(before, default=-1e9) + 1
+                    panel_starts[cluster] = max(before, default=-1e9) + SPACING
                 x = max(x, panel_starts[cluster] - reach(slot, down).left)
         taken += [area.moved(x, 0) for area in areas]
         for slot in column:
@@ -103,7 +104,7 @@ def set_positions(
         for slot in column:
             if slot.cluster and slot is members[slot.cluster][-1]:
                 whole = bounds(reach(s, down).moved(s.x, s.y) for s in members[slot.cluster])
-                taken.append(whole._replace(right=whole.right - PADDING / 2))
+                taken.append(whole)
         end = x + max(slot.core.right for slot in column)
     return zones
 
