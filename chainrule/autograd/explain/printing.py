@@ -54,6 +54,13 @@ def gradient_name(
     return formulas.derivative(name(explanation.output), name(node))
 
 
+def gradient_meaning(explanation: "Explanation", output_name: str) -> str:
+    """What ∇ stands for, in the few words of a legend."""
+    if explanation.stored:
+        return "stored .grad"
+    return f"gradient of {output_name}" + ", times the seed" * explanation.is_seeded
+
+
 def is_partial(explanation: "Explanation", node: Node) -> bool:
     """Whether some of the edges to a stored gradient have been taken, and others have not."""
     return explanation.stored and 0 < len(explanation.edges_to(node)) < explanation.uses[node]

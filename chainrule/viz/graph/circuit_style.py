@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._support.notation import shape_text
 from ...autograd.explain.explanation import Edge
-from ...autograd.explain.printing import value_text
+from ...autograd.explain.printing import gradient_meaning, value_text
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
@@ -109,7 +109,7 @@ def _legend(scene: Scene, composer: Composer, forks: bool) -> list[Line]:
     if composer.options.backward:
         output = composer.captions.name(composer.explanation.output)
         stored = composer.options.gradients == "stored"
-        gradient = "stored .grad" if stored else f"gradient of {output}"
+        gradient = gradient_meaning(composer.explanation, output)
         entries.append(line(Span(f"{gradient} below", style.DOWNSTREAM)))
         if forks and not stored:
             entries.append(line(Span("at a fork, gradients add up", style.MUTED)))

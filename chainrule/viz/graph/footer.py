@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..._support.notation import one_line
-from ...autograd.explain.printing import CONVENTIONS, remarks
+from ...autograd.explain.printing import CONVENTIONS, gradient_meaning, remarks
 from ...autograd.explain.rounding import Precision
 from ...autograd.module_calls import UserFunction
 from ...autograd.node import Node
@@ -45,7 +45,7 @@ def legend(
     entries = [line(Span("value", style.VALUE))]
     if "∇" in written:
         output = _name(survey, explanation.output)
-        entries.append(line(Span(f"∇ gradient of {output}", style.DOWNSTREAM)))
+        entries.append(line(Span(f"∇ {gradient_meaning(explanation, output)}", style.DOWNSTREAM)))
     if "‖∇‖" in written:
         entries.append(line(Span("‖∇‖ its norm", style.DOWNSTREAM)))
     if "‖∇θ‖" in written:

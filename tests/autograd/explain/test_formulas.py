@@ -51,6 +51,7 @@ def test_a_seed_is_named_and_is_a_factor_of_each_path():
     assert all(
         "seed ∇y = 5" in t for t in (stepper.steps[2].text, str(explanation), stepper.drawing.svg)
     )
+    assert "∇ gradient of y, times the seed" in [row.text for row in stepper.drawing.scene.legend]
     fanned = cr.explain(x * x + x.sin(), -2)
     assert sum(path.product for path in fanned.paths(x)) == approx(-2 * (4 + np.cos(2)))
     assert "seed" not in str(cr.explain(3 * x, 1))

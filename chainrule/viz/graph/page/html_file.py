@@ -113,7 +113,7 @@ def _boxes(scene: Scene, timeline: Timeline, explanation: Explanation) -> list[d
         found.append(
             {
                 "name": box.name,
-                "valueAt": timeline["value", box],
+                "valueAt": timeline.get(("value", box), 0),  # A chart has no value.
                 "gradientAt": gradient_at,
                 "about": f"{box.name} is the output." if box.is_output else about,
                 "products": products,
