@@ -100,7 +100,7 @@ class Sheet:
     def _instructions(self) -> str:
         output = self._explanation.name(self._explanation.output)
         if any(np.ndim(self._explanation.value(node)) for node in self._explanation.nodes):
-            edges = "write the rule in terms of the upstream gradient, named as ∇z is for z"
+            edges = "write the rule in terms of the upstream gradient (∇z for a node z)"
         elif self._options.formulas:
             edges = "write the local derivative, and then upstream × local = downstream"
         else:
