@@ -17,7 +17,7 @@ from .. import style
 from .captions import Captions, constants, flattened, is_product, muted, norm
 from .collapse.affine import join_products
 from .collapse.outline import MAIN_CALL
-from .collapse.parts import LEAVES, WRITTEN_OUT, Kind, Part, only, users
+from .collapse.parts import LEAVES, Kind, Part, only, users
 from .folded_captions import FoldedCaptions, varying_constants
 from .footer import legend, notes
 from .heat_maps import heat_maps, shape_lines
@@ -90,7 +90,7 @@ class Composer:
         boxes, wires = [], []
         crossing = self._crossing()
         for part, box in self.boxes.items():
-            arrays = self._arrays(part) if part.kind is Kind.SINGLE else []
+            arrays = self._arrays(part) if part.shows_arrays else []
             boxes += [*arrays, box]
             wires += [*(Wire(array, box) for array in arrays), *self._wires(part)]
         self._write_boxes(wires, crossing)
@@ -192,7 +192,7 @@ class Composer:
             if box.folded:
                 used = {source for pairs in crossing[part].values() for source, _ in pairs}
                 exits = [x for x in part.nodes if x in used or x is explanation.output]
-                named = any(user and user.kind in WRITTEN_OUT for user in crossing[part])
+                named = any(user and _names_inputs(user) for user in crossing[part])
                 box.lines = self.folded.lines(part, box, exits or [node], named)
             else:
                 box.lines = captions.heading(box.name, captions.expression(node))
@@ -224,7 +224,9 @@ class Composer:
     @cached_property
     def _has_large_arrays(self) -> bool:
         """Whether any array is too large to write out. Then all are drawn alike, as heat maps."""
-        nodes = [part.node for part in self.parts]
+        nodes = [
+            x for part in self.parts for x in (part.nodes if part.shows_arrays else [part.node])
+        ]
         arrays = [x for node in nodes for x in (node._history().output, *constants(node).values())]
         return not all(self.captions.written(array, Span("")) for array in arrays)
 
@@ -332,6 +334,11 @@ class Composer:
 
 #: Kinds of part that may hold nodes of several layers.
 MIXED = (Kind.STRETCH, Kind.CROWD, Kind.INPUTS)
+
+
+def _names_inputs(part: Part) -> bool:
+    is_formula = part.section is not None and part.section.is_one_formula
+    return is_formula or part.kind in (Kind.SINGLE, Kind.REPEAT)
 
 
 def backward_order(wires: Sequence[Wire]) -> list[Wire]:

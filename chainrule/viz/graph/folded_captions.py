@@ -58,6 +58,8 @@ class FoldedCaptions:
             return f"layer {first}" if first == last else f"layers {first} to {last}"
         if part.kind is Kind.DERIVATIVE:
             return "derivative"
+        if part.kind is Kind.DIFFERENTIATED:
+            return "forward pass"
         if section and section.repeats > 1 and (stems := variables([part.node])):
             return stems[0]
         if part.kind in (Kind.SINGLE, Kind.SUM, Kind.PENALTY, Kind.STATEMENT) or _is_repeat(part):
@@ -245,8 +247,8 @@ class FoldedCaptions:
             )
         if section.call:
             return lines + _units(section.call.module)
-        if section.kind is Kind.LAYER:
-            return lines + self._inside(section, name) * (len(section.numbers) == 1)
+        if section.kind in (Kind.LAYER, Kind.DIFFERENTIATED):
+            return lines + self._inside(section, name) * (len(section.numbers) < 2)
         steps = [
             [x for x in each.nodes if x in self.owner] for each in section.members or [section]
         ]

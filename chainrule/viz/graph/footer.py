@@ -23,6 +23,7 @@ FOLDED = {
     Kind.PENALTY: "repeats",
     Kind.SUM: "long sums",
     Kind.DERIVATIVE: "derivatives",
+    Kind.DIFFERENTIATED: "derivatives",
     Kind.STATEMENT: "statements",
     Kind.STEP: "the steps of a loop",
     Kind.LAYER: "layers",
@@ -42,6 +43,7 @@ def legend(
     explanation = survey.explanation
     edges = [wire.edge for wire in wires if wire.edge and wire.below]
     written = "".join(row.text for box in boxes for row in box.lines)
+    written += "".join(row.text for wire in wires for row in wire.below)
     entries = [line(Span("value", style.VALUE))]
     if "∇" in written:
         output = _name(survey, explanation.output)
@@ -67,7 +69,7 @@ def legend(
         for row in box.lines
         for span in row.spans
     ):
-        entries.append(line(Span("×n all n calls together", style.MUTED)))
+        entries.append(line(Span("×n: n calls, taken together", style.MUTED)))
     maps = [row.tiles for box in boxes if box.place != "below" for row in box.lines if row.tiles]
     if maps:
         entries += colour_key({colour for each in maps for _, colour, _ in each.tiles})

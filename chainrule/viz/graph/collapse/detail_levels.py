@@ -121,7 +121,7 @@ def _by_level(
 def _fits(parts: Sequence[Part], limit: int) -> bool:
     if len(parts) > limit or sum(len(part.inputs) for part in parts) > WIRES_PER_BOX * limit:
         return False
-    arrays = sum(len(constants(part.node)) for part in parts if part.kind is Kind.SINGLE)
+    arrays = sum(len(constants(x)) for part in parts if part.shows_arrays for x in part.nodes)
     columns, following = _columns(parts), users(parts)
     crossings = sum(
         columns[part] - 1 - min(columns[user] for user in onward)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ....autograd.module_calls import UserFunction
 from ....autograd.node import Node
-from .parts import WRITTEN_OUT, Kind, Part
+from .parts import Kind, Part
 from .sections import FEW_STEPS, Section, Steps
 from .survey import Survey
 
@@ -136,7 +136,9 @@ class Outline:
 
         parts = []
         for (kind, key), nodes in groups.items():
-            in_formulas = all(part.kind in WRITTEN_OUT for part in users[nodes[0]])
+            in_formulas = all(
+                part.kind in (Kind.SINGLE, Kind.STATEMENT) for part in users[nodes[0]]
+            )
             if isinstance(key, Steps):
                 section = Section(kind, [nodes], survey, loop=key)
                 parts.append(Part(nodes, nodes[-1], {}, kind, section=section))

@@ -20,6 +20,7 @@ class Kind(Enum):
     MODULE = auto()  # A call of a module, or of a function of the user's own.
     OTHER_CALLS = auto()  # The calls that stay closed when only the last one is opened.
     DERIVATIVE = auto()  # What `grad` added to the graph.
+    DIFFERENTIATED = auto()  # What `grad` ran first, where only its derivative is used.
     STATEMENT = auto()  # A few operations, of which only the last has a name or another use.
     STEP = auto()  # One time step of a loop, or several.
     LAYER = auto()  # One round of a loop that gives each round its own weights, or several.
@@ -30,8 +31,6 @@ class Kind(Enum):
     CROWD = auto()  # Many boxes at one depth.
 
 
-#: Kinds of part whose formulas name their inputs.
-WRITTEN_OUT = (Kind.SINGLE, Kind.STATEMENT, Kind.REPEAT)
 #: Kinds of part that hold only what the drawing starts from.
 LEAVES = (Kind.PARAMETERS, Kind.SHARED, Kind.INPUTS)
 
@@ -52,6 +51,13 @@ class Part:
     @property
     def is_leaf(self) -> bool:
         return self.node.op is None and not self.inputs
+
+    @property
+    def shows_arrays(self) -> bool:
+        """Whether its plain arrays get boxes. A statement's do if they are where the data enters."""
+        if self.section and self.section.is_one_formula:
+            return all(source.is_leaf for source in self.inputs)
+        return self.kind is Kind.SINGLE
 
 
 #: Parts with equal keys merge. A key starts with the kind of the new part, and then its module if

@@ -62,6 +62,12 @@ class Section:
         last = self.members[-1] if self.kind is Kind.STATEMENT else self
         return 1 if last.kind is Kind.SINGLE and last.is_chain else len(last.copies)
 
+    @property
+    def is_one_formula(self) -> bool:
+        """Whether it is a statement that ran once."""
+        members = self.members or [self]
+        return self.kind is Kind.STATEMENT and all(len(x.copies) == 1 for x in members)
+
     @cached_property
     def penalised(self) -> set[Node]:
         """The parameters that it treats all alike, as a penalty on their size does."""
@@ -92,7 +98,7 @@ class Section:
         if self.members:
             return _statements(_with_loops(self.members))
         if self.is_regular:
-            return _statements(_with_loops(_overlaid(self.items)))
+            return _statements(_with_forward_passes(_with_loops(_overlaid(self.items))))
         others = Section(Kind.OTHER_CALLS, self.copies[:-1], self.survey, self.call)
         return [others, *_statements(_with_loops(self.items[-1]))]
 
@@ -175,6 +181,23 @@ def _overlaid(rounds: Sequence[Sequence[Section]]) -> list[Section]:
     for column in zip(*rounds, strict=True):
         last, copies = column[-1], [copy for item in column for copy in item.copies]
         result.append(Section(last.kind, copies, last.survey, last.call, last.depth))
+    return result
+
+
+def _with_forward_passes(items: list[Section]) -> list[Section]:
+    """Join what only derivatives use. The call that made it is unknown, if its result is unused."""
+    result: list[Section] = []
+    for item in items:
+        if item.kind is Kind.DERIVATIVE:
+            survey, members, inside = item.survey, list[Section](), set[Node]()
+            while result and result[-1].kind is not Kind.DERIVATIVE:
+                inside.update(nodes := result[-1].nodes)
+                users = (user for node in nodes for user in survey.explanation.consumers[node])
+                if not all(user in inside or user in survey.derivatives for user in users):
+                    break
+                members.append(result.pop())
+            result += [_joined(Kind.DIFFERENTIATED, members[::-1])] if members[1:] else members
+        result.append(item)
     return result
 
 
