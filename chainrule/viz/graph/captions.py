@@ -60,6 +60,8 @@ class Captions:
         self.precision, self.blanks = Precision(digits, decimals), blanks
         #: Whether repeats are folded. Then h₁#1 stands for every h₁, and is written without #1.
         self.repeats = False
+        #: The most entries of a value or gradient to write out. Beside a heat map, it is fewer.
+        self.most_entries = LARGEST_WRITTEN
         #: The expressions of boxes that hold more than one op, such as x·W + b.
         self.joined: dict[Node, str] = {}
 
@@ -132,7 +134,7 @@ class Captions:
         if self.blanks.has(kind, node):
             blank = self.blanks.apply(replace(like, text=self.number(value)), kind, node)
             return [line(replace(like, text=sign), blank)]
-        return self.written(value, like, sign)
+        return self.written(value, like, sign) if np.size(value) <= self.most_entries else []
 
     def range(self, value: Any) -> str:
         if not np.size(value):

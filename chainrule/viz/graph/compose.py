@@ -30,6 +30,7 @@ from .text import Line, Span, counted, line
 FEW_EDGES = 2
 #: A wire's share of a gradient is added up over no more nodes than this: in an outline, and not.
 MOST_SUMMED = 1000, 12
+WRITTEN_BESIDE_A_MAP = 3
 #: A call with this share of the boxes is the picture itself, and needs no panel.
 WHOLE_PICTURE = 0.7
 
@@ -66,6 +67,8 @@ class Composer:
         self.boxes = {part: self._empty_box(part) for part in self.parts}
         if options.blanks:
             self._check_blanks()
+        elif self._has_large_arrays:
+            self.captions.most_entries = WRITTEN_BESIDE_A_MAP
 
     @property
     def hides_program(self) -> bool:
@@ -305,7 +308,11 @@ class Composer:
 
     def _call_panels(self) -> list[tuple[object, list[Box]]]:
         """The outermost open calls, each with its boxes and the leaves that only they use."""
-        scopes = {part: self.survey.scopes[part.node] for part in self.parts if part.node.op}
+        scopes = {}
+        for part in self.parts:
+            if first := next(([node] for node in part.nodes if node.op), None):
+                around = self.survey.scopes[part.node]
+                scopes[part] = [call for call in around if call.made(first[0])]
         counts = Counter(call.start for scope in scopes.values() for call in scope)
         most = WHOLE_PICTURE * sum(part.node.op is not None for part in self.parts)
         calls: dict[Part, Call] = {}

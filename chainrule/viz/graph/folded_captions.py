@@ -1,6 +1,7 @@
 """What is written in a folded box: what it holds, what comes out of it, and its gradient norm."""
 
 import math
+import os.path
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -48,12 +49,18 @@ class FoldedCaptions:
         section = part.section
         if part.module:
             name = self.survey.module_name(self.survey.modules[part.module])
-            return f"{name} parameters" if part.kind is Kind.PARAMETERS else name
+            return (
+                f"{name.partition(': ')[0] if name[0].isalpha() else name} parameters"
+                if part.kind is Kind.PARAMETERS
+                else name
+            )
         if part.kind in LEAVES and (names := self._leaf_names(part)):
             return names
         if section and section.loop and part.kind is Kind.STEP:
             return self.loop(section.loop).name(section.numbers)
         if section and part.kind is Kind.LAYER:
+            if (call := section.members[0].call) and len(section.members) == len(section.numbers):
+                return f"{self.survey.function_name(call.module)} × {len(section.numbers):,}"
             first, last = section.numbers[0] + 1, section.numbers[-1] + 1
             return f"layer {first}" if first == last else f"layers {first} to {last}"
         if part.kind is Kind.DERIVATIVE:
@@ -86,6 +93,10 @@ class FoldedCaptions:
                 and self.captions.name(exits[0]) not in self.loop(section.loop).variables
             ):
                 lines.append(line(Span(self.flow(part, exits, named))))
+            if box.is_output:
+                output = self.explanation.output
+                lines += self.captions.heading(self.captions.name(output))
+                lines += self.captions.values(self.explanation.value(output), box)
             if self.options.backward:
                 lines += self.loop(section.loop).gradient(section.numbers, ("gradient", box))
             return lines
@@ -242,9 +253,8 @@ class FoldedCaptions:
     def _section(self, section: Section, name: str) -> list[Line]:
         lines = self._heading(name, times=section.repeats)
         if section.kind is Kind.DERIVATIVE:
-            return lines + muted(
-                f"by the chain rule, in {counted(len(section.nodes), 'operation')}"
-            )
+            count = muted(counted(len(section.nodes), "operation")) * (not self.brief)
+            return lines + muted("by the chain rule") + count
         if section.call:
             return lines + _units(section.call.module)
         if section.kind in (Kind.LAYER, Kind.DIFFERENTIATED):
@@ -283,12 +293,16 @@ class FoldedCaptions:
             spans = []
             for node in part.nodes:
                 value, name = self.explanation.value(node), self.captions.name(node)
-                size = shape_text(shape_of(value)) or f"= {self.captions.number(value)}"
+                size = (
+                    shape_text(shape_of(value))
+                    if shape_of(value)
+                    else f"= {self.captions.number(value)}"
+                )
                 spans += [*[Span(", ")] * bool(spans), Span(name, bold=True), Span(f" {size}")]
         if found := self.gradients(part.nodes):
             text = self.captions.size(flattened(found), "∇θ")
             spans += [Span("; "), Span(text, style.DOWNSTREAM, ("gradient", box))]
-        return [line(*spans), *self.loop(loop).sharing()]
+        return [line(*spans), self.loop(loop).sharing(part.nodes)]
 
     def _leaf_names(self, part: Part) -> str:
         """A few leaves by their own names, and many by the lists that hold them."""
@@ -303,6 +317,9 @@ class FoldedCaptions:
         entries = [found for name in names if (found := ENTRY.fullmatch(name))]
         if len(entries) == len(names) and len({entry[1] for entry in entries}) == 1:
             names = [entry[2] for entry in entries]  # The keys of one dict.
+        stem = re.sub(r"[.\[]?[^.\[]*$", "", os.path.commonprefix(names))
+        if stem and len("".join(names)) > LONGEST_STATEMENT:
+            names = [stem]  # Such as model.layers[0], for all that lies in it.
         return ", ".join(names) if len(names) <= MOST_LEAVES else ""
 
 

@@ -1,12 +1,13 @@
 """What is written for a loop: its steps, the weights that they share, and a chart over time."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from ...autograd.node import Node
 from .. import style
-from .captions import Captions, flattened, muted, norm
+from .captions import Captions, flattened, norm
 from .collapse.sections import Steps
 from .collapse.survey import Survey, variables
 from .scene import Box
@@ -79,10 +80,13 @@ class LoopCaptions:
         bars_line = Line([], tiles=Tiles(bars * width, CHART_HEIGHT, tiles))
         return [Box("gradient over time", [bars_line, caption], place="below")]
 
-    def sharing(self) -> list[Line]:
-        count = f"{len(self.loop.rounds):,}"
-        text = f"shared by all {count} steps, so each gradient is a sum over {count} steps"
-        return [line(Span(text, style.MUTED))]
+    def sharing(self, weights: Sequence[Node]) -> Line:
+        text = f"shared by all {len(self.loop.rounds):,} steps"
+        nodes = (node for members in self.loop.rounds for item in members for node in item.nodes)
+        inside = Counter(x for node in nodes for x in self.survey.inputs[node])
+        if all(inside[weight] == self.survey.uses[weight] for weight in weights):
+            text += ", so their gradients add up"
+        return line(Span(text, style.MUTED))
 
     def _size(self, state: Sequence[Node]) -> float | None:
         found = [x for x in map(self.survey.explanation.gradient, state) if x is not None]

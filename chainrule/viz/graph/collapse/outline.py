@@ -84,7 +84,7 @@ class Outline:
         outer = [s for s in calls if s.call and not self.survey.is_unit(s.call.module)]
         folds = [s for s in sections if s.loop and len(s.loop.rounds) - 2 == len(s.numbers) > 1]
         layers = [s for s in sections if s.kind is Kind.LAYER and len(s.numbers) == 1]
-        statements = [section for section in sections if section.kind is Kind.STATEMENT]
+        statements = [section for section in sections if section.is_one_formula]
         own = [s for s in calls if s.call and isinstance(s.call.module, UserFunction)]
         choices = [outer, self._main(sections), folds]
         if not outer and not any(section.kind is Kind.STEP for section in sections):
@@ -124,9 +124,10 @@ class Outline:
             found, holders = users[leaf], survey.holders.get(leaf, ())
             loops = (part.section.loop for part in found if part.section)
             folded = found[0].kind is not Kind.SINGLE
+            inside = tight or found[0].kind is Kind.STEP or _holds(found[0], holders)
             if loop := next((each for each in loops if each and leaf in each.shared), None):
                 groups[Kind.SHARED, loop].append(leaf)
-            elif len(found) == 1 and folded and (tight or _holds(found[0], holders)):
+            elif len(found) == 1 and folded and inside:
                 found[0].nodes.append(leaf)
             elif module := next((part.module for part in found if part.module in holders), 0):
                 groups[Kind.PARAMETERS, module].append(leaf)

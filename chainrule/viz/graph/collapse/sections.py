@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby, pairwise
 
+from ....autograd.loops import find_loops
 from ....autograd.module_calls import DERIVATIVE, Call, calls_returning
 from ....autograd.node import Node
 from ....autograd.ops.elementwise import add, subtract
@@ -111,10 +112,14 @@ class Steps:
     #: The trainable leaves that every round uses.
     shared: set[Node]
     is_time: bool
+    #: The states, where the rounds differ too much to tell them from what else is handed on.
+    known_states: list[list[Node]] | None = None
 
     @cached_property
     def states(self) -> list[list[Node]]:
         """For each round, its nodes that the next one uses; for the last, those in their places."""
+        if self.known_states:
+            return self.known_states
         states = [_state(before, after) for before, after in pairwise(self.rounds)]
         before, last = (_nodes(members) for members in self.rounds[-2:])
         handed = set(states[-1])
@@ -204,12 +209,45 @@ def _with_forward_passes(items: list[Section]) -> list[Section]:
 def _with_loops(items: list[Section]) -> list[Section]:
     result: list[Section] = []
     done = 0
-    for run in find_runs([_token(item) for item in items]):
+    runs = find_runs([_token(item) for item in items])
+    if uneven := _uneven_loop(items, runs):
+        start, stop, steps = uneven
+        shown = steps.shown(range(len(steps.rounds)))
+        return _with_loops(items[:start]) + shown + _with_loops(items[stop:])
+    for run in runs:
         start, rounds = _rounds(items, run)
         before = items[done:start]
         done = start + len(rounds) * len(rounds[0])
         result += _loop(before, rounds)
     return result + items[done:]
+
+
+def _uneven_loop(items: list[Section], runs: Sequence[Run]) -> tuple[int, int, Steps] | None:
+    """A loop of calls with different work between them, and where it starts and stops."""
+    places = defaultdict(list)
+    for place, item in enumerate(items):
+        if item.kind is Kind.MODULE and len(item.copies) == 1:
+            places[_token(item)].append(place)
+
+    def is_even(found: Sequence[int]) -> bool:
+        return any(run.start <= found[1] and found[-2] < run.stop for run in runs)
+
+    for found in places.values():
+        if len(found) <= FEW_STEPS or is_even(found):
+            continue
+        calls = {call.start: (place, call) for place in found if (call := items[place].call)}
+        scopes = {node: (call,) for place, call in calls.values() for node in items[place].nodes}
+        for loop in find_loops(scopes):
+            cuts = [calls[call.start][0] for call in loop.steps]
+            if loop.shared and len(cuts) > FEW_STEPS and not is_even(cuts):
+                rounds = [items[a:b] for a, b in pairwise([*cuts, cuts[-1] + 1])]
+                last = [
+                    x
+                    for x in items[cuts[-1]].nodes
+                    if any(c.start == loop.steps[-1].start for c in calls_returning(x))
+                ]
+                return cuts[0], cuts[-1] + 1, Steps(rounds, loop.shared, True, [*loop.states, last])
+    return None
 
 
 def _rounds(items: list[Section], run: Run) -> tuple[int, list[list[Section]]]:
