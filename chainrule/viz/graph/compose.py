@@ -10,11 +10,12 @@ import numpy as np
 
 from ..._support.notation import one_line
 from ...autograd.explain.explanation import Explanation
+from ...autograd.explain.printing import LEFT_OVER
 from ...autograd.module_calls import Call
 from ...autograd.node import Node
 from ...autograd.ops.operands import Data, shape_of
 from .. import style
-from .captions import Captions, constants, flattened, is_product, muted, norm
+from .captions import BOX_WIDTH, Captions, constants, flattened, is_product, muted, norm
 from .collapse.affine import join_products
 from .collapse.outline import MAIN_CALL
 from .collapse.parts import LEAVES, Kind, Part, only, users
@@ -24,7 +25,7 @@ from .heat_maps import heat_maps, shape_lines
 from .options import Options
 from .scene import Box, Cluster, Scene, Wire
 from .selection import Selection
-from .text import Line, Span, counted, line
+from .text import Line, Span, counted, line, wrapped
 
 #: More edges than this between a fold and one node are drawn as a single wire.
 FEW_EDGES = 2
@@ -197,6 +198,10 @@ class Composer:
                 exits = [x for x in part.nodes if x in used or x is explanation.output]
                 named = any(user and _names_inputs(user) for user in crossing[part])
                 box.lines = self.folded.lines(part, box, exits or [node], named)
+                stale = explanation.stored and options.backward
+                if stale and any(explanation.leftover(x) is not None for x in part.nodes):
+                    text = f"with gradient {LEFT_OVER}"
+                    box.lines += wrapped(Span(text, style.WARNING, ("value", box)), BOX_WIDTH)
             else:
                 box.lines = captions.heading(box.name, captions.expression(node))
                 box.lines += self._value_lines(explanation.value(node), box, node, leaving[box])
@@ -260,9 +265,12 @@ class Composer:
                 wire.above = [line(Span(text, style.MUTED))]
             if sent:
                 text = self.captions.brief(sent[0] if len(sent) == 1 else flattened(sent))
-                wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
-                if source.section and wire.source.lines[-1].text == text:  # Say it once.
+                is_said = source.section and wire.source.lines[-1].text == text
+                if is_said and source.kind is Kind.STEP:
+                    continue
+                if is_said:
                     wire.source.lines.pop()
+                wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
         return sizes
 
     @np.errstate(all="ignore")
@@ -280,7 +288,7 @@ class Composer:
         return list(totals.values())
 
     def _charts(self) -> list[Box]:
-        """For each loop, its gradient over time. It appears when the pass reaches the first step."""
+        """For each loop, its gradient over time. The stepper shows it at the first step."""
         return [
             chart
             for part, box in self.boxes.items()
@@ -310,14 +318,16 @@ class Composer:
         """The outermost open calls, each with its boxes and the leaves that only they use."""
         scopes = {}
         for part in self.parts:
-            if first := next(([node] for node in part.nodes if node.op), None):
-                around = self.survey.scopes[part.node]
-                scopes[part] = [call for call in around if call.made(first[0])]
+            if part.node.op:
+                first = part.section.start if part.section else part.node
+                scopes[part] = [call for call in self.survey.scopes[part.node] if call.made(first)]
         counts = Counter(call.start for scope in scopes.values() for call in scope)
         most = WHOLE_PICTURE * sum(part.node.op is not None for part in self.parts)
+        opened = set(map(id, self.selection.opened))
         calls: dict[Part, Call] = {}
         for part, scope in scopes.items():
-            call = next((call for call in scope if counts[call.start] <= most), None)
+            small = (x for x in scope if counts[x.start] <= most or id(x.module) in opened)
+            call = next(small, None)
             if call and part.kind not in (*MIXED, Kind.STEP, Kind.LAYER, Kind.OTHER_CALLS):
                 calls[part] = call
         for part, onward in users(self.parts).items():

@@ -1,10 +1,10 @@
 """What is written in a folded box: what it holds, what comes out of it, and its gradient norm."""
 
 import math
-import os.path
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -130,7 +130,7 @@ class FoldedCaptions:
         if shapes != {()}:
             return f"{name} {shape_text(shapes.pop()) if len(shapes) == 1 else ''}".strip()
         count, rest = divmod(len(nodes), part.section.repeats if part.section else 1)
-        if count < 2 or rest:
+        if count < 2 or rest or (name and count == len(names)):
             return name
         return f"{name}[{count:,}]" if len(names) == 1 else counted(count, "number")
 
@@ -317,7 +317,8 @@ class FoldedCaptions:
         entries = [found for name in names if (found := ENTRY.fullmatch(name))]
         if len(entries) == len(names) and len({entry[1] for entry in entries}) == 1:
             names = [entry[2] for entry in entries]  # The keys of one dict.
-        stem = re.sub(r"[.\[]?[^.\[]*$", "", os.path.commonprefix(names))
+        pieces = zip(*(re.split(r"(?=[.\[])", name) for name in names), strict=False)
+        stem = "".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, pieces))
         if stem and len("".join(names)) > LONGEST_STATEMENT:
             names = [stem]  # Such as model.layers[0], for all that lies in it.
         return ", ".join(names) if len(names) <= MOST_LEAVES else ""

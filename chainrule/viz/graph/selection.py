@@ -17,7 +17,7 @@ class Selection:
 
     def __init__(self, explanation: Explanation, options: Options) -> None:
         self.survey = survey = Survey(explanation)
-        self._level, self._opened = options.level, survey.find_modules(options.open)
+        self._level, self.opened = options.level, survey.find_modules(options.open)
         self._is_worksheet = bool(options.blanks)
         self.focus: Node | None = None
         #: What `focus=` asked for, in words.
@@ -34,7 +34,7 @@ class Selection:
             self.nodes, operations = neighbourhood(survey, self.focus, options.radius), []
             self.subject = f"Around {shortened(explanation.name(self.focus), LONGEST_NAME)}"
         has_outline = operations and not options.level and not self._is_worksheet
-        self.outline = Outline(survey, operations, self._opened) if has_outline else None
+        self.outline = Outline(survey, operations, self.opened) if has_outline else None
 
     @cached_property
     def drawn(self) -> Explanation:
@@ -45,5 +45,5 @@ class Selection:
 
     def folded(self, limit: int) -> list[Part]:
         return fold(
-            self.survey, self.nodes, self.outline, self._level, self._opened, self.focus, limit
+            self.survey, self.nodes, self.outline, self._level, self.opened, self.focus, limit
         )

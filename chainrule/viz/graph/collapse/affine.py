@@ -1,5 +1,7 @@
 """Drawing `x @ W + b` as one box."""
 
+import numpy as np
+
 from ....autograd.node import Node
 from ....autograd.ops.elementwise import add
 from ....autograd.ops.linalg import matmul
@@ -28,10 +30,12 @@ def join_products(survey: Survey, parts: list[Part], focus: Node | None) -> list
 
 
 def _is_inner(survey: Survey, product: Node, total: Node) -> bool:
+    stored, gradient = survey.explanation.stored, survey.explanation.gradient
     return (
         product.op is matmul
         and not product.label
         and survey.uses[product] == 1
         and shape_of(product) == shape_of(total) != ()
         and survey.scopes[product] == survey.scopes[total]
+        and (not stored or np.array_equal(gradient(product), gradient(total)))
     )

@@ -127,7 +127,8 @@ def _fits(parts: Sequence[Part], limit: int) -> bool:
         columns[part] - 1 - min(columns[user] for user in onward)
         for part, onward in following.items()
     )
-    return len(parts) + arrays <= limit and crossings <= CROSSINGS_PER_BOX * limit
+    charts = len({p.section.loop for p in parts if p.section and p.kind is Kind.STEP})
+    return len(parts) + arrays + charts <= limit and crossings <= CROSSINGS_PER_BOX * limit
 
 
 def _columns(parts: Sequence[Part]) -> dict[Part, int]:

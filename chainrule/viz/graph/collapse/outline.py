@@ -86,8 +86,12 @@ class Outline:
         layers = [s for s in sections if s.kind is Kind.LAYER and len(s.numbers) == 1]
         statements = [section for section in sections if section.is_one_formula]
         own = [s for s in calls if s.call and isinstance(s.call.module, UserFunction)]
-        choices = [outer, self._main(sections), folds]
-        if not outer and not any(section.kind is Kind.STEP for section in sections):
+        choices = [outer * (not self.opened), self._main(sections), folds]
+        if (
+            not outer
+            and not self.opened
+            and not any(section.kind is Kind.STEP for section in sections)
+        ):
             # A function of one statement says more by its name than by a nameless result.
             own = [section for section in own if len(section.children) > 1]
             choices.append(layers or own or statements)
@@ -120,6 +124,13 @@ class Outline:
         """Parts for the leaves. A module's parameters join its own part, if only that uses them."""
         survey = self.survey
         groups: dict[tuple[Kind, Hashable], list[Node]] = defaultdict(list)
+        # If a module is called in several places, all of its parameters stand together.
+        reused = {
+            part.module
+            for leaf, found in users.items()
+            for part in found
+            if len(found) > 1 and part.module in survey.holders.get(leaf, ())
+        }
         for leaf in sorted(users, key=lambda node: node._time):
             found, holders = users[leaf], survey.holders.get(leaf, ())
             loops = (part.section.loop for part in found if part.section)
@@ -127,7 +138,7 @@ class Outline:
             inside = tight or found[0].kind is Kind.STEP or _holds(found[0], holders)
             if loop := next((each for each in loops if each and leaf in each.shared), None):
                 groups[Kind.SHARED, loop].append(leaf)
-            elif len(found) == 1 and folded and inside:
+            elif len(found) == 1 and folded and inside and found[0].module not in reused:
                 found[0].nodes.append(leaf)
             elif module := next((part.module for part in found if part.module in holders), 0):
                 groups[Kind.PARAMETERS, module].append(leaf)

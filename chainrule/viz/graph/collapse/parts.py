@@ -54,7 +54,7 @@ class Part:
 
     @property
     def shows_arrays(self) -> bool:
-        """Whether its plain arrays get boxes. A statement's do if they are where the data enters."""
+        """Whether its plain arrays get boxes. A statement's do where the data enters."""
         if self.section and self.section.is_one_formula:
             return all(source.is_leaf for source in self.inputs)
         return self.kind is Kind.SINGLE

@@ -53,6 +53,11 @@ class Section:
         return {x: None for node in self.nodes for x in inputs[node] if x not in inside}
 
     @property
+    def start(self) -> Node:
+        """The first operation of its last copy."""
+        return self.members[0].start if self.members else self.copies[-1][0]
+
+    @property
     def is_chain(self) -> bool:
         """Whether each copy of one operation takes the one before, as the additions of a sum do."""
         return not set(self.nodes).isdisjoint(self.survey.inputs[self.nodes[-1]])
@@ -241,6 +246,9 @@ def _uneven_loop(items: list[Section], runs: Sequence[Run]) -> tuple[int, int, S
             cuts = [calls[call.start][0] for call in loop.steps]
             if loop.shared and len(cuts) > FEW_STEPS and not is_even(cuts):
                 rounds = [items[a:b] for a, b in pairwise([*cuts, cuts[-1] + 1])]
+                held = (_weights(each) & items[0].survey.holders.keys() for each in rounds)
+                if len(set(map(frozenset, held))) > len(rounds) // 2:
+                    continue  # Most rounds have weights of their own, so these are layers.
                 last = [
                     x
                     for x in items[cuts[-1]].nodes

@@ -67,7 +67,8 @@ class Narrator:
         ]
         few = 0 < len(known) == len(given) <= MOST_LISTED
         text = f": {', '.join(known)}." if few else ", and nothing is computed yet."
-        return Moment("start", [Span(f"The inputs are given{text}")], [("value", b) for b in given])
+        shown = [*given, *(box for box in self.scene.boxes if box.place == "below")]
+        return Moment("start", [Span(f"The inputs are given{text}")], [("value", b) for b in shown])
 
     def _forward(self, box: Box) -> Moment:
         if box.folded:

@@ -193,7 +193,10 @@ def test_bands_lie_along_what_they_feed_and_a_chart_lies_below(direction):
     drawing.scene.boxes.append(replace(drawing.scene.boxes[0], name="chart", place="below"))
     at, along = places(drawing), direction == "down"
     for band in ("w", "b"):
-        assert at[band][along] - 1 <= at["h0"][along] and at["h3"][along + 2] <= at[band][along + 2] + 1
+        assert (
+            at[band][along] - 1 <= at["h0"][along]
+            and at["h3"][along + 2] <= at[band][along + 2] + 1
+        )
     assert at["chart"][1] > max(place[3] for name, place in at.items() if name != "chart")
     assert faults(drawing.picture) == []
 
