@@ -1,5 +1,6 @@
 """Naming nodes after the variables that hold them, for `watch`."""
 
+import weakref
 from collections import deque
 from collections.abc import Container, Iterable
 from enum import IntEnum
@@ -16,6 +17,9 @@ from .node import Node
 LONGEST, MOST_MISSES = 80, 50
 PLAIN = {float, int, str, bool, type(None)}
 SEQUENCES = (list, tuple, deque)
+
+#: By `id`, and not on the module, so that watching changes nothing that is saved or copied.
+_module_variables: dict[int, str] = {}
 
 
 class Rank(IntEnum):
@@ -49,6 +53,8 @@ def name_variables(
             continue
         if not str(variable).isidentifier() or variable.startswith("_") or variable == "Out":
             continue  # Out, and the names with an underscore, are a notebook's old results.
+        if variable not in arguments and hasattr(type(held), "named_modules"):
+            _name_module(held, variable)
         for node, path in nodes_in(held, variable):
             label = getattr(node, "_label", "")
             if id(node) in named or (label and type(label) is not VariableName):
@@ -62,6 +68,17 @@ def name_variables(
                 node._label = name = VariableName(path.removeprefix("self."))
                 name.rank = rank
                 named.add(id(node))
+
+
+def module_variable(module: object) -> str:
+    """The name of a variable that was seen to hold this module, or ""."""
+    return _module_variables.get(id(module), "")
+
+
+def _name_module(module: object, variable: str) -> None:
+    if id(module) not in _module_variables:
+        weakref.finalize(module, _module_variables.pop, id(module), None)
+    _module_variables[id(module)] = variable
 
 
 def _is_callers_list(held: Any, start: int) -> bool:

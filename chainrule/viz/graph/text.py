@@ -1,16 +1,15 @@
-"""Lines of coloured text, measured in the font that matplotlib ships.
+"""Lines of coloured text, measured in DejaVu Sans.
 
-Every machine has that font, so the same graph is laid out alike everywhere.
+The package holds that font's widths, so the same graph is laid out alike everywhere.
 """
 
+import json
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
+from importlib.resources import files
 
 from ..._support.notation import balanced
 from .. import style
@@ -22,7 +21,7 @@ LINE_HEIGHT = 16
 BLANK_WIDTH = 50
 
 #: A formula may break before one of these signs, or after a comma.
-BREAKS = re.compile(r" (?=[=+−⊙→] |\+= |if |else )|(?<=,) ")
+BREAKS = re.compile(r" (?=[=≈+−⊙→] |\+= |if |else |\(\d+\w\w \w+\) )|(?<=,) ")
 #: A break is worth this many pixels of extra width; one inside brackets is worth more.
 BREAK_COST, BRACKET_COST = 35, 45
 
@@ -48,14 +47,17 @@ class Span:
         return max(self.ink_width + 8, BLANK_WIDTH) if self.framed else self.room or self.ink_width
 
 
+#: (x, y, width, height), from the top left corner; a colour; and a cue.
+Tile = tuple[tuple[float, float, float, float], str, Hashable]
+
+
 @dataclass(frozen=True)
 class Tiles:
     """Coloured rectangles that take the place of text in a line: a heat map, or bars."""
 
     width: float
     height: float
-    #: Each is (x, y, width, height), from the top left corner; its colour; and its cue.
-    tiles: Sequence[tuple[tuple[float, float, float, float], str, Hashable]]
+    tiles: Sequence[Tile]
 
 
 @dataclass(frozen=True)
@@ -141,14 +143,13 @@ def _advance(character: str, bold: bool) -> float:
         return 0  # An invisible mark.
     if unicodedata.east_asian_width(character) in "WF":
         return SIZE * 1.1  # Another font will supply it.
-    return float(_font(bold).getlength(character)) * SIZE / 1000
+    widths, missing = _widths("bold" if bold else "regular")
+    return widths.get(ord(character), missing) * SIZE / 1000
 
 
 @cache
-def _font(bold: bool) -> Any:
-    from PIL import ImageFont
-
-    # Importing matplotlib just to ask for this folder would take longer than the whole drawing.
-    package: Any = find_spec("matplotlib")
-    fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(str(fonts / f"DejaVuSans{'-Bold' if bold else ''}.ttf"), 1000)
+def _widths(weight: str) -> tuple[dict[int, int], int]:
+    """In thousandths of the font size: the width of each code point, and that of any other."""
+    font = json.loads((files(__package__) / "character_widths.json").read_bytes())[weight]
+    runs = (enumerate(run, int(start)) for start, run in font["runs"].items())
+    return {code: width for run in runs for code, width in run}, font["missing"]

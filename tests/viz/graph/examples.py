@@ -7,6 +7,7 @@ import numpy as np
 
 import chainrule as cr
 from chainrule import nn
+from tests.examples import programs
 
 SVG = "{http://www.w3.org/2000/svg}"
 AWKWARD_LABELS = [
@@ -84,6 +85,13 @@ def tangle(rng, size):
     return sum(rng.sample(nodes, 3), nodes[-1])
 
 
+def watched(name):
+    """The graph of a course program, with its own names and functions."""
+    loss = programs.load(name).loss
+    with cr.watch():
+        return loss()
+
+
 def groups(svg, kind):
     """The lines of text in each "node" or "edge" of an SVG, or in the "rest" of it."""
     found = ElementTree.fromstring(svg).iterfind(f"{SVG}g[@class='{kind}']")
@@ -102,3 +110,29 @@ def labels(drawing):
 
 def footer(drawing):
     return " ".join(groups(drawing.svg, "rest")[0])
+
+
+def random_graph(seed):
+    """By turns: a tangle, a network of Values, Tensor layers with skips, and a loop."""
+    rng = random.Random(seed)
+    random.seed(seed)
+    nn.seed(seed)
+    if seed % 4 == 0:
+        return tangle(rng, rng.randint(4, 30))
+    if seed % 4 == 1:
+        inputs = [cr.Value(rng.uniform(-1, 1)) for _ in range(rng.randint(1, 3))]
+        widths = [rng.randint(1, 3) for _ in range(rng.randint(1, 2))]
+        return (nn.MLP(len(inputs), [*widths, 1], activation="tanh")(inputs) - 1) ** 2
+    if seed % 4 == 2:
+        layers = [nn.Linear(3, 3) for _ in range(rng.randint(1, 4))]
+        nodes = [layers[0](np.random.default_rng(seed).normal(size=(5, 3)))]
+        for _ in range(rng.randint(2, 9)):
+            h, earlier = nodes[-1], rng.choice(nodes)
+            nodes.append(rng.choice([rng.choice(layers)(h), h.tanh(), h + earlier, h * earlier]))
+        return nodes[-1].mean()
+    w, u, b, h = (cr.Value(rng.uniform(-1, 1), name) for name in "wubh")
+    outputs = []
+    for _ in range(rng.randint(2, 5)):
+        h = (w * h + u * cr.Value(rng.uniform(-1, 1)) + b).tanh()
+        outputs += [h**2] * (rng.random() < 0.4)
+    return sum(outputs, h)

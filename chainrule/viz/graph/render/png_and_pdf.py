@@ -11,7 +11,6 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import BoxStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
@@ -19,7 +18,7 @@ from PIL import Image
 from ... import fonts, style
 from ..layout import geometry
 from ..text import SIZE
-from .picture import Arrow, Frame, Outline, Picture, Words
+from .picture import Arrow, Frame, Picture, Words
 
 #: A PNG has this many pixels to one of the SVG's, unless that would make it too large to open.
 SHARPNESS = 2.0
@@ -75,16 +74,13 @@ class Painter(Artist):
             for mark in marks:
                 if isinstance(mark, Frame):
                     self._frame(renderer, mark)
-                elif isinstance(mark, Outline):
-                    pen = self._pen(renderer, mark.stroke, 1)
-                    renderer.draw_path(pen, _path(mark.path), self.place, to_rgba(mark.fill))
                 elif isinstance(mark, Arrow):
                     self._arrow(renderer, mark)
                 else:
                     self._words(renderer, mark, scale)
 
     def _frame(self, renderer: Any, frame: Frame) -> None:
-        outline = BoxStyle.Round(0, frame.radius)(*frame.rectangle, 1)
+        outline = _path(geometry.rounded_rectangle(frame.rectangle, frame.radius))
         pen = self._pen(renderer, frame.stroke, frame.thickness)
         renderer.draw_path(pen, outline, self.place, to_rgba(frame.fill))
 

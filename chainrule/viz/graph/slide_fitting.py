@@ -1,0 +1,146 @@
+"""`fit="slide"`: the most detailed picture whose text can be read on a 16:9 slide.
+
+What gives way, in order: the length of lines, the formulas, the lesser text in boxes, and then
+the number of boxes. A graph wraps if that saves it from being folded, or from being folded too far.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from .collapse.detail_levels import FEWEST_BOXES
+from .compose import Composer
+from .layout.placement import Arrangement, Layout, lay_out
+from .options import Options
+from .render.picture import MARGIN, Picture, centred, paint
+from .scene import Scene
+from .text import SIZE
+
+#: In points: the slide, the smallest text, the smallest for a short circuit, and the largest.
+SLIDE_WIDTH, SLIDE_HEIGHT = 960, 540
+READABLE, READABLE_IN_A_CIRCUIT, LARGEST = 12, 15, 26
+SHORT_CIRCUIT = 8
+#: No slide has room for more boxes.
+MOST_BOXES = 60
+#: In pixels. Lines are broken to each of these in turn.
+LINE_WIDTHS = (math.inf, 110, 80, 56)
+
+Compose = Callable[[Options], tuple[Composer, Scene]]
+
+
+class Fit(NamedTuple):
+    points: float
+    rows: int
+    picture: Picture
+    composer: Composer
+    scene: Scene
+
+
+class Attempt(NamedTuple):
+    variants: list[Options]
+    composer: Composer
+    scene: Scene
+    #: Whether to wrap onto more rows, in the order to try.
+    wrap: list[bool]
+
+
+def text_size(picture: Picture, reserved: float = 0) -> float:
+    """The size of the usual text, in points, when the picture fills a slide."""
+    return _points(picture.width, picture.height, reserved)
+
+
+def _points(width: float, height: float, reserved: float) -> float:
+    return SIZE * min(SLIDE_WIDTH / width, SLIDE_HEIGHT / (height + reserved))
+
+
+def on_a_slide(picture: Picture, reserved: float = 0) -> Picture:
+    """The picture with margins that make it 16:9, once `reserved` pixels are added below it."""
+    unit = SLIDE_WIDTH * SIZE / min(text_size(picture, reserved), LARGEST) / 16
+    return centred(picture, round(16 * unit, 2), round(9 * unit - reserved, 2))
+
+
+def fit_slide(compose: Compose, options: Options, reserved: float = 0) -> Fit:
+    """The first picture that is readable, or else the most readable one."""
+    fallbacks = []
+    for variants, composer, scene, wrap in _attempts(compose, options):
+        whole = not any(box.folded for box in scene.boxes)
+        short = options.style == "circuit" and composer.explanation.depth <= SHORT_CIRCUIT
+        for goal in [READABLE_IN_A_CIRCUIT] * (short and whole) + [READABLE]:
+            for wraps in wrap:
+                leanest = _best(composer, scene, goal, wraps, reserved)
+                if leanest.points >= goal:
+                    richer = (_best(*compose(v), goal, wraps, reserved) for v in variants[:-1])
+                    good = (f for f in richer if f.points >= goal and f.rows <= leanest.rows)
+                    return next(good, leanest)
+                fallbacks.append(leanest)
+    return max(fallbacks, key=lambda fit: fit.points)
+
+
+def _attempts(compose: Compose, options: Options) -> Iterator[Attempt]:
+    """Ever fewer boxes. Two rows are better than one that hides the program in a single box."""
+    unwrapped: list[Attempt] = []
+    limit = options.limit if options.blanks else min(options.limit, MOST_BOXES)
+    while True:
+        variants = _variants(replace(options, limit=limit))
+        # Composing is slow for a large graph, so only the leanest is tried until one fits.
+        composer, scene = compose(variants[-1])
+        last = limit <= FEWEST_BOXES or bool(options.blanks)
+        if composer.hides_program:
+            yield from (attempt._replace(wrap=[True]) for attempt in unwrapped)
+            unwrapped.clear()
+        whole = not any(box.folded for box in scene.boxes)
+        # A program's statements say as much as its single operations, in less room.
+        has_statements = composer.survey.has_functions and options.style != "circuit"
+        if last or (whole and not has_statements):
+            yield Attempt(variants, composer, scene, [False, True])
+        else:
+            unwrapped.append(Attempt(variants, composer, scene, [False]))
+            yield unwrapped[-1]
+        if last:
+            return
+        count = min(limit, sum(box.place != "below" for box in scene.boxes))
+        limit = max(FEWEST_BOXES, count - 1 - max(0, count - 16) // 2)  # One by one, near a fit.
+
+
+def _variants(options: Options) -> list[Options]:
+    """From the most text to the least."""
+    if options.blanks:  # What is left out could not be filled in.
+        return [options]
+    if options.style == "circuit":
+        digits = 2 if options.digits == Options.digits else options.digits
+        return [options, replace(options, brief=True), replace(options, brief=True, digits=digits)]
+    formulas = dict.fromkeys([options.formulas, False])
+    return [
+        replace(options, brief=brief, formulas=each) for brief in (False, True) for each in formulas
+    ]
+
+
+def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: float) -> Fit:
+    """The first way to set this scene whose text is `goal` points, or else the nearest."""
+    widest = SLIDE_WIDTH * SIZE / goal - 2 * MARGIN
+    across = [Arrangement(air=air, wrap=widest if wrap else None) for air in (12, 0)]
+    across += [across[-1]._replace(name_skips=True)] * wrap
+    down = [Arrangement(down=True, air=4)]
+    choices = {"right": across, "down": down, None: across + down * (not wrap)}
+    layouts = []
+    for lines, arrangement in product(LINE_WIDTHS, choices[composer.options.direction]):
+        layouts.append(layout := lay_out(scene, arrangement._replace(line_width=lines)))
+        if _points(*layout.size, reserved) >= goal:
+            fit = _painted(composer, scene, layout, widest, reserved)
+            if fit.points >= goal:
+                return fit
+    nearest = max(layouts, key=lambda layout: _points(*layout.size, reserved + 80))
+    return _painted(composer, scene, nearest, widest, reserved)
+
+
+def _painted(
+    composer: Composer, scene: Scene, layout: Layout, widest: float, reserved: float
+) -> Fit:
+    """The footer is set as wide as the slide will be, so that it takes few lines."""
+    width = (layout.size[1] + reserved + 80) * SLIDE_WIDTH / SLIDE_HEIGHT
+    picture = paint(scene, layout, min(max(width, 460), widest - 1))
+    if text_size(picture, reserved) < text_size(wide := paint(scene, layout, widest - 1), reserved):
+        picture = wide
+    return Fit(text_size(picture, reserved), layout.rows, picture, composer, scene)
