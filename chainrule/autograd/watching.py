@@ -12,9 +12,11 @@ from types import CodeType, FrameType
 from typing import Any, overload
 
 from .._support.code_origin import Origin, origin_of
+from .array_names import name_arrays
 from .modes import Function, Mode
 from .module_calls import UserFunction, mark
 from .node import Node, clock
+from .tensor import Tensor
 from .variable_names import name_variables, nodes_in
 
 Hook = Callable[[FrameType, str, Any], Any]
@@ -32,12 +34,6 @@ def watch(function: Any = None) -> Any:
 
     Each call of one of your functions becomes a box, as a module's call does. A node with no
     label takes the name of a variable that holds it when the function or the block ends.
-
-    >>> with cr.watch():
-    ...     width = cr.Value(3.0)
-    ...     area = width * width
-    >>> cr.explain(area).expression(area)
-    'width·width'
     """
     mode = Mode(Watch)
     return mode if function is None else mode(function)
@@ -49,7 +45,7 @@ class Watch:
     def __enter__(self) -> None:
         #: The globals that the user's functions have used, by the id of their namespace.
         self.used: dict[int, tuple[dict[str, Any], set[str]]] = {}
-        self.previous, self.hook = sys.gettrace(), self._hook()
+        self.start, self.previous, self.hook = next(clock), sys.gettrace(), self._hook()
         sys.settrace(self.hook)
 
     def __exit__(self, *error: object) -> None:
@@ -58,11 +54,16 @@ class Watch:
         frame = inspect.currentframe()
         while frame and origin_of(frame.f_globals) is Origin.TRUSTED:
             frame = frame.f_back
+        variables = list(frame.f_locals.items()) if frame else []
+        name_variables(variables)
         if frame:
             self._note_globals(frame)
-            name_variables(frame.f_locals.items())
+        results: list[Node] = [held for _, held in variables if type(held) is Tensor]
+        name_arrays(variables, results, self.start)
         for namespace, names in self.used.values():
-            name_variables([item for item in namespace.copy().items() if item[0] in names])
+            variables = [item for item in namespace.copy().items() if item[0] in names]
+            name_variables(variables)
+            name_arrays(variables, results, self.start)
         del self.hook, self.used
 
     def _hook(self) -> Hook:
@@ -102,10 +103,13 @@ def _on_event(
     result: Any,
 ) -> None:
     if event == "return":  # Also when an exception ends the call.
+        is_one, variables = issubclass(type(result), Node), frame.f_locals.items()
+        results = [result] if is_one else [node for node, _ in nodes_in(result)]
         if function:
-            is_one = issubclass(type(result), Node)
-            mark(result if is_one else [node for node, _ in nodes_in(result)], function, start)
-        name_variables(frame.f_locals.items(), arguments, start)
+            mark(result if is_one else results, function, start)
+        name_variables(variables, arguments, start)
+        if results and type(results[0]) is Tensor:
+            name_arrays(variables, results, start)
 
 
 def _is_forward(frame: FrameType) -> bool:

@@ -140,7 +140,7 @@ def test_each_thread_has_its_own():
         thread.start()
     for thread in threads:
         thread.join()
-    assert (calls(results["on"], results["on"]), results["off"].label) == (["square"], "")
+    assert [calls(results[key], results[key]) for key in ("on", "off")] == [["square"], []]
 
 
 def test_it_keeps_no_graph_alive_and_is_not_lost_in_data():
@@ -183,3 +183,25 @@ def test_calls_that_feed_each_other_and_share_weights_are_a_loop():
     (loop,) = find_loops(cr.explain(out).scopes)
     assert (len(loop.steps), loop.shared) == (5, {shared})
     assert [state[0].label for state in loop.states] == [f"states[{i}]" for i in range(4)]
+
+
+def test_plain_arrays_take_the_names_of_their_variables():
+    def cell(column, h, w):
+        return column * w + h
+
+    def model(batch, w):
+        h = zeros = np.zeros(2)  # noqa: F841 (an equal array under another name)
+        first = cell(batch[0], h, w)
+        return (cell(batch[1], first, w) + batch @ w + w @ batch).sum()
+
+    with cr.watch():
+        pixels = np.array([[1, 2], [3, 4]])
+        loss = model(pixels, cr.Tensor([1.0, 2.0]))
+    explanation = cr.explain(loss)
+    names = [
+        explanation.constant_name(node, position)
+        for node in explanation.nodes
+        for position, operand in enumerate(node._history().operands)
+        if isinstance(operand, np.ndarray)
+    ]
+    assert names == ["column₁", "h", "column₂", "pixels", "pixels"]

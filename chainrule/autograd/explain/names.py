@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..._support.notation import escaped, isolated, subscript, without_marks
+from ..array_names import name_of_array
 from ..node import Node
 from ..tensor import Tensor
 
@@ -29,9 +30,7 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
         if label:
             name = label
             while repeats[label] > 1 and name in taken:
-                numbered[label] += 1
-                plain = label[-1].isalpha()
-                name = label + (subscript(numbered[label]) if plain else f"#{numbered[label]}")
+                name = _numbered(label, numbered)
             taken.add(name)
             names[node] = isolated(name)
 
@@ -46,17 +45,41 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
 
 
 def name_constants(nodes: Sequence[Node], taken: Iterable[str]) -> dict[tuple[Node, int], str]:
-    """Names for plain arrays, by node and position: x for the first, as it is usually data."""
-    used = set(taken)
+    """Names for plain arrays, by node and position.
+
+    An array has its variable's name if `watch` saw one. Else the first is x, as it is usually data.
+    """
+    arrays = {
+        (node, position): operand
+        for node in nodes
+        if isinstance(node, Tensor)
+        for position, operand in enumerate(node._history().operands)
+        if isinstance(operand, np.ndarray) and operand.ndim
+    }
+    used, numbered = set(taken), Counter[str]()
+    watched = dict.fromkeys(filter(None, map(name_of_array, arrays.values())), "")
+    repeats = Counter(variable for variable, _ in watched)
+    for key in watched:
+        name = label = without_marks(escaped(key.variable))
+        while name in used or (name == label and repeats[key.variable] > 1):
+            name = _numbered(label, numbered)
+        used.add(name)
+        watched[key] = isolated(name)
+
     data, others = _unused_names("x", used), _unused_names("c", used)
     names: dict[tuple[Node, int], str] = {}
-    for node in nodes:
-        if isinstance(node, Tensor):
-            for position, operand in enumerate(node._history().operands):
-                if isinstance(operand, np.ndarray) and operand.ndim:
-                    name = next(others if names else data)
-                    names[node, position] = name.upper() if operand.ndim > 1 else name
+    for place, array in arrays.items():
+        if found := name_of_array(array):
+            names[place] = watched[found]
+        else:
+            name = next(others if names or watched else data)
+            names[place] = name.upper() if array.ndim > 1 else name
     return names
+
+
+def _numbered(label: str, numbered: Counter[str]) -> str:
+    numbered[label] += 1
+    return label + (subscript(numbered[label]) if label[-1].isalpha() else f"#{numbered[label]}")
 
 
 def _unused_names(letters: str, taken: set[str]) -> Iterator[str]:
