@@ -1,13 +1,14 @@
 """`nn.diagnose`: what it costs, and how often it is right.
 
-python benchmarks/diagnosis.py [cost] [tuned] [unseen] [students]
+python benchmarks/diagnosis.py [cost] [tuned] [unseen] [students] [blind]
 """
 
 import statistics
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import pairwise
 
+import blind_networks
 import numpy as np
 import patients
 import students
@@ -116,11 +117,30 @@ def mistakes(first_seed=100_000):
         row(name.replace("_", " "), total, "" if name.startswith("sound") else found, alarms)
 
 
+def blind(seeds=range(4)):
+    def found(loss, model):
+        return {finding.kind for finding in nn.diagnose(loss, model).findings}
+
+    wrong, faulty, healthy = Counter(), [], []
+    for name, loss, model, kinds in blind_networks.faulty(seeds):
+        faulty.append(bool((reported := found(loss, model)) & kinds))
+        wrong[f"missed: {name}", ", ".join(sorted(reported))] += not faulty[-1]
+    for name, loss, model in blind_networks.healthy(seeds):
+        healthy.append(bool(reported := found(loss, model)))
+        wrong[f"false alarm: {name}", ", ".join(sorted(reported))] += healthy[-1]
+    print(
+        f"Found {sum(faulty)} of {len(faulty)}; false alarms on {sum(healthy)} of {len(healthy)}."
+    )
+    for (name, reported), times in (+wrong).items():
+        row(name, reported or "no findings", times)
+
+
 SECTIONS = {
     "cost": cost,
     "tuned": lambda: accuracy("seeds and shapes used in tuning", patients.TUNED, 0),
     "unseen": lambda: accuracy("other seeds and shapes", patients.UNSEEN, 100_000),
     "students": mistakes,
+    "blind": blind,
 }
 
 if __name__ == "__main__":
