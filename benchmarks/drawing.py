@@ -122,11 +122,11 @@ def wires():
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.examples import programs
     from tests.viz.graph import measures
-    from tests.viz.graph.examples import random_graph
+    from tests.viz.graph.examples import random_graph, watched
 
     graphs = {
         "200 random graphs": map(random_graph, range(200)),
-        "the course programs": (programs.load(name).loss() for name in programs.NAMES),
+        "the course programs": map(watched, programs.NAMES),
     }
     for title, outputs in graphs.items():
         drawings = [viz.draw(out) for out in outputs]

@@ -110,7 +110,7 @@ class Sheet:
             "to that node."
         )
         if self._options.style == "circuit":
-            task = f"Below each wire, write the gradient of {output} with respect to its value."
+            task = f"Under each value, write the gradient of {output} with respect to it."
         return (
             "Work out each node's value, following the arrows. "
             * self._forward

@@ -53,7 +53,8 @@ def as_circuit(scene: Scene, composer: Composer) -> None:
             text = shortened(symbols[box] or captions.filled_in(node, {}), LONGEST_SYMBOL)
             box.gate = Gate(line(Span(text)), above, below, name if box.is_output else None)
         else:
-            box.gate = Gate(name, above, below)
+            # A weight stands among the gates of the layer before, where a panel cannot reach it.
+            box.gate, box.cluster = Gate(name, above, below), None
 
     for wire in scene.wires:
         if wire.source in gates or wire.target in gates:
@@ -105,12 +106,12 @@ def _branch(edge: Edge, like: Span, captions: Captions) -> Span:
 
 
 def _legend(scene: Scene, composer: Composer, forks: bool) -> list[Line]:
-    entries = [line(Span("value above the wire", style.VALUE))]
+    entries = [line(Span("value", style.VALUE))]
     if composer.options.backward:
         output = composer.captions.name(composer.explanation.output)
         stored = composer.options.gradients == "stored"
         gradient = gradient_meaning(composer.explanation, output)
-        entries.append(line(Span(f"{gradient} below", style.DOWNSTREAM)))
+        entries.append(line(Span(f"under it, {gradient}", style.DOWNSTREAM)))
         if forks and not stored:
             entries.append(line(Span("at a fork, gradients add up", style.MUTED)))
     # What a fold or an array writes still needs its key.

@@ -1,5 +1,7 @@
 """Faults and figures of a picture, read from its marks alone."""
 
+import math
+
 import numpy as np
 
 from chainrule.viz.graph.render.picture import Arrow, Frame, Words
@@ -7,13 +9,15 @@ from chainrule.viz.graph.scene import Box
 from chainrule.viz.graph.text import SIZE
 
 
-def points(path, step=3):
-    """Points along a path, about `step` apart."""
+def points(path, step=3, sparse=False):
+    """Points along a path, about `step` apart. If `sparse`, a straight piece has only its ends."""
     found = [np.array(path[0], float)]
     for piece in path[1:]:
         controls = np.vstack([found[-1][-1], piece])
         length = np.linalg.norm(np.diff(controls, axis=0), axis=1).sum()
         t = np.linspace(0, 1, 2 + int(length / step))[1:, None]
+        if sparse and len(piece) == 1 and len(t) > 3:
+            t = t[[0, -2, -1]]
         weights = [1 - t, t]
         if len(piece) == 3:
             weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]
@@ -102,13 +106,14 @@ def length(paths):
 
 def crossings(paths):
     """The number of places where two paths cross. Paths that run together do not cross."""
-    lines = [points(path, step=12) for path in paths]
+    lines = [points(path, step=8, sparse=True) for path in paths]
+    extents = [(*(line.min(axis=0) - 1), *(line.max(axis=0) + 1)) for line in lines]
     places = set()
     for index, a in enumerate(lines):
-        for b in lines[:index]:
-            if (a.min(axis=0) > b.max(axis=0)).any() or (b.min(axis=0) > a.max(axis=0)).any():
+        for b, extent in zip(lines[:index], extents, strict=False):
+            if not meet(extents[index], extent):
                 continue
-            if np.allclose(a[0], b[0]) or np.allclose(a[-1], b[-1]):
+            if min(math.dist(a[0], b[0]), math.dist(a[-1], b[-1])) < 0.1:
                 a_own, b_own = _apart(a, b), _apart(b, a)
             else:
                 a_own, b_own = a, b

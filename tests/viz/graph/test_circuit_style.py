@@ -91,7 +91,7 @@ def test_a_worksheet_gives_no_answer_away():
     sheet, key = problem.worksheet(style="circuit"), problem.key(style="circuit")
     for answer in ("0.597", "2.79", "0.149"):
         assert answer in key.svg and answer not in sheet.svg
-    assert "Below each wire" in sheet.svg
+    assert "Under each value" in sheet.svg
     with pytest.raises(TypeError, match="no option 'colour'"):
         problem.worksheet(colour="red")
 
@@ -101,11 +101,11 @@ def test_the_command_line_passes_options_on(tmp_path):
     options = ["--style", "circuit", "--fit", "slide", "--decimals", "2", "--no-legend"]
     main(["explain", "x*y", "x=3", "y=-4", "-o", str(path), *options])
     svg = path.read_text(encoding="utf-8")
-    assert "−12.00" in svg and "∂" not in svg and "above the wire" not in svg
+    assert "−12.00" in svg and "∂" not in svg and "under it" not in svg
     main(
         ["worksheet", "--count", "1", "--format", "svg", "--style", "circuit", "-o", str(tmp_path)]
     )
-    assert "Below each wire" in (tmp_path / "worksheet-01.svg").read_text(encoding="utf-8")
+    assert "Under each value" in (tmp_path / "worksheet-01.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Breaking the lines in boxes and labels, which trades width for height."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +10,20 @@ from ...._support.notation import balanced
 from ..scene import Scene
 from ..text import Line, Span
 
-BREAKS = re.compile(r" (?=[=≈+−×⊙→] |\+= |to )|(?<=[,:]) |(?<=[^\W\d]{2}) (?=[^\W\d]{2})")
+#: The width of the text in a band that runs down the page.
+UPRIGHT_BAND = 130
+BREAKS = re.compile(r" (?=[=≈+−×⊙→] |\+= |to )|(?<=[,:;]) |(?<=[^\W\d]{2}) (?=\w)")
 
 
 @contextmanager
-def narrowed(scene: Scene, width: float) -> Iterator[None]:
+def narrowed(scene: Scene, width: float, down: bool) -> Iterator[None]:
     """Inside this block, the scene's lines are broken to about `width`."""
-    boxes = {box: box.lines for box in scene.boxes if box.place == "flow"}
+    widths = {"flow": width, "above": UPRIGHT_BAND if down else math.inf, "below": math.inf}
+    boxes = {box: box.lines for box in scene.boxes}
     wires = {wire: (wire.above, wire.below) for wire in scene.wires}
     try:
         for box, lines in boxes.items():
-            box.lines = _broken(lines, width)
+            box.lines = _broken(lines, widths[box.place])
         for wire, (above, below) in wires.items():
             wire.above, wire.below = _broken(above, width), _broken(below, width)
         yield

@@ -69,7 +69,7 @@ class Layout:
 
 
 def lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
-    with narrowed(scene, arrangement.line_width):
+    with narrowed(scene, arrangement.line_width, arrangement.down):
         layout = _lay_out(scene, arrangement)
         layout.lines = {box: box.lines for box in scene.boxes}
     return layout

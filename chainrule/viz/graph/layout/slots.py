@@ -92,7 +92,9 @@ def passing_slot(cluster: Cluster | None) -> Slot:
 def label_slot(wire: Wire, down: bool) -> Slot:
     text = label(wire.above, wire.below, vertical=down)
     area = Area(-text.length / 2, -max(text.before, 3), text.length / 2, text.after)
-    near = wire.source if wire.source.gate else wire.target
+    near = wire.target
+    if wire.source.gate:  # A branch's gradient must be nearer to its own wire than to the next.
+        near, area = wire.source, area._replace(bottom=area.bottom + BESIDE)
     return Slot(area, near.cluster, near, [area], labels={wire: ((0, 0), text)})
 
 

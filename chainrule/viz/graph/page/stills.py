@@ -11,8 +11,8 @@ from ..text import SIZE, Line, Span, paragraph
 from .narration import Moment
 
 CAPTION_SIZE, CAPTION_LEADING = 16, 22
-#: What a slide keeps free under the graph: enough for a sentence of two lines.
-CAPTION_ROOM = 2 * CAPTION_LEADING + 34 + MARGIN
+#: What a slide keeps free under the graph: enough for a sentence of three lines.
+CAPTION_ROOM = 3 * CAPTION_LEADING + 34 + MARGIN
 COLOURS = {"forward": style.VALUE, "backward": style.DOWNSTREAM}
 
 
