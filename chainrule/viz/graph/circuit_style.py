@@ -25,8 +25,9 @@ SYMBOLS = [
     (r"−○", "−"),
     (r"○ ([+−]) ([^○ ]+)", r"\1\2"),
     (r"([^○ −]+) \+ ○", r"+\1"),
-    (r"([^○ /^]+?)·?○", r"×\1"),
+    (r"(−?[\d.]+(e−?\d+)?)·?○", r"×\1"),
     (r"○·([^○ ]+)", r"×\1"),
+    (r"√○", "√"),
     (r"(\w+)\(○\)", r"\1"),
     (r"(max|min)\(○, ○\)", r"\1"),
     (r"○·[^ ]+( \+ [^ ]+)+( \+ … .*)?", "Σ"),
@@ -73,7 +74,8 @@ def _symbol(node: Node, captions: Captions) -> str | None:
     operands = node._history().operands
     inputs = {position: INPUT for position, x in enumerate(operands) if isinstance(x, Node)}
     text = captions.filled_in(node, inputs)
-    for pattern, symbol in SYMBOLS:
+    is_matrix_product = "·" in text and sum(bool(shape_of(x)) for x in operands) > 1
+    for pattern, symbol in [] if is_matrix_product else SYMBOLS:
         if match := re.fullmatch(pattern, text):
             return match.expand(symbol)
     return text.replace(INPUT, "x").replace(" ", "") if len(inputs) == 1 else None

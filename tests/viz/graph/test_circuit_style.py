@@ -30,6 +30,8 @@ def circuit(out, **options):
         (lambda a, b: a**2, "x²"),
         (lambda a, b: 2**a, "2^x"),
         (lambda a, b: a.exp(), "exp"),
+        (lambda a, b: a.sqrt(), "√"),
+        (lambda a, b: cr.Tensor([[1.0]], "A") @ cr.Tensor([[2.0]], "B"), "A·B"),
         (lambda a, b: cr.maximum(a, b), "max"),
         (lambda a, b: cr.weighted_sum([a, b], [b, a], 1.0), "Σ"),
         (lambda a, b: b - a, "b − a"),
