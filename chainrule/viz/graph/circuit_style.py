@@ -10,7 +10,7 @@ from ...autograd.explain.printing import gradient_meaning, value_text
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
-from .captions import Captions
+from .captions import Captions, constants
 from .compose import Composer
 from .scene import Box, Gate, Scene
 from .text import Line, Span, line, shortened
@@ -51,7 +51,7 @@ def as_circuit(scene: Scene, composer: Composer) -> None:
         below = _gradient(box, node, captions) if options.backward else []
         below += [row for row in box.lines if row.text.startswith(("⚠", "depth "))]
         if node.op:
-            text = shortened(symbols[box] or captions.filled_in(node, {}), LONGEST_SYMBOL)
+            text = shortened(symbols[box] or captions.expression(node) or box.name, LONGEST_SYMBOL)
             box.gate = Gate(line(Span(text)), above, below, name if box.is_output else None)
         else:
             # A weight stands among the gates of the layer before, where a panel cannot reach it.
@@ -74,8 +74,9 @@ def _symbol(node: Node, captions: Captions) -> str | None:
     operands = node._history().operands
     inputs = {position: INPUT for position, x in enumerate(operands) if isinstance(x, Node)}
     text = captions.filled_in(node, inputs)
-    is_matrix_product = "·" in text and sum(bool(shape_of(x)) for x in operands) > 1
-    for pattern, symbol in [] if is_matrix_product else SYMBOLS:
+    if constants(node) or ("·" in text and sum(bool(shape_of(x)) for x in operands) > 1):
+        return None  # It takes a plain array, or it is a matrix product.
+    for pattern, symbol in SYMBOLS:
         if match := re.fullmatch(pattern, text):
             return match.expand(symbol)
     return text.replace(INPUT, "x").replace(" ", "") if len(inputs) == 1 else None

@@ -28,7 +28,8 @@ MEASURE = """() => {
   const holds = (a, x, y) => a.x < x && x < a.x + a.width && a.y < y && y < a.y + a.height;
   const faults = [];
   texts.forEach((text, i) => {
-    const place = places[i], card = [...text.parentNode.querySelectorAll(".node > rect")].pop();
+    const place = places[i], cards = text.parentNode.querySelectorAll(".node > rect[rx='7']");
+    const card = [...cards].pop();
     const room = card ? card.getBBox() : svg.viewBox.baseVal;
     const inside = holds(room, place.x, place.y)
       && holds(room, place.x + place.width, place.y + place.height);
