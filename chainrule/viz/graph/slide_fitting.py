@@ -123,6 +123,7 @@ def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: f
     across = [Arrangement(air=air, wrap=widest if wrap else None) for air in (12, 0)]
     across += [across[-1]._replace(name_skips=True)] * wrap
     down = [Arrangement(down=True, air=4)]
+    choices: dict[str | None, list[Arrangement]]
     choices = {"right": across, "down": down, None: across + down * (not wrap)}
     layouts = []
     for lines, arrangement in product(LINE_WIDTHS, choices[composer.options.direction]):

@@ -97,3 +97,12 @@ def test_saved_files_are_slides(tmp_path):
         assert list(map(float, size)) == pytest.approx([960, 540], abs=0.1)
     with Image.open(stepper.save(tmp_path / "a.png")[0]) as image:
         assert image.width / image.height == pytest.approx(16 / 9, rel=0.01)
+
+
+def test_a_saved_step_shows_a_heat_map_only_once_it_is_known(tmp_path):
+    stepper = viz.step_through(cr.Tensor(range(-20, 20), "x").tanh().sum(), fit="slide")
+    tiles = [
+        set(re.findall(r'rx="0" fill="(#\w+)"', path.read_text(encoding="utf-8")))
+        for path in stepper.save(tmp_path / "a.svg")
+    ]
+    assert tiles[0] < tiles[1] < tiles[-2]

@@ -27,7 +27,7 @@ from .grid import Grid, arrange
 from .leaves import ABOVE, attach, side_wires
 from .narrowing import narrowed
 from .panels import Panel, panels, reach
-from .rows import Columns, level, row_starts, set_heights, set_positions
+from .positions import Columns, level, row_starts, set_heights, set_positions
 from .slots import Label, Slot, size_of, with_stack
 
 #: Around the wire that leads from the end of one row to the start of the next.

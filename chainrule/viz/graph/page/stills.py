@@ -65,6 +65,9 @@ class Frames:
                 if self.timeline.get(owner, index + 1) <= index
                 else Arrow(mark.path, faint, 1, False)
             )
+        if isinstance(mark, Frame) and not mark.radius:  # A tile of a heat map or a chart.
+            hidden = mark._replace(fill=style.PANEL, stroke=style.PANEL)
+            return mark if known(mark.cue) else hidden
         if isinstance(mark, Frame) and isinstance(owner, Box):
             if lit:
                 return mark._replace(stroke=colour, thickness=2.5)

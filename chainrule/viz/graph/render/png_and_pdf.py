@@ -25,6 +25,7 @@ SHARPNESS = 2.0
 MOST_PIXELS, LONGEST_SIDE = 40e6, 30_000
 #: In points. PDF viewers refuse a larger page.
 LONGEST_PAGE = 14_400
+SQUARE: Any = Path.unit_rectangle()
 
 
 def as_bitmap(picture: Picture, sharpness: float = SHARPNESS) -> Image.Image:
@@ -80,7 +81,11 @@ class Painter(Artist):
                     self._words(renderer, mark, scale)
 
     def _frame(self, renderer: Any, frame: Frame) -> None:
-        outline = _path(geometry.rounded_rectangle(frame.rectangle, frame.radius))
+        if frame.radius:
+            outline = _path(geometry.rounded_rectangle(frame.rectangle, frame.radius))
+        else:  # Heat maps have thousands of these.
+            x, y, width, height = frame.rectangle
+            outline = Path(SQUARE.vertices * (width, height) + (x, y), SQUARE.codes)
         pen = self._pen(renderer, frame.stroke, frame.thickness)
         renderer.draw_path(pen, outline, self.place, to_rgba(frame.fill))
 

@@ -43,7 +43,7 @@ def view(page):
 
 def test_every_step_shows_the_numbers_of_explain(visit):
     explanation = cr.explain(examples.network())
-    nodes, page = explanation.nodes, stepping(visit, explanation)
+    nodes, page = explanation.nodes, stepping(visit, explanation, height=1400)
     start = press(page, "Home")
     assert not any(start["labels"]) and "∇" not in "".join(start["boxes"])
 
