@@ -42,6 +42,7 @@ nav:
       - Linear regions: regions.md
   - Pictures and teaching:
       - Drawing and stepping: drawing.md
+      - Functions, loops and Tensors: programs.md
       - LaTeX and Beamer: latex.md
       - Plots: plots.md
       - Exercises: exercises.md

@@ -37,6 +37,18 @@ def softmax():
     return named(-cr.log(named(probabilities[1], "t")), "L")
 
 
+@cr.watch()
+def tensors():
+    rng = np.random.default_rng(0)
+    W1, b1 = cr.Tensor(rng.normal(size=(2, 5))), cr.Tensor(np.zeros(5))
+    W2, b2 = cr.Tensor(rng.normal(size=(5, 3))), cr.Tensor(np.zeros(3))
+    x = cr.Tensor(rng.normal(size=(4, 2)), requires_grad=False)
+    z = x @ W1 + b1
+    h = z.relu()
+    logits = h @ W2 + b2
+    return named(nn.cross_entropy(logits, [0, 1, 2, 1]), "loss")
+
+
 def convolutional():
     nn.seed(0)
     model = nn.Sequential(
@@ -84,6 +96,7 @@ def screenshot(stepper, step, path):
 for graph in (neuron, network, convolutional, chain, batch):
     viz.draw(graph()).save(HERE / f"graph-{graph.__name__}.svg")
 viz.draw(softmax(), jacobians=True).save(HERE / "graph-softmax.svg")
+viz.draw(tensors(), fit="slide").save(HERE / "graph-tensors.svg")
 loss = findings()
 viz.draw(loss, level="modules", findings=nn.diagnose(loss)).save(HERE / "graph-findings.svg")
 

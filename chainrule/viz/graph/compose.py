@@ -5,6 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -29,14 +30,15 @@ from .text import Line, Span, counted, line, wrapped
 
 #: More edges than this between a fold and one node are drawn as a single wire.
 FEW_EDGES = 2
-#: A wire's share of a gradient is added up over no more nodes than this: in an outline, and not.
-MOST_SUMMED = 1000, 12
+#: In an outline, a wire's share of a gradient is added up over no more edges than this.
+MOST_SUMMED = 1000
 WRITTEN_BESIDE_A_MAP = 3
 #: A call with this share of the boxes is the picture itself, and needs no panel.
 WHOLE_PICTURE = 0.7
 
-#: The edges that leave each folded part, by the part that they enter, as (source, user).
-Crossing = defaultdict[Part, dict[Part | None, list[tuple[Node, Node]]]]
+#: For each part and each part that uses it: which of its nodes are used there, and how often.
+#: None stands for all that `focus=` leaves out.
+Crossing = defaultdict[Part, defaultdict[Part | None, dict[Node, int]]]
 
 
 class Composer:
@@ -178,12 +180,16 @@ class Composer:
         return wires
 
     def _crossing(self) -> Crossing:
-        owner, found = self.owner.get, Crossing(dict)
-        for node, sources in self.explanation.inputs.items():
-            part = owner(node)
-            for source in sources:
-                if (start := owner(source)) is not part and start and start.kind is not Kind.SINGLE:
-                    found[start].setdefault(part, []).append((source, node))
+        inputs, found = self.explanation.inputs, Crossing(lambda: defaultdict(dict))
+        groups: dict[Part | None, list[Node]] = {part: part.nodes for part in self.parts}
+        if self.selection.subject:
+            groups[None] = [node for node in inputs if node not in self.owner]
+        for part, nodes in groups.items():
+            for source, count in Counter(
+                chain.from_iterable(map(inputs.__getitem__, nodes))
+            ).items():
+                if (start := self.owner.get(source)) and start is not part:
+                    found[start][part][source] = count
         return found
 
     def _write_boxes(self, wires: Sequence[Wire], crossing: Crossing) -> None:
@@ -194,7 +200,7 @@ class Composer:
         for part, box in self.boxes.items():
             node = part.node
             if box.folded:
-                used = {source for pairs in crossing[part].values() for source, _ in pairs}
+                used = set[Node]().union(*crossing[part].values())
                 exits = [x for x in part.nodes if x in used or x is explanation.output]
                 named = any(user and _names_inputs(user) for user in crossing[part])
                 box.lines = self.folded.lines(part, box, exits or [node], named)
@@ -245,18 +251,11 @@ class Composer:
             source, target = parts.get(wire.source), parts[wire.target]
             if not source or source.is_leaf or source.kind in LEAVES or wire.edge or wire.labelled:
                 continue
-            pairs = crossing[source].get(target) or [
-                (source.node, node)
-                for node in target.nodes
-                for x in self.explanation.inputs[node]
-                if x is source.node
-            ]
+            counts = crossing[source][target]
             if state := self.folded.state(source, target):  # Leave a running total out.
-                pairs = [pair for pair in pairs if pair[0] in state]
-            nodes = list(dict.fromkeys(node for node, _ in pairs))
-            sent = (
-                self._sent(pairs, MOST_SUMMED[not source.section]) if self.options.backward else []
-            )
+                counts = {node: count for node, count in counts.items() if node in state}
+            nodes = list(counts)
+            sent = self._sent(counts, target) if self.options.backward else []
             if sent:
                 sizes[wire] = norm(flattened(sent))
             if self.options.brief or not nodes:
@@ -274,15 +273,17 @@ class Composer:
         return sizes
 
     @np.errstate(all="ignore")
-    def _sent(self, pairs: Sequence[tuple[Node, Node]], most: int) -> list[Data]:
-        """For each source of these (source, user) edges, the gradient that they bring to it."""
-        explanation, counts = self.explanation, Counter(source for source, _ in pairs)
+    def _sent(self, counts: dict[Node, int], target: Part) -> list[Data]:
+        """The gradient that `target` sends to each of these nodes, which it uses so many times."""
+        explanation = self.explanation
         if not explanation.stored and all(self.survey.uses[x] == n for x, n in counts.items()):
             return self.folded.gradients(list(counts))
-        users = dict.fromkeys(user for _, user in pairs)
+        if sum(counts.values()) > (MOST_SUMMED if target.section else FEW_EDGES):
+            return []
+        senders = (x for x in target.nodes if not counts.keys().isdisjoint(explanation.inputs[x]))
         totals: dict[Node, Data] = {}
-        for user in users if len(users) <= most else ():
-            for edge in explanation.edges_from(user):
+        for sender in senders:
+            for edge in explanation.edges_from(sender):
                 if edge.input in counts:
                     totals[edge.input] = totals.get(edge.input, 0.0) + edge.downstream
         return list(totals.values())

@@ -48,7 +48,8 @@ class FoldedCaptions:
     def name(self, part: Part) -> str:
         section = part.section
         if part.module:
-            name = self.survey.module_name(self.survey.modules[part.module])
+            module = self.survey.modules[part.module]
+            name = self.survey.call_name(module) if section else self.survey.module_name(module)
             return (
                 f"{name.partition(': ')[0] if name[0].isalpha() else name} parameters"
                 if part.kind is Kind.PARAMETERS
@@ -116,7 +117,7 @@ class FoldedCaptions:
         return lines
 
     def flow(self, part: Part, nodes: Sequence[Node], named: bool = False) -> str:
-        """The name and shape of what a part hands on: "h 8×48", or "logits[27]" for 27 Values."""
+        """The name and shape of what a part hands on: "h 8×48", or "logits (27)" for 27 Values."""
         names = variables(nodes)
         if part.kind is Kind.STEP and (loop := part.section and part.section.loop):
             is_state = set(nodes) == set(loop.states[part.section.numbers[-1]])
@@ -126,13 +127,13 @@ class FoldedCaptions:
         name = shortened(", ".join(names), LONGEST_NAME) if len(names) <= 3 else ""
         shapes = set(map(shape_of, nodes))
         if len(shapes) == 1 and len(shape := shape_of(nodes[0])) == 1:
-            return f"{name}[{shape[0]:,}]" if name else f"shape {shape[0]:,}"
+            return f"{name} ({shape[0]:,})" if name else f"shape {shape[0]:,}"
         if shapes != {()}:
             return f"{name} {shape_text(shapes.pop()) if len(shapes) == 1 else ''}".strip()
         count, rest = divmod(len(nodes), part.section.repeats if part.section else 1)
         if count < 2 or rest or (name and count == len(names)):
             return name
-        return f"{name}[{count:,}]" if len(names) == 1 else counted(count, "number")
+        return f"{name} ({count:,})" if len(names) == 1 else counted(count, "number")
 
     def state(self, source: Part, target: Part) -> set[Node]:
         """What one step of a loop hands to the next, if that is what these two parts are."""

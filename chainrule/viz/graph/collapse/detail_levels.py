@@ -82,7 +82,9 @@ def _attempts(
 ) -> Iterator[list[Part]]:
     if outline and (survey.has_functions or survey.derivatives or outline.has_long_loop):
         room = max(min(limit, READABLE), limit // 5)
-        if not opened and len(nodes) <= min(limit, 2 * room) and not outline.has_long_loop:
+        # A derivative's operations are not the user's own, so they are folded sooner.
+        most = room if survey.derivatives else min(limit, 2 * room)
+        if not opened and len(nodes) <= most and not outline.has_long_loop:
             yield _singles(survey, nodes)
         yield (parts := outline.parts(lambda parts: _fits(parts, room)))
     else:

@@ -95,7 +95,7 @@ def only(parts: Sequence[Part], kept: Container[Node]) -> list[Part]:
     """The parts with just these nodes. Where none is left, a part's users take its inputs."""
     dropped = set()
     for part in parts:
-        part.nodes = [node for node in part.nodes if node in kept]
+        part.nodes = list(filter(kept.__contains__, part.nodes))
         part.inputs = {y: None for x in part.inputs for y in (x.inputs if x in dropped else [x])}
         if not part.nodes:
             dropped.add(part)

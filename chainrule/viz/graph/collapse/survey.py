@@ -100,6 +100,14 @@ class Survey:
             return "derivative"
         return shortened(one_line(self._variable(module) or _kind(module)), LONGEST_NAME)
 
+    def call_name(self, module: object) -> str:
+        """Its name within its caller: "up: Linear" for blocks.0.up."""
+        variable, kind = self._variable(module), _kind(module)
+        if not variable or isinstance(module, Layer | Neuron):
+            return self.module_name(module)
+        name = variable if variable.casefold() == kind.casefold() else f"{variable}: {kind}"
+        return shortened(one_line(name), LONGEST_NAME)
+
     def holder_name(self, node: Node) -> str:
         """The variable or attribute of the innermost module that has one and holds this node."""
         names = (self._variable(self.modules[key]) for key in reversed(self.holders.get(node, ())))
@@ -179,6 +187,7 @@ class Survey:
                 self._module_names[key],
                 _kind(module),
                 self._variable(module),
+                self.call_name(module),
             )
             for name in set(map(_normalised, filter(None, names))):
                 found[name].append(module)

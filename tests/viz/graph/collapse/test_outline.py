@@ -39,7 +39,7 @@ def test_the_transformer_on_values_reads_as_its_functions(value_transformer):
         "add", "rms_norm", "attention", "add", "rms_norm", "feed_forward", "add", "linear",
         "softmax", "losses", "loss",
     ]  # fmt: skip
-    assert boxes(drawing)["linear"].startswith("linear ×9 logits[27]")
+    assert boxes(drawing)["linear"].startswith("linear ×9 logits (27)")
     assert boxes(drawing)["loss"].startswith("loss = (Σ losses)/9")
     assert names(drawing, style.PARAMETER)[1] == "query, key, value, mix"
     assert {("add", "add"), ("up, down", "feed_forward")} < links(drawing)
