@@ -10,7 +10,7 @@ from ...autograd.explain.printing import gradient_meaning, value_text
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
-from .captions import Captions
+from .captions import Captions, constants
 from .compose import Composer
 from .scene import Box, Gate, Scene
 from .text import Line, Span, line, shortened
@@ -25,8 +25,9 @@ SYMBOLS = [
     (r"−○", "−"),
     (r"○ ([+−]) ([^○ ]+)", r"\1\2"),
     (r"([^○ −]+) \+ ○", r"+\1"),
-    (r"([^○ /^]+?)·?○", r"×\1"),
+    (r"(−?[\d.]+(e−?\d+)?)·?○", r"×\1"),
     (r"○·([^○ ]+)", r"×\1"),
+    (r"√○", "√"),
     (r"(\w+)\(○\)", r"\1"),
     (r"(max|min)\(○, ○\)", r"\1"),
     (r"○·[^ ]+( \+ [^ ]+)+( \+ … .*)?", "Σ"),
@@ -50,10 +51,11 @@ def as_circuit(scene: Scene, composer: Composer) -> None:
         below = _gradient(box, node, captions) if options.backward else []
         below += [row for row in box.lines if row.text.startswith(("⚠", "depth "))]
         if node.op:
-            text = shortened(symbols[box] or captions.filled_in(node, {}), LONGEST_SYMBOL)
+            text = shortened(symbols[box] or captions.expression(node) or box.name, LONGEST_SYMBOL)
             box.gate = Gate(line(Span(text)), above, below, name if box.is_output else None)
         else:
-            box.gate = Gate(name, above, below)
+            # A weight stands among the gates of the layer before, where a panel cannot reach it.
+            box.gate, box.cluster = Gate(name, above, below), None
 
     for wire in scene.wires:
         if wire.source in gates or wire.target in gates:
@@ -72,6 +74,8 @@ def _symbol(node: Node, captions: Captions) -> str | None:
     operands = node._history().operands
     inputs = {position: INPUT for position, x in enumerate(operands) if isinstance(x, Node)}
     text = captions.filled_in(node, inputs)
+    if constants(node) or ("·" in text and sum(bool(shape_of(x)) for x in operands) > 1):
+        return None  # It takes a plain array, or it is a matrix product.
     for pattern, symbol in SYMBOLS:
         if match := re.fullmatch(pattern, text):
             return match.expand(symbol)
@@ -105,12 +109,12 @@ def _branch(edge: Edge, like: Span, captions: Captions) -> Span:
 
 
 def _legend(scene: Scene, composer: Composer, forks: bool) -> list[Line]:
-    entries = [line(Span("value above the wire", style.VALUE))]
+    entries = [line(Span("value", style.VALUE))]
     if composer.options.backward:
         output = composer.captions.name(composer.explanation.output)
         stored = composer.options.gradients == "stored"
         gradient = gradient_meaning(composer.explanation, output)
-        entries.append(line(Span(f"{gradient} below", style.DOWNSTREAM)))
+        entries.append(line(Span(f"under it, {gradient}", style.DOWNSTREAM)))
         if forks and not stored:
             entries.append(line(Span("at a fork, gradients add up", style.MUTED)))
     # What a fold or an array writes still needs its key.

@@ -30,6 +30,8 @@ def circuit(out, **options):
         (lambda a, b: a**2, "x²"),
         (lambda a, b: 2**a, "2^x"),
         (lambda a, b: a.exp(), "exp"),
+        (lambda a, b: a.sqrt(), "√"),
+        (lambda a, b: cr.Tensor([[1.0]], "A") @ cr.Tensor([[2.0]], "B"), "A·B"),
         (lambda a, b: cr.maximum(a, b), "max"),
         (lambda a, b: cr.weighted_sum([a, b], [b, a], 1.0), "Σ"),
         (lambda a, b: b - a, "b − a"),
@@ -91,7 +93,7 @@ def test_a_worksheet_gives_no_answer_away():
     sheet, key = problem.worksheet(style="circuit"), problem.key(style="circuit")
     for answer in ("0.597", "2.79", "0.149"):
         assert answer in key.svg and answer not in sheet.svg
-    assert "Below each wire" in sheet.svg
+    assert "Under each value" in sheet.svg
     with pytest.raises(TypeError, match="no option 'colour'"):
         problem.worksheet(colour="red")
 
@@ -101,11 +103,11 @@ def test_the_command_line_passes_options_on(tmp_path):
     options = ["--style", "circuit", "--fit", "slide", "--decimals", "2", "--no-legend"]
     main(["explain", "x*y", "x=3", "y=-4", "-o", str(path), *options])
     svg = path.read_text(encoding="utf-8")
-    assert "−12.00" in svg and "∂" not in svg and "above the wire" not in svg
+    assert "−12.00" in svg and "∂" not in svg and "under it" not in svg
     main(
         ["worksheet", "--count", "1", "--format", "svg", "--style", "circuit", "-o", str(tmp_path)]
     )
-    assert "Below each wire" in (tmp_path / "worksheet-01.svg").read_text(encoding="utf-8")
+    assert "Under each value" in (tmp_path / "worksheet-01.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

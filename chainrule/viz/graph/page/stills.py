@@ -11,8 +11,8 @@ from ..text import SIZE, Line, Span, paragraph
 from .narration import Moment
 
 CAPTION_SIZE, CAPTION_LEADING = 16, 22
-#: What a slide keeps free under the graph: enough for a sentence of two lines.
-CAPTION_ROOM = 2 * CAPTION_LEADING + 34 + MARGIN
+#: What a slide keeps free under the graph: enough for a sentence of three lines.
+CAPTION_ROOM = 3 * CAPTION_LEADING + 34 + MARGIN
 COLOURS = {"forward": style.VALUE, "backward": style.DOWNSTREAM}
 
 
@@ -65,6 +65,9 @@ class Frames:
                 if self.timeline.get(owner, index + 1) <= index
                 else Arrow(mark.path, faint, 1, False)
             )
+        if isinstance(mark, Frame) and not mark.radius:  # A tile of a heat map or a chart.
+            hidden = mark._replace(fill=style.PANEL, stroke=style.PANEL)
+            return mark if known(mark.cue) else hidden
         if isinstance(mark, Frame) and isinstance(owner, Box):
             if lit:
                 return mark._replace(stroke=colour, thickness=2.5)
