@@ -5,7 +5,7 @@ An op keeps a copy of such an array, so the copy is recognised by its numbers.
 
 import weakref
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,17 +29,23 @@ def name_of_array(array: Array) -> ArrayName | None:
     return _names.get(id(array))
 
 
-def name_arrays(variables: Iterable[tuple[str, object]], results: list[Node], start: int) -> None:
+def array_variables(nodes: Iterable[Node]) -> set[str]:
+    """The variables that the plain arrays of these nodes are named after."""
+    return {
+        name.variable for name in map(name_of_array, _arrays_of(nodes if _names else ())) if name
+    }
+
+
+def name_arrays(variables: Iterable[tuple[str, Any]], results: list[Node], start: int) -> None:
     """Name the arrays that went into `results` after the time `start`."""
-    arrays = [(name, held) for name, held in variables if type(held) is np.ndarray]
-    arrays = [(name, x) for name, x in arrays if x.dtype.kind in "biuf" and name[0] != "_"]
+    arrays = [(name, held) for name, held in variables if _is_array(held) and name[0] != "_"]
     if not arrays:
         return
     copies = _arrays_taken(results, start)
     shapes = {copy.shape for copy in copies}
     variable_of: dict[tuple[Shape, bytes], str] = {}
-    for name, array in arrays:
-        if array.shape in shapes:
+    for name, held in arrays:
+        if held.shape in shapes and (array := np.asarray(held)).dtype.kind in "biuf":
             key = _numbers(array)
             variable_of[key] = "" if key in variable_of else name  # Equal arrays: it may be either.
     for copy in copies if variable_of else ():
@@ -49,12 +55,20 @@ def name_arrays(variables: Iterable[tuple[str, object]], results: list[Node], st
             _names[id(copy)] = ArrayName(variable, start)
 
 
+def _is_array(held: object) -> bool:
+    return type(held) is np.ndarray or type(held).__name__ in ("DataFrame", "Series")
+
+
 def _arrays_taken(results: list[Node], start: int) -> list[Array]:
     def is_new(node: Node) -> bool:
         return isinstance(node, Tensor) and node._time > start
 
     nodes = ancestors(results, inputs_of=lambda node: node.inputs if is_new(node) else ())
-    operands = [x for node in filter(is_new, nodes) for x in node._history().operands]
+    return _arrays_of(filter(is_new, nodes))
+
+
+def _arrays_of(nodes: Iterable[Node]) -> list[Array]:
+    operands = [x for node in nodes if isinstance(node, Tensor) for x in node._history().operands]
     return [x for x in operands if isinstance(x, np.ndarray) and x.ndim]
 
 

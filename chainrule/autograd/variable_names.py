@@ -25,7 +25,7 @@ _module_variables: dict[int, str] = {}
 class Rank(IntEnum):
     """How well a name describes a node. A later name replaces one that is no better."""
 
-    ARGUMENT = 0  # The w of `linear(x, w)` stands for many matrices.
+    ARGUMENT = 0  # The w of `linear(x, w)` or of `for w in weights` stands for many matrices.
     ENTRY = 1  # `parameters[3]`
     OWN = 2  # `logits`, `weights['query'][0][1]`, `self.gain`
 
@@ -62,7 +62,8 @@ def name_variables(
             rank = Rank.OWN
             if path[-1] == "]" and "'" not in path and "." not in path:
                 rank = Rank.ENTRY
-            if node._time < start and variable in arguments and "." not in path:
+            is_borrowed = path == variable or (variable in arguments and "." not in path)
+            if node._time < start and is_borrowed:
                 rank = Rank.ARGUMENT
             if not label or rank >= label.rank:
                 node._label = name = VariableName(path.removeprefix("self."))

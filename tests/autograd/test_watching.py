@@ -205,3 +205,20 @@ def test_plain_arrays_take_the_names_of_their_variables():
         if isinstance(operand, np.ndarray)
     ]
     assert names == ["column₁", "h", "column₂", "pixels", "pixels"]
+
+
+def test_a_loop_variable_does_not_rename_a_weight_and_no_name_is_given_twice():
+    pandas = pytest.importorskip("pandas")
+    weights = [cr.Tensor(np.eye(2)), cr.Tensor(np.eye(2))]
+
+    def model(h, y):
+        for w in weights:
+            h = h @ w
+        return (h - y).sum()
+
+    with cr.watch():
+        results = iter([model(pandas.DataFrame(np.eye(2)), np.ones((2, 2)))])
+    explanation = cr.explain(next(results))
+    assert [explanation.name(w) for w in weights] == ["weights[0]", "weights[1]"]
+    assert explanation.expression(explanation.output.inputs[0]) == "h − y"
+    assert explanation.name(explanation.output) == "L"

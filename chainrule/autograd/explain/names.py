@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..._support.notation import escaped, isolated, subscript, without_marks
-from ..array_names import name_of_array
+from ..array_names import array_variables, name_of_array
 from ..node import Node
 from ..tensor import Tensor
 
@@ -23,7 +23,7 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
     """
     labels = [without_marks(escaped(node.label)) if node.label else "" for node in nodes]
     repeats, numbered = Counter(labels), Counter[str]()
-    taken = set(labels)
+    taken = set(labels) | array_variables(nodes)
 
     names = {}
     for node, label in zip(nodes, labels, strict=True):
