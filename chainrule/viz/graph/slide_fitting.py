@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from .collapse.detail_levels import FEWEST_BOXES
 from .compose import Composer
+from .layout.geometry import Point
 from .layout.placement import Arrangement, Layout, lay_out
 from .options import Options
 from .render.picture import MARGIN, Picture, centred, paint
@@ -48,11 +49,11 @@ class Attempt(NamedTuple):
 
 def text_size(picture: Picture, reserved: float = 0) -> float:
     """The size of the usual text, in points, when the picture fills a slide."""
-    return _points(picture.width, picture.height, reserved)
+    return _points((picture.width, picture.height), reserved)
 
 
-def _points(width: float, height: float, reserved: float) -> float:
-    return SIZE * min(SLIDE_WIDTH / width, SLIDE_HEIGHT / (height + reserved))
+def _points(size: Point, reserved: float) -> float:
+    return SIZE * min(SLIDE_WIDTH / size[0], SLIDE_HEIGHT / (size[1] + reserved))
 
 
 def on_a_slide(picture: Picture, reserved: float = 0) -> Picture:
@@ -128,11 +129,11 @@ def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: f
     layouts = []
     for lines, arrangement in product(LINE_WIDTHS, choices[composer.options.direction]):
         layouts.append(layout := lay_out(scene, arrangement._replace(line_width=lines)))
-        if _points(*layout.size, reserved) >= goal:
+        if _points(layout.size, reserved) >= goal:
             fit = _painted(composer, scene, layout, widest, reserved)
             if fit.points >= goal:
                 return fit
-    nearest = max(layouts, key=lambda layout: _points(*layout.size, reserved + 80))
+    nearest = max(layouts, key=lambda layout: _points(layout.size, reserved + 80))
     return _painted(composer, scene, nearest, widest, reserved)
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 
 import chainrule as cr
 from chainrule import viz
+from chainrule.viz import style
 from tests.examples import programs
 from tests.viz.graph import examples
 from tests.viz.graph.measures import faults, points, points_on_a_slide, wires
@@ -101,8 +102,8 @@ def test_saved_files_are_slides(tmp_path):
 
 def test_a_saved_step_shows_a_heat_map_only_once_it_is_known(tmp_path):
     stepper = viz.step_through(cr.Tensor(range(-20, 20), "x").tanh().sum(), fit="slide")
-    tiles = [
-        set(re.findall(r'rx="0" fill="(#\w+)"', path.read_text(encoding="utf-8")))
+    hidden = [
+        path.read_text(encoding="utf-8").count(f'rx="0" fill="{style.PANEL}"')
         for path in stepper.save(tmp_path / "a.svg")
     ]
-    assert tiles[0] < tiles[1] < tiles[-2]
+    assert hidden[0] > hidden[1] > hidden[-1] == 0

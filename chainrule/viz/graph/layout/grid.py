@@ -5,6 +5,7 @@ has a *slot* in every column that it crosses, so nothing is ever drawn over anyt
 from one box share their slots until they part, as in a circuit diagram.
 """
 
+import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -28,23 +29,32 @@ class Grid:
     routes: dict[Wire, list[Slot]]
 
 
-def arrange(boxes: Sequence[Box], wires: Sequence[Wire], down: bool, skips_below: bool) -> Grid:
+def arrange(
+    boxes: Sequence[Box], wires: Sequence[Wire], down: bool, abreast: float, skips_below: bool
+) -> Grid:
     """A skip connection runs over the boxes that it skips, unless `skips_below`."""
-    grid = _slots(boxes, wires, down)
+    grid = _slots(boxes, wires, ranks_of(boxes, wires, abreast), down)
     for column in grid.columns:
         column.sort(key=lambda slot: (slot.priority == PASSING) == skips_below)
     grid.columns = _fewest_crossings(grid.columns)
     return grid
 
 
-def ranks_of(boxes: Sequence[Box], wires: Sequence[Wire]) -> dict[Box, float]:
-    """Each box as far right as its consumers allow."""
+def ranks_of(
+    boxes: Sequence[Box], wires: Sequence[Wire], abreast: float = math.inf
+) -> dict[Box, float]:
+    """Each box as far right as its consumers allow, with at most `abreast` in a column."""
     targets = defaultdict(list)
     for wire in wires:
         targets[wire.source].append(wire.target)
     ranks: dict[Box, float] = {}
+    filled = Counter[float]()
     for box in reversed(boxes):
-        ranks[box] = min((ranks[target] for target in targets[box]), default=1) - 1
+        rank = min((ranks[target] for target in targets[box]), default=1) - 1
+        while filled[rank] >= abreast:
+            rank -= 1
+        ranks[box] = rank
+        filled[rank] += 1
     return ranks
 
 
@@ -74,8 +84,9 @@ def _buses(skips: Sequence[Wire]) -> set[Wire]:
     return {wire for wire in free if entering[wire.target] > 2}
 
 
-def _slots(boxes: Sequence[Box], wires: Sequence[Wire], down: bool) -> Grid:
-    ranks = ranks_of(boxes, wires)
+def _slots(
+    boxes: Sequence[Box], wires: Sequence[Wire], ranks: dict[Box, float], down: bool
+) -> Grid:
     priorities = _priorities(boxes, wires, ranks)
     # A label stands just before its target. At a fork in a circuit, the branches' stand together.
     label_ranks = {

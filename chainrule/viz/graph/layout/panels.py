@@ -53,22 +53,23 @@ def panels(slots: Sequence[Slot], wires: Sequence[Area], down: bool) -> list[Pan
         runs: list[Area] = []
         for _, column in groupby(own, lambda slot: slot.column):
             area = bounds(reach(slot, down).moved(slot.x, slot.y) for slot in column)
-            if runs and not any(map(bounds([runs[-1], area]).meets, others)):
+            if runs and not any(map(bounds([runs[-1], area]).meets, others + runs[:-1])):
                 runs[-1] = bounds([runs[-1], area])
             elif not any(map(area.meets, others + runs)):
                 runs.append(area)
         boxes = [area.moved(s.x, s.y) for s in own for area in s.frames.values()]
         for run in runs:
             if any(map(run.meets, boxes)):
-                heading = _free_corner(run, *_heading_size(cluster, down), wires)
+                obstacles = [*wires, *(area for _, area in taken)]
+                heading = _free_corner(run, *_heading_size(cluster, down), obstacles)
                 found.append(Panel(run, _name(cluster), heading))
     return found
 
 
-def _free_corner(panel: Area, width: float, height: float, wires: Sequence[Area]) -> Area | None:
-    """The first place along the panel's top edge that no wire crosses."""
-    place = Area(panel.left, panel.top, panel.left + width, panel.top + height)
-    for wire in sorted(filter(place.level_with, wires)):
-        if wire.meets(place):
-            place = place.moved(wire.right - place.left, 0)
+def _free_corner(panel: Area, width: float, height: float, taken: Sequence[Area]) -> Area | None:
+    """The first place along the panel's top edge that is free."""
+    place = Area(panel.left, panel.top, panel.left + width, panel.top + height - 1)
+    for area in sorted(filter(place.level_with, taken)):
+        if area.meets(place):
+            place = place.moved(area.right - place.left, 0)
     return place if place.right <= panel.right else None

@@ -34,6 +34,8 @@ from .slots import Label, Slot, size_of, with_stack
 TURN = 14
 #: Between the graph and a band or a chart.
 OUTSIDE = 10
+#: A scene with more boxes is slow to lay out, so fewer arrangements are tried.
+MANY_BOXES = 150
 
 
 class Arrangement(NamedTuple):
@@ -46,6 +48,8 @@ class Arrangement(NamedTuple):
     line_width: float = math.inf
     #: Repeat the source of each skip connection by name, which frees more places to wrap.
     name_skips: bool = False
+    #: The most boxes in one column. Parallel branches then follow each other.
+    abreast: float = math.inf
 
 
 @dataclass
@@ -85,6 +89,7 @@ def _lay_out(scene: Scene, arrangement: Arrangement) -> Layout:
         [box for box in scene.boxes if box not in aside],
         [wire for wire in scene.wires if wire not in aside],
         down,
+        arrangement.abreast,
         skips_below=any(box.place == "above" for box in scene.boxes),
     )
     bands = attach(grid, beside, down, bands=not wrap)
@@ -270,12 +275,17 @@ def _transpose(layout: Layout) -> None:
 def for_width(scene: Scene, width: float, direction: str | None) -> Layout:
     """The first layout that is no wider than `width`, or else the narrowest."""
     one_row = [Arrangement(), Arrangement(air=4)]
-    down = [Arrangement(down=True), Arrangement(down=True, air=4, line_width=80)]
+    down = [
+        Arrangement(down=True, line_width=lines, abreast=abreast)
+        for lines, abreast in [(math.inf, math.inf), (80, math.inf), (110, 2), (80, 2), (80, 1)]
+    ]
     wrapped = [
         Arrangement(wrap=width),
         Arrangement(air=4, wrap=width, name_skips=True),
         *(Arrangement(air=0, wrap=width, name_skips=True, line_width=w) for w in (120, 80)),
     ]
+    if len(scene.boxes) > MANY_BOXES:
+        one_row, down, wrapped = one_row[:1], down[:2], wrapped[:1]
     choices = {"right": one_row + wrapped, "down": down, None: one_row + down + wrapped}
     tried = []
     for arrangement in choices[direction]:

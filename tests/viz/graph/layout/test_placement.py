@@ -207,6 +207,11 @@ def test_a_long_graph_runs_down():
     assert tops == sorted(set(tops))
 
 
+def test_parallel_branches_take_turns_where_they_are_too_wide():
+    picture = viz.draw(examples.watched("xor")).picture
+    assert picture.width <= 1060 and faults(picture) == []
+
+
 def test_a_row_ends_at_one_wire_and_outside_any_layer():
     drawing = viz.draw(examples.residual(), level="operations")
     layout = lay_out(drawing.scene, Arrangement(wrap=1000))
