@@ -93,10 +93,11 @@ def screenshot(stepper, step, path):
         page.screenshot(path=path)
 
 
-for graph in (neuron, network, convolutional, chain, batch):
+for graph in (neuron, network, chain, batch):
     viz.draw(graph()).save(HERE / f"graph-{graph.__name__}.svg")
+for graph in (tensors, convolutional):
+    viz.draw(graph(), fit="slide").save(HERE / f"graph-{graph.__name__}.svg")
 viz.draw(softmax(), jacobians=True).save(HERE / "graph-softmax.svg")
-viz.draw(tensors(), fit="slide").save(HERE / "graph-tensors.svg")
 loss = findings()
 viz.draw(loss, level="modules", findings=nn.diagnose(loss)).save(HERE / "graph-findings.svg")
 

@@ -27,7 +27,7 @@ def watched_loss(name):
 def save_small(drawing, path):
     """A palette makes the file about a third of the size."""
     with Image.open(drawing.save(path)) as image:
-        small = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+        small = image.convert("RGB").quantize(256, dither=Image.Dither.NONE)
     small.save(path, optimize=True)
 
 

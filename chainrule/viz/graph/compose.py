@@ -264,11 +264,12 @@ class Composer:
                 wire.above = [line(Span(text, style.MUTED))]
             if sent:
                 text = self.captions.brief(sent[0] if len(sent) == 1 else flattened(sent))
-                is_said = source.section and wire.source.lines[-1].text == text
-                if is_said and source.kind is Kind.STEP:
+                # The box need not repeat this, but a step's box shows it best.
+                others = [row for row in wire.source.lines if row.text != text]
+                if source.kind is Kind.STEP and len(others) < len(wire.source.lines):
                     continue
-                if is_said:
-                    wire.source.lines.pop()
+                if source.section and len(crossing[source]) == 1:
+                    wire.source.lines = others
                 wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
         return sizes
 

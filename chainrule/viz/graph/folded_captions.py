@@ -257,7 +257,7 @@ class FoldedCaptions:
             count = muted(counted(len(section.nodes), "operation")) * (not self.brief)
             return lines + muted("by the chain rule") + count
         if section.call:
-            return lines + _units(section.call.module)
+            return lines + (_units(section.call.module) or self._callees(section))
         if section.kind in (Kind.LAYER, Kind.DIFFERENTIATED):
             return lines + self._inside(section, name) * (len(section.numbers) < 2)
         steps = [
@@ -267,6 +267,14 @@ class FoldedCaptions:
         if 0 < len(text) <= LONGEST_STATEMENT:
             return self._heading(name, text, section.repeats)
         return lines + self._inside(section, name)
+
+    def _callees(self, section: Section) -> list[Line]:
+        """What a closed call calls in turn, which is what opening it would show."""
+        assert section.call
+        if section.kind is not Kind.MODULE or self.survey.is_unit(section.call.module):
+            return []
+        called = (item.call.module for item in section.items[-1] if item.call)
+        return _listed(list(map(self.survey.function_name, called)))
 
     def _inside(self, section: Section, title: str) -> list[Line]:
         """The calls and operations of a section, in order, each named once."""
@@ -281,10 +289,8 @@ class FoldedCaptions:
         if any(member.call for member in section.members) and section.kind is Kind.STEP:
             names = [name for name in names if name != add.name]  # A running total of the loss.
         beside = title.split()[0] in names
-        names = [name for name in dict.fromkeys(names) if name != title.split()[0]]
-        if len(names) > MOST_LISTED:
-            names[MOST_LISTED - 2 : -1] = ["…"]
-        return muted("with " * beside + ", ".join(names)) if names else []
+        others = [name for name in names if name != title.split()[0]]
+        return _listed(others, "with " * beside)
 
     def _band(self, part: Part, box: Box, loop: Steps) -> list[Line]:
         spans = [Span(box.name, bold=True)]
@@ -339,6 +345,13 @@ def varying_constants(node: Node, repeats: Sequence[Node]) -> list[int]:
 
 def _is_repeat(part: Part) -> bool:
     return part.kind is Kind.REPEAT and bool(part.node.op or part.node.label)
+
+
+def _listed(names: Sequence[str], opening: str = "") -> list[Line]:
+    names = list(dict.fromkeys(names))
+    if len(names) > MOST_LISTED + 1:
+        names[MOST_LISTED - 1 : -1] = ["…"]
+    return muted(opening + ", ".join(names)) if names else []
 
 
 def _units(module: object) -> list[Line]:

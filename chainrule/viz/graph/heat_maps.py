@@ -67,7 +67,8 @@ def colour_key(colours: set[str]) -> list[Line]:
     """Entries for the legend of a drawing whose heat maps use these colours."""
     meanings = {style.NEGATIVE: "negative", style.PAPER: "exactly 0", style.POSITIVE: "positive"}
     meanings |= {NOT_FINITE: "nan or inf"} if NOT_FINITE in colours else {}
-    return [Line([_swatch(fill), Span(meaning, style.MUTED)]) for fill, meaning in meanings.items()]
+    key = [Line([_swatch(fill), Span(meaning, style.MUTED)]) for fill, meaning in meanings.items()]
+    return [*key, Line([Span("large arrays are sampled", style.MUTED)])]
 
 
 def _swatch(fill: str) -> Span:
