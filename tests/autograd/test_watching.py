@@ -13,6 +13,7 @@ import pytest
 import chainrule as cr
 from chainrule import nn, viz
 from chainrule.autograd.loops import find_loops
+from chainrule.autograd.variable_names import module_variable
 
 GAIN = cr.Value(2.0)
 
@@ -123,7 +124,7 @@ def test_it_survives_exceptions_and_puts_hooks_back():
 
 
 def test_each_thread_has_its_own():
-    results, barrier = {}, threading.Barrier(2)
+    _results, barrier = {}, threading.Barrier(2)  # The _ keeps watch from naming what is in it.
 
     def square(x):
         barrier.wait(5)
@@ -132,7 +133,7 @@ def test_each_thread_has_its_own():
         return result
 
     def work(key, f):
-        results[key] = f(cr.Value(3.0))
+        _results[key] = f(cr.Value(3.0))
 
     jobs = [("on", cr.watch(square)), ("off", square)]
     threads = [threading.Thread(target=work, args=job) for job in jobs]
@@ -140,7 +141,7 @@ def test_each_thread_has_its_own():
         thread.start()
     for thread in threads:
         thread.join()
-    assert [calls(results[key], results[key]) for key in ("on", "off")] == [["square"], []]
+    assert [calls(_results[key], _results[key]) for key in ("on", "off")] == [["square"], []]
 
 
 def test_it_keeps_no_graph_alive_and_is_not_lost_in_data():
@@ -222,3 +223,13 @@ def test_a_loop_variable_does_not_rename_a_weight_and_no_name_is_given_twice():
     assert [explanation.name(w) for w in weights] == ["weights[0]", "weights[1]"]
     assert explanation.expression(explanation.output.inputs[0]) == "h − y"
     assert explanation.name(explanation.output) == "L"
+
+
+def test_a_module_is_noted_under_its_variable_and_is_not_changed():
+    readout = nn.Linear(2, 1)
+    readout(np.ones(2))
+    before = set(vars(readout))
+    with cr.watch():
+        readout(np.ones(2))
+    assert module_variable(readout) == "readout" and set(vars(readout)) == before
+    assert module_variable(nn.Linear(2, 1)) == ""

@@ -24,7 +24,8 @@ class Selection:
         self.subject = ""
         self.nodes = explanation.nodes
         operations = [node for node in self.nodes if node.op]
-        if options.focus is not None and (called := survey.called(options.focus)):
+        called = [] if options.focus is None else survey.called(options.focus)
+        if called and len(survey.nodes_named(options.focus)) != 1:
             operations = last_call(survey, called)
             inside = {*operations, *(x for node in operations for x in survey.inputs[node])}
             self.nodes = [node for node in self.nodes if node in inside]

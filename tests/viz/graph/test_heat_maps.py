@@ -56,6 +56,7 @@ def test_a_product_and_its_bias_are_one_box():
     assert {"∇W = xᵀ·∇z", "∇x = ∇z·Wᵀ", "∇b = sum(∇z, axis=0)"} < set(labels(drawing))
     assert "z = x·W + b from shapes 4×2, 2×5, 5" in viz.step_through(loss).steps[1].text
     assert len(boxes(viz.draw(loss, level="operations"))) == 7
+    assert len(viz.draw(loss, style="circuit").scene.boxes) == 7
 
 
 def test_a_product_keeps_its_box_if_its_gradient_is_not_the_sums():

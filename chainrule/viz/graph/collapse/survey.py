@@ -142,18 +142,20 @@ class Survey:
             return self._by_name.get(_normalised(wanted), [])
         return [wanted] if id(wanted) in self.modules else []
 
+    def nodes_named(self, wanted: object) -> list[Node]:
+        if not isinstance(wanted, str):
+            return []
+        name = self.explanation.name
+        matches = [node for node in self.inputs if _normalised(name(node)) == _normalised(wanted)]
+        return [node for node in matches if name(node) == one_line(wanted)] or matches
+
     def find_node(self, wanted: object) -> Node:
         """The node that a user means by a node or a name, in which w12 may stand for w₁₂."""
         if isinstance(wanted, Node) and wanted in self.inputs:
             return wanted
+        if len(matches := self.nodes_named(wanted)) == 1:
+            return matches[0]
         name = self.explanation.name
-        if isinstance(wanted, str):
-            matches = [
-                node for node in self.inputs if _normalised(name(node)) == _normalised(wanted)
-            ]
-            matches = [node for node in matches if name(node) == one_line(wanted)] or matches
-            if len(matches) == 1:
-                return matches[0]
         examples = ", ".join(f"'{name(node)}'" for node in self.explanation.nodes[-5:])
         raise ValueError(
             f"focus= takes one node of this graph or its name (such as {examples}), or a "

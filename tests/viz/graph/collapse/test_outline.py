@@ -39,7 +39,7 @@ def test_the_transformer_on_values_reads_as_its_functions(value_transformer):
         "add", "rms_norm", "attention", "add", "rms_norm", "feed_forward", "add", "linear",
         "softmax", "losses", "loss",
     ]  # fmt: skip
-    assert boxes(drawing)["linear"].startswith("linear ×9 logits (27)")
+    assert boxes(drawing)["linear"].startswith("linear ×9 dot logits (27)")
     assert boxes(drawing)["loss"].startswith("loss = (Σ losses)/9")
     assert names(drawing, style.PARAMETER)[1] == "query, key, value, mix"
     assert {("add", "add"), ("up, down", "feed_forward")} < links(drawing)
@@ -99,6 +99,12 @@ def test_focus_on_a_function_shows_its_last_call():
     operations = [node for box in drawing.scene.boxes for node in box.nodes if node.op]
     assert [node.op.name for node in operations] == ["add", "matmul", "tanh", "sum", "multiply"]
     assert "The last call of branch: 6 of the" in footer(drawing)
+
+
+def test_focus_prefers_a_node_to_a_module_of_the_same_name():
+    h = nn.Tanh()(cr.Tensor(np.ones(2))).exp()
+    h.label = "tanh"
+    assert "Around tanh" in footer(viz.draw(h.sum(), focus="tanh"))
 
 
 def test_a_function_that_was_not_watched_says_how_to_see_it():
