@@ -154,7 +154,7 @@ def test_a_failed_save_leaves_everything_as_it_was(tmp_path, monkeypatch):
     ("options", "message"),
     [
         ({"level": "layers"}, "'operations', 'units', 'modules'; got 'layers'"),
-        ({"limit": 2}, "limit must be a whole number, 10 or more"),
+        ({"limit": 2}, "limit must be a whole number, 5 or more"),
         ({"limit": 10**6}, "at most 1,000"),
         ({"digits": 0}, "digits"),
         ({"focus": "nobody"}, "one node of this graph"),
@@ -201,7 +201,7 @@ def test_a_matrix_rule_names_its_upstream():
     x, b = cr.Tensor(np.ones((8, 4)), "X"), cr.Tensor([1.0, 2.0, 3.0], "b")
     drawing = viz.draw(named((named(x @ named(w.T, "V"), "Z") + b).sum(), "L"))
     assert {"∇V = Xᵀ·∇Z", "∇b = sum(∇U, axis=0)"} < set(labels(drawing))
-    assert boxes(drawing)["b"] == "b 3 ∇ [1, 2, 3] ∇ [8, 8, 8]"
+    assert boxes(drawing)["b"] == "b shape 3 ∇ [1, 2, 3] ∇ [8, 8, 8]"
     assert boxes(drawing)["X"] == f"X 8×4 ∇ all 1 ‖∇‖ {3 * 32**0.5:.3g}"
 
 
