@@ -124,7 +124,7 @@ def test_it_survives_exceptions_and_puts_hooks_back():
 
 
 def test_each_thread_has_its_own():
-    _results, barrier = {}, threading.Barrier(2)  # The _ keeps watch from naming what is in it.
+    results, barrier = {}, threading.Barrier(2)
 
     def square(x):
         barrier.wait(5)
@@ -133,7 +133,7 @@ def test_each_thread_has_its_own():
         return result
 
     def work(key, f):
-        _results[key] = f(cr.Value(3.0))
+        results[key] = f(cr.Value(3.0))
 
     jobs = [("on", cr.watch(square)), ("off", square)]
     threads = [threading.Thread(target=work, args=job) for job in jobs]
@@ -141,7 +141,7 @@ def test_each_thread_has_its_own():
         thread.start()
     for thread in threads:
         thread.join()
-    assert [calls(_results[key], _results[key]) for key in ("on", "off")] == [["square"], []]
+    assert [calls(results[key], results[key]) for key in ("on", "off")] == [["square"], []]
 
 
 def test_it_keeps_no_graph_alive_and_is_not_lost_in_data():

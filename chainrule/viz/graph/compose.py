@@ -12,19 +12,19 @@ import numpy as np
 from ..._support.notation import one_line
 from ...autograd.explain.explanation import Explanation
 from ...autograd.explain.printing import LEFT_OVER
-from ...autograd.module_calls import Call
 from ...autograd.node import Node
 from ...autograd.ops.operands import Data, shape_of
 from .. import style
 from .captions import BOX_WIDTH, Captions, constants, flattened, is_product, muted, norm
+from .clusters import set_clusters
 from .collapse.affine import join_products
 from .collapse.outline import MAIN_CALL
-from .collapse.parts import LEAVES, Kind, Part, only, users
+from .collapse.parts import LEAVES, Kind, Part, only
 from .folded_captions import FoldedCaptions, varying_constants
 from .footer import legend, notes
 from .heat_maps import heat_maps, shape_lines
 from .options import Options
-from .scene import Box, Cluster, Scene, Wire
+from .scene import Box, Scene, Wire
 from .selection import Selection
 from .text import Line, Span, counted, line, wrapped
 
@@ -33,8 +33,6 @@ FEW_EDGES = 2
 #: In an outline, a wire's share of a gradient is added up over no more edges than this.
 MOST_SUMMED = 1000
 WRITTEN_BESIDE_A_MAP = 3
-#: A call with this share of the boxes is the picture itself, and needs no panel.
-WHOLE_PICTURE = 0.7
 
 #: For each part and each part that uses it: which of its nodes are used there, and how often.
 #: None stands for all that `focus=` leaves out.
@@ -102,7 +100,7 @@ class Composer:
         self._write_boxes(wires, crossing)
         sizes = {wire: norm(wire.edge.downstream) for wire in wires if wire.edge}
         sizes |= self._label_folded_wires(wires, crossing)
-        self._cluster()
+        set_clusters(self.survey, self.boxes, self.selection.opened)
         self._mark_findings()
         if not self.options.blanks:  # A thickness would hint at the answer.
             _set_thickness(sizes)
@@ -299,49 +297,6 @@ class Composer:
             for chart in self.folded.loop(section.loop).chart(("gradient", box))
         ]
 
-    def _cluster(self) -> None:
-        """A panel for each layer or call that has several boxes, unless it has nearly all."""
-        if self.survey.has_functions or any(part.section for part in self.parts):
-            panels = self._call_panels()
-        else:
-            members: dict[int, list[Box]] = defaultdict(list)
-            for part, box in self.boxes.items():
-                layer = self.survey.layer(part.node)
-                if layer is not None and part.module != id(layer) and part.kind not in MIXED:
-                    members[id(layer)].append(box)
-            panels = [(self.survey.modules[key], boxes) for key, boxes in members.items()]
-        for module, boxes in panels:
-            if 1 < len(boxes) < len(self.boxes):
-                cluster = Cluster(self.survey.module_name(module))
-                for box in boxes:
-                    box.cluster = cluster
-
-    def _call_panels(self) -> list[tuple[object, list[Box]]]:
-        """The outermost open calls, each with its boxes and the leaves that only they use."""
-        scopes = {}
-        for part in self.parts:
-            if part.node.op:
-                first = part.section.start if part.section else part.node
-                scopes[part] = [call for call in self.survey.scopes[part.node] if call.made(first)]
-        counts = Counter(call.start for scope in scopes.values() for call in scope)
-        most = WHOLE_PICTURE * sum(part.node.op is not None for part in self.parts)
-        opened = set(map(id, self.selection.opened))
-        calls: dict[Part, Call] = {}
-        for part, scope in scopes.items():
-            small = (x for x in scope if counts[x.start] <= most or id(x.module) in opened)
-            call = next(small, None)
-            if call and part.kind not in (*MIXED, Kind.STEP, Kind.LAYER, Kind.OTHER_CALLS):
-                calls[part] = call
-        for part, onward in users(self.parts).items():
-            starts = {calls[user].start if user in calls else None for user in onward}
-            is_open = onward[0] in calls and onward[0].module != id(calls[onward[0]].module)
-            if part.is_leaf and len(starts) == 1 and is_open and part.kind is not Kind.SHARED:
-                calls[part] = calls[onward[0]]
-        panels: dict[int, tuple[object, list[Box]]] = {}
-        for part, call in calls.items():
-            panels.setdefault(call.start, (call.module, []))[1].append(self.boxes[part])
-        return list(panels.values())
-
     def _mark_findings(self) -> None:
         for finding in self.options.findings:
             for part in dict.fromkeys(self.owner[n] for n in finding.nodes if n in self.owner):
@@ -349,10 +304,6 @@ class Composer:
                 box.accent = style.WARNING
                 if mark not in (row.text for row in box.lines):
                     box.lines.append(line(Span(mark, style.WARNING, bold=True)))
-
-
-#: Kinds of part that may hold nodes of several layers.
-MIXED = (Kind.STRETCH, Kind.CROWD, Kind.INPUTS)
 
 
 def _names_inputs(part: Part) -> bool:
