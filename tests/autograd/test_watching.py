@@ -13,6 +13,7 @@ import pytest
 import chainrule as cr
 from chainrule import nn, viz
 from chainrule.autograd.loops import find_loops
+from chainrule.autograd.variable_names import module_variable
 
 GAIN = cr.Value(2.0)
 
@@ -222,3 +223,13 @@ def test_a_loop_variable_does_not_rename_a_weight_and_no_name_is_given_twice():
     assert [explanation.name(w) for w in weights] == ["weights[0]", "weights[1]"]
     assert explanation.expression(explanation.output.inputs[0]) == "h − y"
     assert explanation.name(explanation.output) == "L"
+
+
+def test_a_module_is_noted_under_its_variable_and_is_not_changed():
+    readout = nn.Linear(2, 1)
+    readout(np.ones(2))
+    before = set(vars(readout))
+    with cr.watch():
+        readout(np.ones(2))
+    assert module_variable(readout) == "readout" and set(vars(readout)) == before
+    assert module_variable(nn.Linear(2, 1)) == ""
