@@ -20,7 +20,7 @@ def circuit(out, **options):
         (lambda a, b: a + b, "+"),
         (lambda a, b: a * b, "×"),
         (lambda a, b: a * a, "×"),
-        (lambda a, b: -a, "−"),
+        (lambda a, b: -a, "×−1"),
         (lambda a, b: a + 1, "+1"),
         (lambda a, b: 1 + a, "+1"),
         (lambda a, b: a - 1, "−1"),

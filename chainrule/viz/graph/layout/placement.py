@@ -209,23 +209,28 @@ class _Placer:
     def _path(self, wire: Wire, route: list[Slot]) -> Path:
         first, last = route[0], route[-1]
         path: Path = [((first.x + first.frames[wire.source].right, first.y),)]
-        port = self.ports[wire]
+        port, edge = self.ports[wire], last.x + last.frames[wire.target].left
+        is_slanted = wire.target.gate and not self.down and abs(port) >= 0.5
+        middle = edge + GATE_SIZE / 2, last.y
         for start, end in pairwise(route):
             left, right = self.zones[end.column]
             leave, arrive = (left, self._height(start)), (right, end.y + port * (end is last))
             if corners := self.turns.get(start):
                 path += rounded([path[-1][-1], *corners, leave])
+            if is_slanted and end is last and abs(leave[1] - last.y) < 2 * (middle[0] - left):
+                return path + _into_gate(leave, middle)  # It is not steep, so it needs no bend.
             if abs(leave[1] - arrive[1]) > 0.5:
                 path += bend(leave, arrive)
-        edge = last.x + last.frames[wire.target].left
-        if not wire.target.gate or self.down or abs(port) < 0.5:
-            return [*path, ((edge - ARROW, last.y + port),)]
-        # At a gate, the wire turns and points at the middle of the circle.
-        radius = GATE_SIZE / 2
-        run = radius + GATE_SIZE / 3
-        share = (radius + ARROW) / math.hypot(run, port)
-        base = edge + radius - share * run, last.y + share * port
-        return [*path, ((edge + radius - run, last.y + port),), (base,)]
+        if is_slanted:
+            return path + _into_gate((edge - GATE_SIZE / 3, last.y + port), middle)
+        return [*path, ((edge - ARROW, last.y + port),)]
+
+
+def _into_gate(turn: Point, middle: Point) -> Path:
+    """The end of a wire, which turns and points at the middle of a gate's circle."""
+    share = (GATE_SIZE / 2 + ARROW) / math.dist(turn, middle)
+    x, y = (b + share * (a - b) for a, b in zip(turn, middle, strict=True))
+    return [(turn,), ((x, y),)]
 
 
 def _add_band(layout: Layout, grid: Grid, band: Box, side: int, down: bool) -> None:
