@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.notation import SUPERSCRIPTS, number, shape_text
+from ..._support.notation import SUPERSCRIPTS, number, shape_text, subscript
 from ..api.operators import ArrayArithmetic
 from ..ops import TABLE, Op, arrays, elementwise
 from ..ops.operands import Data, Options, Shape, dtype_of, shape_of
@@ -198,16 +198,19 @@ def _transpose(x: Any, axes: tuple[int, ...]) -> Text:
 
 
 def _key_text(key: Sequence[Any]) -> str:
-    def part_text(part: Any) -> str:
+    several = sum(isinstance(part, np.ndarray) for part in key) > 1
+
+    def part_text(position: int, part: Any) -> str:
         if isinstance(part, slice):
             ends = ["" if end is None else str(end) for end in (part.start, part.stop, part.step)]
             return ":".join(ends).removesuffix(":")
         if isinstance(part, np.ndarray):
             small = part.size <= 6
-            return "mask" if part.dtype == bool else str(part.tolist()) if small else "indices"
+            name = "indices" + subscript(position) * several
+            return "mask" if part.dtype == bool else str(part.tolist()) if small else name
         return "…" if part is ... else str(part)
 
-    return ", ".join(map(part_text, key)).replace("-", "−")
+    return ", ".join(map(part_text, range(1, len(key) + 1), key)).replace("-", "−")
 
 
 def _scatter(*pieces: Any, keys: Sequence[Any], shape: Shape) -> Text:

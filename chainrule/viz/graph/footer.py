@@ -97,9 +97,11 @@ def notes(
     explains = options.legend and not options.brief
     if explains and (folded := [_folded(survey, p) for p in parts if p.kind is not Kind.SINGLE]):
         plain.append(
-            f"Folded {counted(shown, 'node')} into {counted(len(parts), 'box')}: "
-            f"{', '.join(dict.fromkeys(folded))}. See more with level=, open= or focus=."
+            f"Folded {counted(shown, 'node')}: {', '.join(dict.fromkeys(folded))}."
+            + " See more with level=, open= or focus=." * (not options.fit)
         )
+    if explains and options.backward and any(p.kind is Kind.STEP for p in parts):
+        plain.append("A box shows a whole gradient, and a wire the part that comes back along it.")
     if explains and any(p.kind is Kind.REPEAT and p.node.op for p in parts):
         plain.append("Repeats show the formula of the first, with c for a number that varies.")
 

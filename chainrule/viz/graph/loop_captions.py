@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
+import numpy as np
+
+from ...autograd.graph import ancestors
 from ...autograd.node import Node
 from .. import style
 from .captions import Captions, flattened, norm
@@ -47,10 +50,20 @@ class LoopCaptions:
         if after is None:
             return []
         text = f"‖{self.sign}‖ {self.captions.number(after)}"
-        if len(numbers) > 1 and before and after and math.isfinite(before + after):
+        if len(numbers) > 1 and self._has_side_exit(numbers):
+            sizes = [self.sizes[number] or 0.0 for number in numbers]
+            text = f"‖{self.sign}‖ up to {self.captions.number(float(np.max(sizes)))}"
+        elif len(numbers) > 1 and before and after and math.isfinite(before + after):
             factor = math.exp((math.log(before) - math.log(after)) / len(numbers))
-            text = f"∇ × {self.captions.number(factor)} per step"
+            text = f"∇ × {self.captions.number(factor)} per step back"
         return [line(Span(text, style.DOWNSTREAM, cue))]
+
+    def _has_side_exit(self, numbers: range) -> bool:
+        """Whether these steps get gradient from elsewhere too, as when each has its own loss."""
+        explanation, states = self.captions.explanation, self.loop.states
+        last = set(states[numbers[-1]])
+        reached = ancestors([explanation.output], last, explanation.inputs.__getitem__)
+        return not set(reached).isdisjoint(x for number in numbers for x in states[number])
 
     def chart(self, cue: Hashable) -> list[Box]:
         """A bar for each step, on a log scale. Of very many steps, evenly spaced ones are shown."""

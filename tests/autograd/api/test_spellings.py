@@ -88,5 +88,3 @@ def test_rounding_gives_a_plain_number():
 def test_another_librarys_node_is_recognised(show):
     with pytest.raises(TypeError, match="micrograd's"):
         show(type("Value", (), {"_prev": set()})())
-    with pytest.raises(TypeError, match="PyTorch's"):
-        show(pytest.importorskip("torch").ones(1))

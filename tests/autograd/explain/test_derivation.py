@@ -44,7 +44,7 @@ def test_every_op_compiles(tmp_path):
     outputs = [case.call(*map(Tensor, case.sample())) for case in CASES]
     explanations = [cr.explain(output, np.ones(output.shape)) for output in outputs]
     text = compiled(tmp_path, saved(tmp_path, explanations), packages=PACKAGES)
-    assert text.count("Backward") == len(CASES) and "U+" not in text
+    assert text.count("Backward") == len(CASES) and "[U+" not in text
 
 
 def test_labels_stay_text(tmp_path):

@@ -35,7 +35,7 @@ def test_an_inline_loop_is_found_with_or_without_watch(run):
     drawing = viz.draw(run())
     assert steps(drawing) == ["step 1", "step 2", "step × 21", "step 24", "step 25"]
     found = boxes(drawing)
-    assert found["step × 21"].endswith("∇ × 0.5 per step")
+    assert found["step × 21"].endswith("∇ × 0.5 per step back")
     assert found["step 1"].endswith(f"‖ {2 * 0.5**24:.3g}".replace("e-0", "e−"))
     (band,) = placed(drawing, "above")
     assert found[band.name].startswith("W 2×2") and "shared by all 25 steps" in found[band.name]
@@ -51,7 +51,7 @@ def test_a_short_loop_and_the_level_of_operations_are_drawn_whole():
 
 def test_a_growing_gradient_and_a_very_long_loop():
     drawing = viz.draw(halving(1000, 1.01))
-    assert boxes(drawing)["step × 996"].endswith("∇ × 1.01 per step")
+    assert boxes(drawing)["step × 996"].endswith("∇ × 1.01 per step back")
     assert len(bars(drawing)) == 100 and bars(drawing)[0] > bars(drawing)[-1]
 
 
@@ -81,6 +81,8 @@ def test_a_loss_at_every_step_is_not_part_of_the_state():
     for number in (1, 2, 8, 9):
         size = np.linalg.norm(states[number - 1].grad)
         assert boxes(drawing)[f"cell {number}"].endswith(f"‖ {size:.3g}")
+    largest = max(np.linalg.norm(state.grad) for state in states[2:7])
+    assert boxes(drawing)["cell × 5"].endswith(f"up to {largest:.3g}")  # No factor would be true.
     assert [box.name for box in placed(drawing, "above")] == ["recurrent, readout"]
     assert sum(" 4×3 ‖∇‖" in label for label in labels(drawing)) == 4
 

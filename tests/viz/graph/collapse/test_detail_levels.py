@@ -16,7 +16,7 @@ def test_a_long_chain_keeps_its_ends():
     drawing = viz.draw(examples.chain(2000))
     assert len(boxes(drawing)) == 8
     assert "sin ×1,994" in boxes(drawing)["1,994 operations"]
-    assert "Folded 2,001 nodes into 8 boxes: the middle of a long chain" in footer(drawing)
+    assert "Folded 2,001 nodes: the middle of a long chain" in footer(drawing)
 
 
 def test_the_limit_is_the_last_size_drawn_whole():

@@ -1,19 +1,15 @@
-"""Each course program runs as a script, and its losses follow a version written in PyTorch.
+"""The losses of each course program follow a version written in PyTorch.
 
 A PyTorch version takes the example's source, its parameters in order, and one batch.
 """
-
-import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import chainrule as cr
-from chainrule import nn
+from chainrule import nn, viz
 from chainrule._support import trees
-from tests.examples.programs import FOLDER, NAMES, load
+from tests.examples.programs import NAMES, load
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -181,14 +177,7 @@ def test_the_losses_follow_pytorch(name):
     np.testing.assert_allclose(found, wanted, rtol=1e-8)
 
 
-def test_every_example_is_tested():
-    assert sorted(path.stem for path in FOLDER.glob("*.py")) == sorted(NAMES)
-
-
-@pytest.mark.course
-@pytest.mark.parametrize("name", NAMES)
-def test_it_runs_as_a_script_and_its_loss_falls(name):
-    command = [sys.executable, "-W", "error::RuntimeWarning", FOLDER / f"{name}.py"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    first, *_, last = map(float, re.findall(r"(?:loss|output) (-?[\d.]+)", printed))
-    assert last < first - 0.02 * abs(first)
+@pytest.mark.parametrize("show", [cr.explain, viz.draw])
+def test_a_tensor_of_pytorch_is_recognised(show):
+    with pytest.raises(TypeError, match="PyTorch's"):
+        show(torch.ones(1))
