@@ -93,7 +93,7 @@ def balanced(text: str) -> str:
 
 def without_marks(text: str) -> str:
     """`text` as a user would type it, for comparing names."""
-    return re.sub(f"[{DIRECTION_MARKS}]", "", text)
+    return text if text.isprintable() else re.sub(f"[{DIRECTION_MARKS}]", "", text)
 
 
 def sum_text(terms: Sequence[str]) -> str:

@@ -39,5 +39,9 @@ def depths(
     """For nodes in forward order: the number of operations on the longest path to each."""
     depth: dict[Node, int] = {}
     for node in nodes:
-        depth[node] = max(map(depth.__getitem__, inputs_of(node)), default=-1) + 1
+        deepest = -1
+        for source in inputs_of(node):
+            if depth[source] > deepest:
+                deepest = depth[source]
+        depth[node] = deepest + 1
     return depth

@@ -90,7 +90,8 @@ class Module(Searchable, HasMode):
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Every parameter, frozen or not, with its dotted name. A shared one is listed once."""
-        found = [(path, x) for path, x in walk(self) if not isinstance(x, Module | Buffer)]
+        others = Module | Buffer
+        found = [(path, x) for path, x in walk(self) if not isinstance(x, others)]
         for _, parameter in found:
             parameter._calls = PARAMETER
         return found

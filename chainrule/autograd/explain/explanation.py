@@ -168,6 +168,7 @@ class Explanation:
         self._gradients = (self._stored or self._pass).gradients
         #: These stay whole in a view that leaves nodes out, so names and depths do not change.
         self._all_nodes, self._all_inputs = self.nodes, self.inputs
+        self._depths: dict[Node, int] = {}
         #: Nodes that are left out, each with the node that stands for it.
         self._skipped: dict[Node, Node] = {}
         self._edges: dict[Node, list[Edge]] = {}
@@ -240,10 +241,12 @@ class Explanation:
                 view.inputs[node] = tuple(skipped.get(source, source) for source in inputs)
         return view
 
-    @cached_property
+    @property
     def depths(self) -> dict[Node, int]:
         """For each node, the number of operations on the longest path from an input."""
-        return depths(self._all_nodes, self._all_inputs.__getitem__)
+        if not self._depths:
+            self._depths.update(depths(self._all_nodes, self._all_inputs.__getitem__))
+        return self._depths
 
     @property
     def depth(self) -> int:

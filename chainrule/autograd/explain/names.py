@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
 
     A right-to-left name is put between Unicode isolate marks, so it can be put in any formula.
     """
-    labels = [without_marks(escaped(node.label)) if node.label else "" for node in nodes]
+    labels = [label and without_marks(escaped(label)) for label in map(attrgetter("label"), nodes)]
     repeats, numbered = Counter(labels), Counter[str]()
     taken = set(labels) | array_variables(nodes)
 
@@ -40,7 +41,7 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
     for node in nodes:
         if node not in names:
             name = next(leaves if node.op is None else results)
-            names[node] = name.upper() if len(getattr(node, "shape", ())) > 1 else name
+            names[node] = name.upper() if isinstance(node, Tensor) and node.ndim > 1 else name
     return names
 
 
@@ -84,7 +85,8 @@ def _numbered(label: str, numbered: Counter[str]) -> str:
 
 def _unused_names(letters: str, taken: set[str]) -> Iterator[str]:
     for repeat in count():
+        suffix = subscript(repeat) if repeat else ""
         for letter in letters:
-            name = letter + (subscript(repeat) if repeat else "")
+            name = letter + suffix
             if name not in taken and name.upper() not in taken:
                 yield name

@@ -63,6 +63,15 @@ def made_fast(plain: Class) -> Class:
             seen = (self._left_seen, self._right_seen)
             return History((left, self._right), seen, self._data, NO_OPTIONS)
 
+        @property
+        def inputs(self) -> tuple[Any, ...]:
+            left = self._left
+            if left is None:
+                return ()
+            if type(left) is not tuple:
+                left = left.operands if type(left) is History else (left, self._right)
+            return tuple([x for x in left if type(x) is not float and isinstance(x, Node)])
+
         def _pull(self, upstream: float) -> Edges:
             if self.op is None:
                 return []

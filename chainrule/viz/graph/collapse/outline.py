@@ -28,8 +28,9 @@ class Outline:
         used_at = defaultdict(set)
         shared = {x for x, uses in survey.uses.items() if uses > FEW_STEPS and x.op is None}
         for node in self.root.nodes if shared else ():
-            for leaf in shared.intersection(survey.inputs[node]):
-                used_at[leaf].add(depths[node])
+            for leaf in survey.inputs[node]:
+                if leaf in shared:
+                    used_at[leaf].add(depths[node])
         if all(len(found) <= FEW_STEPS for found in used_at.values()):
             return False
         sections = [self.root]

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Kind(Enum):
+    __hash__ = object.__hash__  # An Enum's own is slow, and a kind is in the key of every part.
+
     SINGLE = auto()
     REPEAT = auto()  # The same step, taken for many examples.
     PENALTY = auto()  # The same step, taken for many parameters. Its wires are left out.

@@ -170,15 +170,16 @@ class Survey:
     def _module_names(self) -> dict[int, str]:
         layers = [module for module in self.modules.values() if isinstance(module, Layer)]
         names = {}
-        for key, module in self.modules.items():
-            path, kind = self._paths.get(key) or module_variable(module), _kind(module)
-            names[key] = f"{path}: {kind}" if path else kind
         for number, layer in enumerate(layers, 1):
             names[id(layer)] = f"layer {number}"
             for unit, neuron in enumerate(layer.neurons, 1):
-                if isinstance(neuron, Neuron) and id(neuron) in names:
+                if isinstance(neuron, Neuron) and id(neuron) in self.modules:
                     names[id(neuron)] = f"unit {number}.{unit}"
-        return {key: shortened(one_line(name), LONGEST_NAME) for key, name in names.items()}
+        for key, module in self.modules.items():
+            if key not in names:  # Paths take a walk over every weight, so ask only if we must.
+                path = (self.callers[key] and self._paths.get(key)) or module_variable(module)
+                names[key] = f"{path}: {_kind(module)}" if path else _kind(module)
+        return {key: shortened(one_line(names[key]), LONGEST_NAME) for key in self.modules}
 
     @cached_property
     def _by_name(self) -> dict[str, list[object]]:
