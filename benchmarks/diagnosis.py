@@ -8,7 +8,6 @@ import sys
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-import blind_networks
 import numpy as np
 import patients
 import students
@@ -118,6 +117,8 @@ def mistakes(first_seed=100_000):
 
 
 def blind(seeds=range(4)):
+    import blind_networks  # It loads scikit-learn, which would slow the collector in `cost`.
+
     def found(loss, model):
         return {finding.kind for finding in nn.diagnose(loss, model).findings}
 
