@@ -1,6 +1,7 @@
 """Settings for the whole suite: seeded properties, no windows, and skips that fail in CI."""
 
 import os
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -30,6 +31,13 @@ OPTIONAL = {
     "playwright": "--group browser",
 }
 MISSING = {package: option for package, option in OPTIONAL.items() if not find_spec(package)}
+
+
+@pytest.fixture(autouse=True)
+def no_figure_is_left_open():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 def pytest_runtest_setup(item):

@@ -22,11 +22,8 @@ def examples(page):
 
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
-    from matplotlib import pyplot
 
     monkeypatch.chdir(tmp_path)
-    yield
-    pyplot.close("all")
 
 
 @pytest.mark.course

@@ -75,12 +75,6 @@ def _circuit(name):
     return circuit
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
-
-
 def drawn_texts(figure, monkeypatch):
     """The saved picture, and each text that was drawn in it with its place."""
     texts, draw = {}, Text.draw

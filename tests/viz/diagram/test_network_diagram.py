@@ -15,11 +15,9 @@ from chainrule.viz.diagram.unit_layout import RADIUS
 
 
 @pytest.fixture(autouse=True)
-def seeded_and_closed():
+def seeded():
     random.seed(0)
     nn.seed(0)
-    yield
-    pyplot.close("all")
 
 
 def texts(ax, gid=None):

@@ -3,16 +3,9 @@ import random
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 
 from chainrule import nn, viz
 from chainrule.nn import approximation, logic
-
-
-@pytest.fixture(autouse=True)
-def closed():
-    yield
-    pyplot.close("all")
 
 
 def wave(x):

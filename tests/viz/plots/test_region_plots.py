@@ -9,12 +9,6 @@ from chainrule import nn, viz
 from chainrule.nn import folding
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
-
-
 def labelled(ax):
     return {artist.get_label(): artist for artist in (*ax.lines, *ax.collections)}
 
