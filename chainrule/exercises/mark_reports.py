@@ -6,7 +6,7 @@ from typing import Any
 
 from .._support.notation import summary
 from .._support.text_tables import Table, table_lines
-from ..autograd.explain.explanation import Edge
+from ..autograd.explain.edges import Edge
 from ..autograd.explain.printing import shown
 from ..autograd.node import Node
 from .mistakes import ADVICE

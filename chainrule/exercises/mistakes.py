@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autograd.explain.explanation import Edge
+from ..autograd.explain.edges import Edge
 from ..autograd.ops import Elementwise, elementwise, learning, linalg
 from ..autograd.ops.kinds import chain
 from ..autograd.ops.shapes import unbroadcast

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._support.notation import isolated, without_marks
-from ..autograd.explain.explanation import Edge, Explanation
+from ..autograd.explain.edges import Edge
+from ..autograd.explain.explanation import Explanation
 from ..autograd.node import Node
 from ..autograd.ops import Elementwise
 from ..autograd.ops.kinds import chain

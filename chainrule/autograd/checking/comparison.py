@@ -10,7 +10,8 @@ import numpy as np
 
 from ..api.array_functions import concatenate
 from ..effects import data_of
-from ..explain.explanation import Edge, explain
+from ..explain.edges import Edge
+from ..explain.explanation import explain
 from ..node import Node
 from ..ops.operands import Array, dtype_of
 from ..transforms.sweeps import pull_back, push_forward

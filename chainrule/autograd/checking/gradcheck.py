@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.notation import number, summary
-from ..explain.explanation import KINK, ZERO_FACTOR
+from ..explain.edges import KINK, ZERO_FACTOR
 from ..graph import ancestors
 from ..modes import switch
 from ..node import Node

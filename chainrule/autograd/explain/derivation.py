@@ -13,7 +13,8 @@ from . import formulas, printing
 from .rounding import Precision
 
 if TYPE_CHECKING:
-    from .explanation import Edge, Explanation
+    from .edges import Edge
+    from .explanation import Explanation
 
 #: A page or a slide can break between blocks of this many rows.
 BLOCK_ROWS = 6

@@ -14,7 +14,8 @@ from . import formulas
 from .rounding import Equation, Precision
 
 if TYPE_CHECKING:
-    from .explanation import Edge, Explanation
+    from .edges import Edge
+    from .explanation import Explanation
 
 MAX_ROWS = 60
 #: A gradient that adds up more edges than this is not written out term by term.

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
-from ...autograd.explain.explanation import Edge
+from ...autograd.explain.edges import Edge
 from ...autograd.node import Node
 from .text import Span
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.notation import one_line, shape_text
-from ...autograd.explain.explanation import Edge
+from ...autograd.explain.edges import Edge
 from ...autograd.explain.formulas import filled_in, is_named_by_expression
 from ...autograd.explain.printing import LEFT_OVER, MOST_TERMS, is_partial, value_text
 from ...autograd.explain.printing import is_product as is_product

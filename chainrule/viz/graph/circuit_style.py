@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._support.notation import shape_text
-from ...autograd.explain.explanation import Edge
+from ...autograd.explain.edges import Edge
 from ...autograd.explain.printing import gradient_meaning, value_text
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of

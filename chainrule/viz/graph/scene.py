@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ...autograd.explain.explanation import Edge
+from ...autograd.explain.edges import Edge
 from ...autograd.node import Node
 from .. import style
 from .text import Line, extent

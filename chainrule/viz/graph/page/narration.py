@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...._support.notation import SMALL_ARRAY, shape_text, sum_text
-from ....autograd.explain.explanation import Edge
+from ....autograd.explain.edges import Edge
 from ....autograd.explain.formulas import nabla
 from ....autograd.explain.printing import CONVENTIONS, LEFT_OVER, gradient_name, value_text
 from ....autograd.node import Node
