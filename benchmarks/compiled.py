@@ -1,16 +1,13 @@
-"""Compiled steps beside CasADi, jax.jit and our own eager steps.
-
-python benchmarks/compiled.py [scalar] [targets] [sizes] [eager] [startup]
-"""
+"""Compiled steps beside CasADi, jax.jit and our own eager steps."""
 
 import os
-import sys
 import tempfile
 import time
 from itertools import pairwise
 
 import numpy as np
-from harness import compare, duration, isolated, measure, row, verdict
+from course_engines import eager_stepper, first_losses, jax_cross_entropy, jax_stepper
+from harness import OURS, compare, duration, isolated, main, measure, row, table
 
 RATE = 0.01
 
@@ -110,12 +107,6 @@ def set_up(widths, *rest):
     return our_convolution(*rest) if widths == "convolution" else our_training(widths, *rest)
 
 
-def first_losses(step):
-    """The first call takes two steps, so that the comparison of results covers an update."""
-    first = [float(step()), float(step())]
-    return lambda: (step(), first)[1]
-
-
 def compiled_step(*case):
     import chainrule as cr
     from chainrule import nn
@@ -129,58 +120,21 @@ def eager_step(*case):
     from chainrule import nn
 
     model, optimizer, x, y = set_up(*case)
-
-    def step():
-        optimizer.zero_grad()
-        loss = nn.cross_entropy(model(x), y)
-        loss.backward()
-        optimizer.step()
-        return loss.item()
-
-    return step
+    return eager_stepper(lambda x, y: nn.cross_entropy(model(x), y), optimizer, (x, y))
 
 
 def jax_step(widths, batch, method="SGD", activation="relu"):
-    """Parameters and state are donated, and the batch is on the device already."""
     import jax
-    import jax.numpy as jnp
 
-    # Dispatching on the calling thread is the quicker for a step that is waited for.
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
     layers, x, y = problem(widths, batch)
-    x, y = jnp.asarray(x), jnp.asarray(y)
-    params = [jnp.array(array) for weight, bias in layers for array in (weight.T, bias)]
-    state = ()
-    if method == "Adam":
-        state = jnp.float32(0), *([jnp.zeros_like(p) for p in params] for _ in range(2))
+    params = [array for weight, bias in layers for array in (weight.T, bias)]
 
     def loss_of(params, h, y):
         for place in range(0, len(params), 2):
             h = (getattr(jax.nn, activation)(h) if place else h) @ params[place] + params[place + 1]
-        return -jnp.take_along_axis(jax.nn.log_softmax(h), y[:, None], 1).mean()
+        return jax_cross_entropy(h, y)
 
-    def update(params, state, x, y):
-        loss, directions = jax.value_and_grad(loss_of)(params, x, y)
-        if state:
-            t = state[0] + 1
-            means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, state[1], directions)
-            squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, state[2], directions)
-            directions = jax.tree.map(
-                lambda m, s: m / (1 - 0.9**t) / (jnp.sqrt(s / (1 - 0.999**t)) + 1e-8),
-                means,
-                squares,
-            )
-            state = t, means, squares
-        return loss, jax.tree.map(lambda p, d: p - RATE * d, params, directions), state
-
-    update = jax.jit(update, donate_argnums=(0, 1))
-
-    def step():
-        nonlocal params, state
-        loss, params, state = update(params, state, x, y)
-        return loss.block_until_ready()
-
-    return step
+    return jax_stepper(loss_of, params, (x, y), method, RATE)
 
 
 def compiled(*case):
@@ -208,23 +162,17 @@ LARGE = (784, 256, 128, 10), 128
 
 
 def scalar():
-    title = "scalar graph of 64,000 ops, value and gradient"
-    peers, targets = {"CasADi SX": scalar_casadi}, {(title, "CasADi SX"): 2}
-    compare({title: ()}, scalar_compiled, peers, targets, tolerance=1e-9)
-
-
-def targets():
-    cases = titled(SMALL, DIGITS)
-    goals = {(title, "jax.jit"): goal for title, goal in zip(cases, (2, 1.2), strict=True)}
-    compare(cases, compiled, {"jax.jit": jitted}, goals, tolerance=1e-4)
+    cases, peers = {"64,000 ops, value and gradient": ()}, {"CasADi SX": scalar_casadi}
+    compare("Scalar graph", cases, scalar_compiled, peers, tolerance=1e-9)
 
 
 def sizes():
     cases = titled(
+        *(SMALL, DIGITS),
         *((*SMALL, "Adam"), (*DIGITS, "Adam"), (*SMALL, "SGD", "tanh")),
         *(((2, 8, 2), 8), ((2, 16, 16, 2), 1000), ((64, 128, 128, 10), 64), LARGE),
     )
-    compare(cases, compiled, {"jax.jit": jitted}, seconds=0.15, tolerance=1e-4)
+    compare("Compiled MLP", cases, compiled, {"`jax.jit`": jitted}, tolerance=1e-4)
 
 
 def against_eager():
@@ -232,8 +180,7 @@ def against_eager():
         *(SMALL, DIGITS, ((64, 128, 128, 10), 256, "Adam", "tanh"), LARGE, (*LARGE, "Adam")),
         *(((1024, 1024, 1024, 10), 512), ("convolution", 32), ("convolution", 512)),
     )
-    goals = {(title, "eager"): 1 for title in cases}
-    compare(cases, compiled, {"eager": eager}, goals, seconds=0.2, tolerance=1e-4)
+    compare("Compiled beside eager", cases, compiled, {"eager": eager}, tolerance=1e-4)
 
 
 def first_step(engine, case, cache=None):
@@ -255,8 +202,9 @@ def startup():
         warm, again = isolated(first_step, compiled_step, SMALL, cache)
         scalar_warm, scalar_again = isolated(first_step, scalar_compiled, (), cache)
     jax_first, jax_again = isolated(first_step, jax_step, SMALL)
-    slow, quick = (isolated(measure, engine, [SMALL], 0.3)[0][0] for engine in (eager, compiled))
-    row("time to the first step of 2-16-16-2", "chainrule", "jax.jit", "pays off after")
+    [(_, times)] = measure({"": SMALL}, {OURS: compiled, "eager": eager}, 0.05, 1e-4)
+    slow, quick = times["eager"], times[OURS]
+    table("Time to the first step of 2-16-16-2", OURS, "`jax.jit`", "Pays off against eager after")
     for title, ours, theirs in [
         ("new process, cold cache", cold, jax_first),
         ("new process, warm cache", warm, jax_first),
@@ -264,18 +212,15 @@ def startup():
     ]:
         row(title, duration(ours), duration(theirs), f"{ours / (slow - quick):,.0f} steps")
     row("64,000 scalar ops, new process, warm cache", duration(scalar_warm), "", "")
-    goal = f"< 1 s: {verdict(scalar_again < 1)}"
-    row("64,000 scalar ops, another graph in that process", duration(scalar_again), "", goal)
+    row("64,000 scalar ops, another graph in that process", duration(scalar_again), "", "")
 
 
 SECTIONS = {
     "scalar": scalar,
-    "targets": targets,
     "sizes": sizes,
     "eager": against_eager,
     "startup": startup,
 }
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or SECTIONS:
-        SECTIONS[name]()
+    main(SECTIONS, __doc__)

@@ -11,12 +11,11 @@ from itertools import pairwise
 import numpy as np
 import patients
 import students
-from harness import duration, durations, row, verdict
+from harness import duration, durations, row, table
 
 import chainrule as cr
 from chainrule import nn
 
-MOST_STEPS = 5
 BROKEN, HEALTHY = 220, 240
 
 
@@ -66,8 +65,7 @@ CASES = {
 
 
 def cost():
-    row("network", "training step (SGD)", "diagnose", "in steps", "target")
-    row(*["---"] * 5)
+    table("Network", "Training step (SGD)", "`nn.diagnose`", "In steps")
     for title, build in CASES.items():
         nn.seed(0)
         parameters, compute = build()
@@ -82,8 +80,7 @@ def cost():
             statistics.median(durations(work, 0.4, 4)[1:])
             for work in (step, lambda loss=loss: nn.diagnose(loss))
         )
-        goal = f"≤ {MOST_STEPS}: {verdict(look <= MOST_STEPS * one)}"
-        row(title, duration(one), duration(look), f"{look / one:.1f}", goal)
+        row(title, duration(one), duration(look), f"{look / one:.1f}")
 
 
 def accuracy(title, shapes, first_seed):

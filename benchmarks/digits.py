@@ -11,7 +11,7 @@ import time
 from itertools import product
 
 import numpy as np
-from harness import duration, row, verdict
+from harness import duration, row, table
 from sklearn.datasets import load_digits
 
 from chainrule import nn
@@ -19,7 +19,6 @@ from chainrule import nn
 SEEDS, EPOCHS = range(5), 40
 CANDIDATES = list(product([0.003, 0.01], [0.0, 0.5, 1.0]))  # Learning rate, and pixels of jitter.
 CHOSEN = {"MLP": (0.01, 0.5), "convolutional net": (0.003, 0.5)}
-TARGETS = {"MLP": 0.975, "convolutional net": 0.985}
 
 
 def network(kind):
@@ -61,7 +60,7 @@ def digits():
 
 def choose():
     training, (x, y) = split(*digits()[0])
-    for kind in TARGETS:
+    for kind in CHOSEN:
         losses = {}
         for settings in CANDIDATES:
             outputs = nn.predict(trained(kind, settings, 0, *training), x)
@@ -72,19 +71,18 @@ def choose():
 
 def test():
     training, (x, y) = digits()
-    for kind, target in TARGETS.items():
+    table("Digits", "Mean accuracy of five seeds (range)", "Slowest run")
+    for kind in CHOSEN:
         scores, times = [], []
         for seed in SEEDS:
             start = time.perf_counter()
             model = trained(kind, CHOSEN[kind], seed, *training)
             times.append(time.perf_counter() - start)
             scores.append(nn.accuracy(nn.predict(model, x), y))
-        met = np.mean(scores) >= target and max(times) < 60
         row(
-            f"digits, {kind}",
+            kind,
             f"{np.mean(scores):.2%} ({min(scores):.2%} to {max(scores):.2%})",
-            f"slowest run {duration(max(times))}",
-            f"≥ {target:.1%}, under a minute: {verdict(met)}",
+            duration(max(times)),
         )
 
 

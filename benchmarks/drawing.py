@@ -5,14 +5,13 @@ Each time runs from the output node to the finished SVG or HTML, and includes `e
 
 import json
 import random
-import shutil
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from harness import duration, isolated, row, verdict
+from harness import duration, isolated, row, table
 
 import chainrule as cr
 from chainrule import nn, viz
@@ -84,29 +83,23 @@ def large():
     }
     for graph, title in titles.items():
         seconds, _ = isolated(timed, svg, graph, 100_000, 3)
-        row(f"draw 100,000 nodes: {title}", duration(seconds), f"< 3 s: {verdict(seconds < 3)}")
+        row(f"draw 100,000 nodes: {title}", duration(seconds))
 
 
 def growth():
     small, _ = isolated(timed, svg, examples, 100_000, 1)
     big, _ = isolated(timed, svg, examples, 1_000_000, 1)
-    goal = f"about 10× (at most 13×): {verdict(big <= 13 * small)}"
-    row("draw 1,000,000 nodes", f"{duration(big)}, {big / small:.1f}× the time of 100,000", goal)
+    row("draw 1,000,000 nodes", f"{duration(big)}, {big / small:.1f}× the time of 100,000")
 
 
 def stepper():
     for graph in (network, chain):
         seconds, size = isolated(timed, html, graph, 200, 1)
-        goal = f"< 2 s, < 1 MB: {verdict(seconds < 2 and size < 1e6)}"
-        row(
-            f"stepper of a 200-node {graph.__name__}",
-            f"{duration(seconds)}, {size / 1e3:.0f} kB",
-            goal,
-        )
+        row(f"stepper of a 200-node {graph.__name__}", f"{duration(seconds)}, {size / 1e3:.0f} kB")
 
 
 def small():
-    row("draw a 2-2-1 network", duration(isolated(timed, svg, two_two_one, 0, 21)[0]), "")
+    row("draw a 2-2-1 network", duration(isolated(timed, svg, two_two_one, 0, 21)[0]))
 
 
 def graphviz_paths(source):
@@ -128,21 +121,20 @@ def wires():
         "200 random graphs": map(random_graph, range(200)),
         "the course programs": map(watched, programs.NAMES),
     }
+    table("Graphs", "Crossings", "Graphviz's", "Total length", "Graphviz's")
     for title, outputs in graphs.items():
         drawings = [viz.draw(out) for out in outputs]
-        layouts = {"chainrule": [[a.path for _, a in measures.wires(d.picture)] for d in drawings]}
-        if shutil.which("dot"):
-            layouts["Graphviz"] = [list(graphviz_paths(d.source)) for d in drawings]
-        for name, paths in layouts.items():
-            crossings, length = (
-                sum(map(measures.crossings, paths)),
-                sum(map(measures.length, paths)),
-            )
-            figures = f"{crossings:,} crossings, {length:,.0f} px"
-            row(f"{title}: {name}", figures, f"{sum(map(len, paths)):,} wires")
+        layouts = (
+            [[a.path for _, a in measures.wires(d.picture)] for d in drawings],
+            [list(graphviz_paths(d.source)) for d in drawings],
+        )
+        crossings = [f"{sum(map(measures.crossings, paths)):,}" for paths in layouts]
+        lengths = [f"{sum(map(measures.length, paths)):,.0f} px" for paths in layouts]
+        row(title, *crossings, *lengths)
 
 
 if __name__ == "__main__":
     sections = {section.__name__: section for section in (large, growth, stepper, small, wires)}
+    table("Drawing", "Time")
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -4,17 +4,59 @@ An engine is a top-level function that does its imports and set-up, and returns 
 What the first call of the step returns must agree between the engines.
 """
 
+import argparse
 import multiprocessing
 import statistics
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
-ROUNDS = 3
+ROUNDS, OURS, OLDER = 5, "chainrule", "older checkout"
+
+#: The command line, once `main` has read it.
+options = argparse.Namespace(only=None, peers=None, older=None, quick=False)
 
 
-def isolated(function, *args):
-    """`function(*args)` in a new interpreter."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+def checkout(text):
+    if not (Path(text) / "chainrule" / "__init__.py").is_file():
+        raise argparse.ArgumentTypeError(f"{text} holds no chainrule package")
+    return str(Path(text).resolve())
+
+
+def main(sections, description):
+    """Run the sections that the command line names, or all of them."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(sections)}")
+    parser.add_argument("--only", nargs="+", metavar="TEXT", help="rows whose title holds a TEXT")
+    parser.add_argument("--peers", nargs="*", metavar="NAME", help="these peers only, or none")
+    parser.add_argument("--older", type=checkout, metavar="FOLDER", help="time this checkout too")
+    parser.add_argument("--quick", action="store_true", help="short turns, and their least time")
+    parser.parse_args(namespace=options)
+    if unknown := set(options.sections) - set(sections):
+        parser.error(f"no section named {', '.join(unknown)}; choose from {', '.join(sections)}")
+    for name in options.sections or sections:
+        sections[name]()
+
+
+def picked(title, texts):
+    return texts is None or any(text.lower() in title.lower() for text in texts)
+
+
+def import_from(folder):
+    if folder:
+        assert "chainrule" not in sys.modules, "import chainrule inside the engines"
+        sys.path.insert(0, folder)
+
+
+def process(folder=None):
+    """A new interpreter, which takes chainrule from `folder` if that is given."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), import_from, (folder,))
+
+
+def isolated(function, *args, folder=None):
+    with process(folder) as pool:
         return pool.submit(function, *args).result()
 
 
@@ -27,15 +69,51 @@ def durations(step, seconds, at_least):
     return times
 
 
-def measure(engine, cases, seconds):
-    found = []
-    for args in cases:
-        step = engine(*args)
-        result = step()
-        durations(step, seconds / 3, 2)
-        found.append((statistics.median(durations(step, seconds, 5)), result))
-        del step
-    return found
+_step = None  # What this process is timing.
+
+
+def prepare(engine, args):
+    global _step
+    _step = None  # The last case's memory goes first.
+    _step = engine(*args)
+    return _step()
+
+
+def turn(seconds, summary):
+    # The warm-up also gives the threads of the engine before this one time to fall asleep.
+    durations(_step, seconds / 2, 1)
+    return summary(durations(_step, seconds, 3))
+
+
+def measure(cases, engines, seconds, tolerance):
+    """Yield each case's title, and every engine's time for it.
+
+    The engines take turns, so that a slow spell of the machine falls on all of them. Each one's
+    figure is the median of its turns' medians.
+    """
+    import numpy as np
+
+    seconds, summary = (seconds / 3, min) if options.quick else (seconds, statistics.median)
+    with ExitStack() as stack:
+        pools = {
+            name: stack.enter_context(process(options.older if name == OLDER else None))
+            for name in engines
+        }
+        for title, args in cases.items():
+            ready = {name: pools[name].submit(prepare, engines[name], args) for name in engines}
+            if OLDER in ready and (error := ready[OLDER].exception()):
+                print(f"The {OLDER} cannot run {title}: {error!r:.200}", file=sys.stderr)
+                del ready[OLDER]
+            results = {name: future.result() for name, future in ready.items()}
+            for name, result in results.items():
+                np.testing.assert_allclose(
+                    results[OURS], result, tolerance, tolerance, False, f"{title}, {name}"
+                )
+            turns = {name: [] for name in results}
+            for _ in range(ROUNDS):
+                for name, times in turns.items():
+                    times.append(pools[name].submit(turn, seconds, summary).result())
+            yield title, {name: summary(times) for name, times in turns.items()}
 
 
 def duration(seconds):
@@ -43,40 +121,26 @@ def duration(seconds):
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def compare(cases, ours, peers, targets=None, seconds=0.5, tolerance=1e-6):
-    """Print a Markdown row per case and peer: work, peer, its time, ours, the ratio, the target.
+def table(*headings):
+    print()
+    row(*headings)
+    row(*["---"] * len(headings))
 
-    `cases` maps a title to the engines' arguments, and `peers` a name to an engine. `targets`
-    maps (title, peer's name) to the ratio to reach. The engines take turns for several rounds,
-    and each one's figure is the median of its rounds' medians.
+
+def compare(heading, cases, ours, peers, seconds=0.1, tolerance=1e-6):
+    """Print a Markdown table: a row per case, with our time, and each peer's time and ratio.
+
+    `cases` maps a title to the engines' arguments, and `peers` a name to an engine.
     """
-    import numpy as np
-
-    engines = {"chainrule": ours, **peers}
-    rounds = {name: [] for name in engines}
-    for _ in range(ROUNDS):
-        for name, engine in engines.items():
-            rounds[name].append(isolated(measure, engine, list(cases.values()), seconds))
-    for case, title in enumerate(cases):
-        times = {name: statistics.median(run[case][0] for run in rounds[name]) for name in engines}
-        for name in peers:
-            results = rounds["chainrule"][0][case][1], rounds[name][0][case][1]
-            np.testing.assert_allclose(*results, tolerance, tolerance, err_msg=f"{title}, {name}")
-            ratio, target = times[name] / times["chainrule"], (targets or {}).get((title, name))
-            goal = f"≥ {target:g}×: {verdict(ratio >= target)}" if target else ""
-            row(
-                title,
-                name,
-                duration(times[name]),
-                duration(times["chainrule"]),
-                f"{ratio:.2f}×",
-                goal,
-            )
+    cases = {title: args for title, args in cases.items() if picked(title, options.only)}
+    peers = {name: engine for name, engine in peers.items() if picked(name, options.peers)}
+    peers |= {OLDER: ours} if options.older else {}
+    if cases:
+        table(heading, OURS, *peers)
+    for title, times in measure(cases, {OURS: ours, **peers}, seconds, tolerance):
+        cells = {name: f"{duration(t)} ({t / times[OURS]:.2f}×)" for name, t in times.items()}
+        row(title, duration(times[OURS]), *(cells.get(name, "") for name in peers))

@@ -4,7 +4,7 @@ import statistics
 import sys
 
 import numpy as np
-from harness import duration, durations, isolated, row, verdict
+from harness import duration, durations, isolated, row, table
 
 SQUARE = [(-2, 2), (-2, 2)]
 SIDE = 1000
@@ -71,8 +71,7 @@ def missed(width, layers):
 
 
 def plane():
-    row("Network", "Regions", "Grid misses", "Exact", "NumPy on the grid", "Ratio", "Target")
-    row(*["---"] * 7)
+    table("Network on the plane", "Regions", "Grid misses", "Exact", "NumPy on the grid", "Ratio")
     for width, layers, forms in [(32, 3, (False, True)), (8, 2, (False,)), (64, 4, (False,))]:
         lost = isolated(missed, width, layers)
         batches = {"whole": SIDE**2, "in batches": 2048} if width == 32 else {"in batches": 2048}
@@ -81,9 +80,8 @@ def plane():
             ours, count = isolated(exact, width, layers, scalar)
             name = "-".join(map(str, [2, *[width] * layers, 1])) + " of Values" * scalar
             for how, theirs in peers.items():
-                goal = f"≥ 4×: {verdict(theirs >= 4 * ours)}" if width == 32 else ""
                 times = duration(ours), f"{duration(theirs)}, {how}", f"{theirs / ours:.1f}×"
-                row(name, f"{count:,}", f"{lost:,}", *times, goal)
+                row(name, f"{count:,}", f"{lost:,}", *times)
 
 
 def on_a_line(width, layers):
@@ -96,16 +94,13 @@ def on_a_line(width, layers):
 
 
 def line():
-    row("Network on one input", "Regions", "Time", "Target")
-    row(*["---"] * 4)
+    table("Network on one input", "Regions", "Time")
     for width, layers in [(9, 4), (9, 5), (9, 6), (316, 2), (99_999, 1)]:
         seconds, count = isolated(on_a_line, width, layers)
-        goal = f"< 1 s: {verdict(seconds < 1)}" if 100_000 <= count < 200_000 else ""
-        row(f"sawtooth({width}, {layers})", f"{count:,}", duration(seconds), goal)
+        row(f"sawtooth({width}, {layers})", f"{count:,}", duration(seconds))
 
 
 if __name__ == "__main__":
     sections = {"plane": plane, "line": line}
     for name in sys.argv[1:] or sections:
         sections[name]()
-        print()

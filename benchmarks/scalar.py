@@ -1,4 +1,4 @@
-"""Values beside micrograd and a minimal engine: `python benchmarks/scalar.py [section …]`."""
+"""Values beside micrograd and a minimal engine."""
 
 import compileall
 import math
@@ -11,7 +11,7 @@ import tracemalloc
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness import compare, duration, durations, isolated, row, verdict
+from harness import OLDER, compare, duration, durations, isolated, main, options, row, table
 
 
 class Minimal:
@@ -131,15 +131,16 @@ def minimal_bare(*args):
 
 
 def mlp():
-    main = "`nn.MLP(2, [16, 16, 1])`, 100 points"
-    cases = {main: ([16, 16, 1], 100), "`nn.MLP(2, [4, 4, 1])`, 20 points": ([4, 4, 1], 20)}
-    compare(cases, our_mlp, {"micrograd": micrograd_mlp}, {(main, "micrograd"): 35})
+    cases = {
+        "`nn.MLP(2, [16, 16, 1])`, 100 points": ([16, 16, 1], 100),
+        "`nn.MLP(2, [4, 4, 1])`, 20 points": ([4, 4, 1], 20),
+    }
+    compare("Network of Values", cases, our_mlp, {"micrograd": micrograd_mlp})
 
 
 def bare():
-    main = "bare operators, 65,000 nodes"
-    cases = {main: ([16, 16, 1], 100), "bare operators, 1,500 nodes": ([4, 4, 1], 20)}
-    compare(cases, our_bare, {"minimal engine": minimal_bare}, {(main, "minimal engine"): 2}, 1)
+    cases = {"65,000 nodes": ([16, 16, 1], 100), "1,500 nodes": ([4, 4, 1], 20)}
+    compare("Bare operators", cases, our_bare, {"minimal engine": minimal_bare}, 0.4)
 
 
 def peak_megabytes(engine):
@@ -147,13 +148,6 @@ def peak_megabytes(engine):
     tracemalloc.start()
     step()
     return tracemalloc.get_traced_memory()[1] / 1e6
-
-
-def memory():
-    ours, theirs = isolated(peak_megabytes, our_bare), isolated(peak_megabytes, micrograd_bare)
-    goal = f"≤ 0.25: {verdict(ours <= theirs / 4)}"
-    cells = f"{theirs:.1f} MB", f"{ours:.1f} MB", f"{ours / theirs:.3f} of it", goal
-    row("peak memory, 65,000 nodes", "micrograd", *cells)
 
 
 def chain_seconds(length):
@@ -166,13 +160,7 @@ def chain_seconds(length):
         y.backward()
         assert math.isclose(x.grad, length // 2 + 1)
 
-    return statistics.median(durations(step, 1, 3))
-
-
-def growth():
-    small, large = isolated(chain_seconds, 100_000), isolated(chain_seconds, 1_000_000)
-    cells = duration(small), duration(large), f"{large / small:.1f}× the time", "about 10×"
-    row("a chain of 1,000,000 nodes", "the same with 100,000", *cells)
+    return statistics.median(durations(step, 0.5, 3))
 
 
 def watched_seconds():
@@ -184,34 +172,42 @@ def watched_seconds():
     def forward():
         return value_transformer.compute_loss("isabella")
 
-    return [statistics.median(durations(step, 2, 5)) for step in (forward, cr.watch(forward))]
+    return [statistics.median(durations(step, 1, 5)) for step in (forward, cr.watch(forward))]
 
 
-def watch():
-    plain, watched = isolated(watched_seconds)
-    cells = duration(plain), duration(watched), f"{watched / plain:.2f}× the time"
-    goal = f"≤ 3.4×: {verdict(watched <= 3.4 * plain)}"
-    row("`cr.watch()` on the transformer of Values, forward", "unwatched", *cells, goal)
-
-
-def startup():
-    # Installing compiles the bytecode, as it has done for NumPy.
-    compileall.compile_dir(Path(find_spec("chainrule").origin).parent, quiet=1)
+def import_seconds():
+    """A new interpreter's time to import NumPy, and to import chainrule."""
+    package = Path(find_spec("chainrule").origin).parent
+    compileall.compile_dir(package, quiet=1)  # Installing does this, as it has done for NumPy.
     times = {"numpy": [], "chainrule": []}
-    for _ in range(21):
+    for _ in range(11):
         for module, found in times.items():
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
+            subprocess.run(
+                [sys.executable, "-c", f"import {module}"], check=True, cwd=package.parent
+            )
             found.append(time.perf_counter() - start)
-    theirs, ours = map(statistics.median, times.values())
-    goal = f"≤ 1.3×: {verdict(ours <= 1.3 * theirs)}"
-    cells = duration(theirs), duration(ours), f"{ours / theirs:.2f}× its time", goal
-    row("`import chainrule`", "`import numpy`", *cells)
+    return list(map(statistics.median, times.values()))
+
+
+def costs():
+    def each(function, *args):
+        return [isolated(function, *args, folder=folder) for folder in folders.values()]
+
+    def times(title, other, pairs):
+        cells = [f"{duration(ours)}, {ours / base:.2f}× {other}" for base, ours in pairs]
+        row(title, *cells)
+
+    folders = {"chainrule": None} | ({OLDER: options.older} if options.older else {})
+    table("Other costs", *folders)
+    theirs, peaks = isolated(peak_megabytes, micrograd_bare), each(peak_megabytes, our_bare)
+    row("peak memory, 65,000 nodes", *(f"{p:.1f} MB, {p / theirs:.3f}× micrograd's" for p in peaks))
+    chains = zip(each(chain_seconds, 100_000), each(chain_seconds, 1_000_000), strict=True)
+    times("a chain of 1,000,000 nodes", "one of 100,000", chains)
+    watched = [isolated(watched_seconds)]
+    times("`cr.watch()` on the transformer of Values, forward", "unwatched", watched)
+    times("`import chainrule`", "`import numpy`", each(import_seconds))
 
 
 if __name__ == "__main__":
-    sections = {
-        section.__name__: section for section in (mlp, bare, memory, growth, watch, startup)
-    }
-    for name in sys.argv[1:] or sections:
-        sections[name]()
+    main({section.__name__: section for section in (mlp, bare, costs)}, __doc__)

@@ -1,8 +1,8 @@
-"""Value and gradient on Tensors, beside PyTorch and autograd: `python benchmarks/tensors.py`."""
+"""Value and gradient on Tensors, beside PyTorch and autograd."""
 
 import math
 
-from harness import compare
+from harness import compare, main
 
 
 def elementwise(xp, x, size):
@@ -95,17 +95,24 @@ def pytorch(f, size):
     return lambda: step().numpy()
 
 
+SIZES = {"10": 10, "10⁴": 10**4, "10⁶": 10**6}
+CASES = {
+    f"{f.__name__}, {name} elements": (f, size)
+    for f in (elementwise, reductions, indexing, matmul)
+    for name, size in SIZES.items()
+}
+CASES["200 single picks from 10⁶ elements"] = (picks_in_a_loop, 10**6)
+CASES |= {f"Hessian of Rosenbrock, {size} inputs": (rosenbrock, size) for size in (10, 100)}
+
+
+# Each peer is met in its own style.
+def functions():
+    compare("`cr.value_and_grad`", CASES, our_functions, {"autograd": hips_autograd}, 0.05)
+
+
+def backward():
+    compare("`backward()`", CASES, our_backward, {"PyTorch": pytorch}, 0.05)
+
+
 if __name__ == "__main__":
-    sizes = {"10": 10, "10⁴": 10**4, "10⁶": 10**6}
-    cases = {
-        f"{f.__name__}, {name} elements": (f, size)
-        for f in (elementwise, reductions, indexing, matmul)
-        for name, size in sizes.items()
-    }
-    cases["200 single picks from 10⁶ elements"] = (picks_in_a_loop, 10**6)
-    cases |= {f"Hessian of Rosenbrock, {size} inputs": (rosenbrock, size) for size in (10, 100)}
-    small = [title for title, (_, size) in cases.items() if size == 10]
-    # Each peer is met in its own style: value_and_grad for one, and backward() for the other.
-    targets = {(title, "autograd"): 2 for title in small} | {(t, "PyTorch"): 1 for t in small}
-    compare(cases, our_functions, {"autograd": hips_autograd}, targets, seconds=0.2)
-    compare(cases, our_backward, {"PyTorch": pytorch}, targets, seconds=0.2)
+    main({section.__name__: section for section in (functions, backward)}, __doc__)

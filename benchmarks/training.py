@@ -1,16 +1,16 @@
-"""Training on Tensors, beside PyTorch eager: python benchmarks/training.py [SECTION ...].
+"""Training on Tensors, beside PyTorch eager.
 
 Both engines get the same float32 weights and the same batch, and must agree on the loss after
-three steps. The sections are sgd, layers, fit and memory.
+three steps.
 """
 
 import gc
-import sys
 import tracemalloc
 from itertools import pairwise
 
 import numpy as np
-from harness import compare, row, verdict
+from course_engines import eager_stepper, first_losses
+from harness import compare, isolated, main, row, table
 
 PEER = "PyTorch eager"
 
@@ -51,15 +51,7 @@ def torch_problem(kind, widths, count):
 
 
 def stepper(model, loss_of, optimizer, x, y):
-    def step():
-        optimizer.zero_grad()
-        loss = loss_of(model(x), y)
-        loss.backward()
-        optimizer.step()
-        return loss.item()
-
-    step(), step()
-    return step
+    return first_losses(eager_stepper(lambda x, y: loss_of(model(x), y), optimizer, (x, y)))
 
 
 def our_step(kind, widths, batch, name):
@@ -119,41 +111,31 @@ def torch_fit(kind, widths):
     return fit
 
 
-def sgd():
-    sizes = [
-        ((2, 16, 16, 2), 100, 2),
-        ((64, 64, 32, 10), 32, 2),
-        ((784, 256, 128, 10), 128, 1.1),
-        ((1024, 1024, 1024, 10), 512, 0.95),
-    ]
-    cases, targets = {}, {}
-    for widths, batch, target in sizes:
-        title = f"Tensor MLP {'-'.join(map(str, widths))}, batch {batch}, SGD"
-        cases[title], targets[title, PEER] = ("dense", widths, batch, "SGD"), target
-    compare(cases, our_step, {PEER: torch_step}, targets, seconds=0.3, tolerance=1e-4)
-
-
-def layers():
+def steps():
     cases = {
+        "2-16-16-2, batch 100, SGD": ("dense", (2, 16, 16, 2), 100, "SGD"),
+        "64-64-32-10, batch 32, SGD": ("dense", (64, 64, 32, 10), 32, "SGD"),
+        "784-256-128-10, batch 128, SGD": ("dense", (784, 256, 128, 10), 128, "SGD"),
+        "1024-1024-1024-10, batch 512, SGD": ("dense", (1024, 1024, 1024, 10), 512, "SGD"),
         "64-64-32-10, batch 32, Adam": ("dense", (64, 64, 32, 10), 32, "Adam"),
         "784-256-128-10, batch 128, Adam": ("dense", (784, 256, 128, 10), 128, "Adam"),
         "64-64-32-10 with batch norm, batch 32, SGD": ("batch norm", (64, 64, 32, 10), 32, "SGD"),
         "convolutional net on 8×8 images, batch 32, SGD": ("conv", (1, 8, 10), 32, "SGD"),
         "convolutional net on 28×28 images, batch 32, SGD": ("conv", (1, 28, 10), 32, "SGD"),
     }
-    compare(cases, our_step, {PEER: torch_step}, seconds=0.25, tolerance=1e-4)
+    compare("Layers from `nn`", cases, our_step, {PEER: torch_step}, tolerance=1e-4)
 
 
 def fit():
     work = f"`fit`, {EPOCHS} epochs of {TRAINING:,} examples, Adam, with validation"
     cases = {
-        f"{work}: 64-64-32-10": ("dense", (64, 64, 32, 10)),
-        f"{work}: convolutional net on 8×8 images": ("conv", (1, 8, 10)),
+        "64-64-32-10": ("dense", (64, 64, 32, 10)),
+        "convolutional net on 8×8 images": ("conv", (1, 8, 10)),
     }
-    compare(cases, our_fit, {PEER: torch_fit}, seconds=0.2, tolerance=1e-2)
+    compare(work, cases, our_fit, {PEER: torch_fit}, tolerance=1e-2)
 
 
-def memory():
+def kilobytes_held():
     """With the cycle collector off, so that a graph which only it could free would show."""
     step, held = our_step("batch norm", (64, 64, 32, 10), 32, "Adam"), []
     gc.disable()
@@ -162,14 +144,16 @@ def memory():
         for _ in range(steps):
             step()
         held.append(tracemalloc.get_traced_memory()[0] / 1000)
-    tracemalloc.stop()
-    gc.enable()
-    sizes = f"{held[0]:.0f} kB, then {held[1]:.0f} kB"
-    goal = f"flat: {verdict(held[1] < 1.05 * held[0])}"
-    row("memory held after 1,000 and 10,000 steps (batch norm, Adam)", "", "", sizes, "", goal)
+    return held
+
+
+def memory():
+    table("Memory held", "After 1,000 steps", "After 10,000")
+    row(
+        "64-64-32-10 with batch norm, Adam",
+        *(f"{size:.0f} kB" for size in isolated(kilobytes_held)),
+    )
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (sgd, layers, fit, memory)}
-    for name in sys.argv[1:] or sections:
-        sections[name]()
+    main({section.__name__: section for section in (steps, fit, memory)}, __doc__)
