@@ -42,7 +42,8 @@ nav:
       - Perceptrons, logic, approximation: constructions.md
       - Linear regions: regions.md
   - Pictures and teaching:
-      - Drawing and stepping: drawing.md
+      - Drawing: drawing.md
+      - The stepper: stepper.md
       - Functions, loops and Tensors: programs.md
       - LaTeX and Beamer: latex.md
       - Plots: plots.md

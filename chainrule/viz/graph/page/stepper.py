@@ -18,8 +18,9 @@ from ..render.svg import as_svg
 from ..slide_fitting import SLIDE_WIDTH, on_a_slide
 from ..text import counted
 from .html_file import as_embedded, as_page
-from .narration import Moment, Narrator
+from .narration import Moment
 from .stills import CAPTION_ROOM, Frames
+from .view import View
 
 #: A page can pan and zoom, so it takes more boxes than a still picture.
 MOST_BOXES = 300
@@ -33,22 +34,16 @@ class Stepper:
     """Both passes, step by step. A notebook shows it, and `save` writes a page or slides."""
 
     def __init__(self, drawing: Drawing, composer: Composer) -> None:
-        scene, options = drawing.scene, composer.options
-        self._explanation, self._on_slides = composer.explanation, options.fit == "slide"
+        self._view, self._on_slides = View(drawing, composer), composer.options.fit == "slide"
         #: The finished picture.
         self.drawing = drawing
-        narrator = Narrator(scene, composer.captions)
         #: Each has a `.phase` and its sentence as `.text`.
-        self.steps: list[Moment] = narrator.steps(options.backward)
-        # A cue that is fired twice counts from the first time.
-        numbered = reversed(list(enumerate(self.steps)))
-        self._timeline = {cue: index for index, step in numbered for cue in step.cues}
+        self.steps: list[Moment] = self._view.steps
 
     @cached_property
     def html(self) -> str:
         """The text of the self-contained page."""
-        scene, picture = self.drawing.scene, self.drawing.picture
-        return as_page(scene, picture, self.steps, self._timeline, self._explanation)
+        return as_page(self._view, [])
 
     def save(self, path: str | os.PathLike[str], *, seconds: float = 1.5) -> Path | list[Path]:
         """Write the steps, by the suffix.
@@ -81,7 +76,7 @@ class Stepper:
                 f"{len(self.steps)} steps of {len(scene.boxes)} boxes are too many for slides; "
                 "save as .html, or show less with level= or focus="
             )
-        frames = Frames(self.drawing.picture, self.steps, self._timeline)
+        frames = Frames(self.drawing.picture, self.steps, self._view.timeline)
         pictures = (frames[index] for index in range(len(self.steps)))
         return map(on_a_slide, pictures) if self._on_slides else pictures
 

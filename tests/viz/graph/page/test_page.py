@@ -110,10 +110,8 @@ def test_an_arrays_gradient_adds_up(visit):
 
 def test_a_node_lights_its_paths_by_mouse_or_keyboard(visit):
     page = stepping(visit, examples.network())
-    page.get_by_label("Paths from x₁").click()
-    names = page.locator(".node.reached").evaluate_all(
-        "all => all.map((n) => n.ariaLabel.slice(11))"
-    )
+    page.get_by_label("x₁", exact=True).click()
+    names = page.locator(".node.reached").evaluate_all("all => all.map((n) => n.ariaLabel)")
     assert names[:6] == ["x₁", "z₁₁", "h₁₁", "z₁₂", "h₁₂", "z₂₁"]
     expect(page.locator("#paths")).to_have_text("2 paths from x₁ to y.")
     page.keyboard.press("Escape")

@@ -4,12 +4,23 @@ const READABLE = 0.75; // Below this scale, open on part of the graph and follow
 const LARGEST_FIT = 1.7;
 const LARGEST_ZOOM = 6;
 
-class Camera {
-  constructor(stage, svg) {
-    const { width, height } = svg.viewBox.baseVal;
-    Object.assign(this, { stage, svg, width, height, x: width / 2, y: height / 2, scale: 1 });
-    this.dragged = false;
+export class Camera {
+  width = 1;
+  height = 1;
+  x = 0;
+  y = 0;
+  scale = 1;
+  glide = 0;
+  dragged = false;
+
+  /** @param {HTMLElement} stage */
+  constructor(stage) {
+    this.stage = stage;
     this.listen();
+  }
+
+  get svg() {
+    return /** @type {SVGSVGElement} */ (this.stage.firstElementChild);
   }
 
   get fitting() {
@@ -18,11 +29,13 @@ class Camera {
   }
 
   // Put the point (x, y) of the picture in the middle, as far as its edges allow.
+  /** @param {number} x @param {number} y */
   move(x, y, scale = this.scale) {
     cancelAnimationFrame(this.glide);
     if (!this.fitting) return; // A notebook may lay the page out while it is hidden.
     this.scale = Math.min(Math.max(scale, this.fitting / 2), LARGEST_ZOOM);
     const [w, h] = this.view();
+    /** @type {(middle: number, size: number, view: number) => number} */
     const within = (middle, size, view) => {
       const slack = Math.abs(size - view) / 2;
       return Math.min(Math.max(middle, size / 2 - slack), size / 2 + slack);
@@ -41,17 +54,21 @@ class Camera {
   }
 
   open() {
+    this.width = Number(this.svg.getAttribute("width"));
+    this.height = Number(this.svg.getAttribute("height"));
     if (this.fitting >= READABLE) return this.fit();
     const scale = Math.max(Math.min(this.stage.clientWidth / this.width, 1), 0.85);
     const [w, h] = [this.stage.clientWidth / scale, this.stage.clientHeight / scale];
     this.move(Math.min(w, this.width) / 2, Math.min(h, this.height) / 2, scale);
   }
 
+  /** @param {number} dx @param {number} dy */
   pan(dx, dy) {
     this.move(this.x + dx / this.scale, this.y + dy / this.scale);
   }
 
   // Zoom, keeping still whatever is under `at`, a pointer's position.
+  /** @param {number} factor @param {MouseEvent} [at] */
   zoom(factor, at) {
     const frame = this.stage.getBoundingClientRect();
     const dx = at ? at.clientX - frame.x - frame.width / 2 : 0;
@@ -63,6 +80,7 @@ class Camera {
   }
 
   // Glide to these elements, if they are not all in view. The first matters most.
+  /** @param {SVGGraphicsElement[]} elements */
   follow(elements) {
     if (!elements.length) return;
     const [w, h] = this.view();
@@ -86,6 +104,7 @@ class Camera {
 
   listen() {
     const pointers = new Map();
+    /** @type {(a: MouseEvent, b: MouseEvent) => number} */
     const distance = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
     this.stage.addEventListener("pointerdown", (event) => {
       if (event.button === 0) pointers.set(event.pointerId, event);
@@ -101,10 +120,11 @@ class Camera {
       else this.pan(before.clientX - event.clientX, before.clientY - event.clientY);
       pointers.set(event.pointerId, event);
     });
-    for (const end of ["pointerup", "pointercancel"]) {
+    for (const end of /** @type {const} */ (["pointerup", "pointercancel"])) {
       addEventListener(end, (event) => pointers.delete(event.pointerId));
     }
     // In a notebook the wheel must go on scrolling the notebook, so there only Ctrl takes it.
+    /** @param {WheelEvent} event */
     const wheel = (event) => {
       if (event.ctrlKey || event.metaKey) this.zoom(Math.exp(-event.deltaY / 300), event);
       else if (window === top || document.fullscreenElement) this.pan(event.deltaX, event.deltaY);

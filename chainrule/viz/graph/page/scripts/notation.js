@@ -1,0 +1,39 @@
+// Numbers as `_support/notation.py` prints them.
+
+import { data } from "./data.js";
+
+/**
+ * Python rounds an exact tie to the even digit, where JavaScript rounds it up.
+ * @param {(places: number) => string} write
+ * @param {number} places
+ */
+function rounded(write, places) {
+  const tie = /^(.*[02468])\.?50{40}(e.*)?$/.exec(write(places + 41));
+  return tie ? tie[1] + (tie[2] ?? "") : write(places);
+}
+
+/** @param {number} size @param {number} places */
+const fixed = (size, places) => rounded((count) => size.toFixed(count), places);
+
+/** @param {number} size @param {number} digits */
+function significant(size, digits) {
+  const [front, power] = rounded((count) => size.toExponential(count), digits - 1).split("e");
+  const exponent = Number(power);
+  if (exponent >= digits && exponent < 6) return fixed(size, 0);
+  const trimmed = (/** @type {string} */ text) => text.replace(/\.0*$|(\.\d*[1-9])0+$/, "$1");
+  if (exponent < -4 || exponent >= digits) return `${trimmed(front)}e${exponent}`;
+  return trimmed(fixed(size, digits - 1 - exponent));
+}
+
+/**
+ * A number to the page's precision, and `extra` more digits: −0.786, 1200, 4.5e−5.
+ * @param {number} value
+ */
+export function number(value, extra = 0) {
+  if (Number.isNaN(value)) return "nan";
+  const size = Math.abs(value);
+  let text = "inf";
+  if (data.decimals !== null && size < 1e9) text = fixed(size, data.decimals + extra);
+  else if (size < Infinity) text = significant(size, data.digits + extra);
+  return (value < 0 && Number(text) !== 0 ? `-${text}` : text).replaceAll("-", "−");
+}
