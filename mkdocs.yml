@@ -53,4 +53,6 @@ nav:
       - Conventions and limits: conventions.md
       - From micrograd or PyTorch: coming-from.md
       - Benchmarks: benchmarks.md
+      - Engine benchmarks: benchmarks-engine.md
+      - Tool benchmarks: benchmarks-tools.md
       - API: api.md

@@ -101,15 +101,17 @@ def measure(cases, engines, seconds, tolerance):
         }
         for title, args in cases.items():
             ready = {name: pools[name].submit(prepare, engines[name], args) for name in engines}
-            if OLDER in ready and (error := ready[OLDER].exception()):
-                print(f"The {OLDER} cannot run {title}: {error!r:.200}", file=sys.stderr)
-                del ready[OLDER]
-            results = {name: future.result() for name, future in ready.items()}
-            for name, result in results.items():
-                np.testing.assert_allclose(
-                    results[OURS], result, tolerance, tolerance, False, f"{title}, {name}"
-                )
-            turns = {name: [] for name in results}
+            expected, turns = ready[OURS].result(), {}
+            for name, future in ready.items():
+                try:
+                    np.testing.assert_allclose(
+                        future.result(), expected, tolerance, tolerance, False, f"{title}, {name}"
+                    )
+                    turns[name] = []
+                except Exception as error:
+                    if name != OLDER:  # That one may lack a function, or have a fault since fixed.
+                        raise
+                    print(f"The {OLDER} fails on {title}: {error!r:.200}", file=sys.stderr)
             for _ in range(ROUNDS):
                 for name, times in turns.items():
                     times.append(pools[name].submit(turn, seconds, summary).result())
