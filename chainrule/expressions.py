@@ -3,18 +3,15 @@
 import ast
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import pairwise
 from typing import Any
 
+from ._support.typed_maths import INVISIBLE, NAME, NUMBER, TYPED_NAME, operand_spans, plain
 from .autograd.api import functions
 from .autograd.ops import elementwise, scientific
 from .autograd.value import Value
-
-MAX_LENGTH = 2000
 
 ONE_INPUT = "exp expm1 log log1p sqrt sin cos tan tanh sigmoid softplus relu gelu step sign"
 SCIENTIFIC = (
@@ -49,30 +46,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: elementwise.greater,
     ast.GtE: elementwise.greater_equal,
 }
-SIGNS = str.maketrans(
-    dict.fromkeys("×·⋅∙•∗", "*")
-    | dict.fromkeys("−–—‐‑", "-")
-    | dict.fromkeys("÷⁄∕", "/")
-    | dict.fromkeys("[{", "(")
-    | dict.fromkeys("]}", ")")
-    | dict.fromkeys("\u200b\ufeff\u2061", "")  # Invisible, and pasted along with equations.
-    | {"≤": "<=", "≥": ">=", "\u2062": "*"}
-)
-
-NAME = r"[^\W\d]\w*"
-NUMBER = r"(?>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
 TOKEN = re.compile(rf"{NUMBER}|{NAME}|\S")
-
-
-def plain(text: str) -> str:
-    """Typeset mathematics in keyboard characters: 2·x² − 𝑦 becomes 2*x^(2) - y."""
-    if len(text) > MAX_LENGTH:
-        raise ValueError(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
-    if mixed := re.search(r"\d[¼-¾⅐-⅞]", text):
-        raise ValueError(f"write {mixed[0]} as a decimal")
-    text = re.sub("[⁰¹²³⁴-⁹⁺⁻ⁿˣ]+", r"^(\g<0>)", text)
-    text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
-    return unicodedata.normalize("NFKC", text).translate(SIGNS)
 
 
 @dataclass(frozen=True)
@@ -113,7 +87,10 @@ def parse(text: str) -> Expression:
     """Read an expression as people type it, or paste it from a slide."""
     steps: list[tuple[str, ast.expr]] = []
     names: dict[str, None] = {}
-    for line in re.split(r";|\n(?=[^\n]*=)", plain(text).strip(" \r\n$")):
+    between_steps, lines = r";|\n(?=[^\n]*=)", plain(text).strip(" \r\n$")
+    for typed in re.split(between_steps, INVISIBLE.sub("", text)):
+        _check_products(typed)
+    for line in re.split(between_steps, lines):
         if not line.strip():
             continue
         head = re.match(rf"\s*({NAME})\s*(?:\([^()]*\))?\s*:?=(?!=)", line)
@@ -183,13 +160,29 @@ def _check_tokens(tokens: list[str], shown: str) -> None:
             raise ValueError(f"cannot use {token!r} in an expression; the operators are + - * / ^")
     if tokens.count("(") != tokens.count(")"):
         raise ValueError(f"the brackets do not match in {shown!r:.80}")
-    for left, right in pairwise(tokens):
-        named = re.fullmatch(NAME, left)
-        ends = named or left == ")" or re.fullmatch(NUMBER, left)
-        if ends and (re.fullmatch(rf"{NUMBER}|{NAME}", right) or (right == "(" and not named)):
-            if _function_name(left) in FUNCTIONS:
-                raise ValueError(f"{left} needs brackets: write {left}({right})")
+
+
+def _check_products(typed: str) -> None:
+    """Refuse two operands with nothing between them, and quote them as they were typed."""
+    spans = list(operand_spans(typed))
+    starting_at = dict(spans)  # The longest one comes last, and so is kept.
+    for start, end in spans:
+        after = len(typed) - len(typed[end:].lstrip())
+        if after not in starting_at:
+            continue
+        left, right = typed[start:end], typed[after : starting_at[after]]
+        head = re.match(f"({TYPED_NAME})?(.*)", left, re.DOTALL)
+        name, rest = head.groups("") if head else ("", "")
+        if _function_name(name) not in FUNCTIONS or rest.lstrip().startswith("("):
             raise ValueError(f"no operator between {left} and {right}; write {left}*{right}")
+        call = name + (right if right.startswith("(") else f"({right})")
+        if not rest:
+            raise ValueError(f"{name} needs brackets: write {call}")
+        inverse = f"; for its inverse, write arc{call}" * (rest in ("⁻¹", "^-1", "^(-1)"))
+        raise ValueError(
+            f"in {typed[start : starting_at[after]]}, the power goes last: write {call}{rest}"
+            + inverse * (f"arc{name}" in FUNCTIONS)
+        )
 
 
 def _name(part: ast.Name | ast.Attribute) -> str:

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._support.notation import without_marks
+from .._support.typed_maths import plain
 from ..autograd.effects import data_of
 from ..autograd.node import Node
 from ..autograd.ops.operands import Array, Shape, real_array
-from ..expressions import parse_values, plain
+from ..expressions import parse_values
 from .questions import Question
 
 LONGEST_TEXT = 1_000_000
