@@ -3,9 +3,9 @@
 import math
 import operator
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._support.argument_checks import whole
 from .._support.notation import number
@@ -37,12 +37,19 @@ IDEAS = {
 }
 
 
+class Case(NamedTuple):
+    problem: Problem
+    #: What to say if no usual mistake fits, and the op that the problem is there to test.
+    hint: str = ""
+    op: str = ""
+
+
 @dataclass(frozen=True)
 class EngineReport:
-    """How an engine did. It prints the smallest problem that it got wrong, and why."""
+    """How an engine did. It prints the simplest problem that it got wrong, and why."""
 
     out_of: int
-    #: Each problem that it got wrong, with what happened, the smallest first.
+    #: Each problem that it got wrong, with what happened, the simplest first.
     failures: list[tuple[Problem, str]]
     #: The ops that it does not have. They were left out of the problems.
     missing: list[str]
@@ -76,32 +83,38 @@ def mark_engine(value: Callable[[float], Any], problems: int = 30, seed: int = 0
     example = value(2.0)
     ops = [op for op, (method, _) in SPELLINGS.items() if hasattr(example, method)]
     chance = random.Random(whole("seed", seed, least=0))
-    cases = list(_cases({"add", "multiply", *ops}, whole("problems", problems, least=0), chance))
-    faults = [(problem, _fault(value, problem, hint)) for problem, hint in cases]
-    failures = sorted(
-        ((problem, fault) for problem, fault in faults if fault),
-        key=lambda failure: len(failure[0].explanation.nodes),
-    )
+    stages = _stages({"add", "multiply", *ops}, whole("problems", problems, least=0), chance)
+    cases = [case for stage in stages for case in sorted(stage, key=_size)]
+    common_hint = _backward_hint(value)
+    faults = [(case.problem, _fault(value, case, common_hint)) for case in cases]
+    failures = [(problem, fault) for problem, fault in faults if fault]
     missing = [method for op, (method, _) in list(SPELLINGS.items())[2:] if op not in ops]
     return EngineReport(len(cases), failures, missing)
 
 
-def _cases(ops: set[str], count: int, chance: random.Random) -> Iterator[tuple[Problem, str]]:
-    def small(text: str, a: float = 1.5) -> Problem:
-        values = dict(zip("abc", (a, -2.0, 5.0), strict=True))
-        values = {name: values[name] for name in parse(text).variables}
-        return Problem._typed(text, values, title="Smallest failure")
+def _small(text: str, a: float = 1.5) -> Problem:
+    values = dict(zip("abc", (a, -2.0, 5.0), strict=True))
+    values = {name: values[name] for name in parse(text).variables}
+    return Problem._typed(text, values, title="Smallest failure")
 
+
+def _size(case: Case) -> int:
+    return len(case.problem.explanation.nodes)
+
+
+def _stages(ops: set[str], count: int, chance: random.Random) -> list[list[Case]]:
+    """Each stage adds one thing that can go wrong, so the first failure shows where the bug is."""
+    alone, combined, generated = [], [], []
     for op in filter(ops.__contains__, SPELLINGS):
         step = TEMPLATES[op].format("a", "b")
         for a in (1.5, -1.5) if op in ("relu", "power") else (1.5,):
-            yield small(f"y = {step}", a), f"check the local gradient of {op}"
-        yield small(f"u = {step}; y = u * c"), ADVICE["upstream forgotten"]
-        # Either order, since a rule that overwrites is harmless when it runs first.
-        yield small(f"u = {step}; v = a * c; y = u + v"), ADVICE["overwritten"]
-        yield small(f"v = a * c; u = {step}; y = v + u"), ADVICE["overwritten"]
-    for text, hint in IDEAS.items():
-        yield small(text), hint
+            alone.append(Case(_small(f"y = {step}", a), op=op))
+        combined += [
+            Case(_small(f"u = {step}; y = u * c"), ADVICE["upstream forgotten"], op),
+            # Either order, since a rule that overwrites is harmless when it runs first.
+            Case(_small(f"u = {step}; v = a * c; y = u + v"), ADVICE["overwritten"], op),
+            Case(_small(f"v = a * c; u = {step}; y = v + u"), ADVICE["overwritten"], op),
+        ]
     for index in range(count):
         level = list(LEVELS.values())[index % len(LEVELS)]
         level = level._replace(
@@ -109,11 +122,28 @@ def _cases(ops: set[str], count: int, chance: random.Random) -> Iterator[tuple[P
             special=[op for op in level.special if op in ops] or ARITHMETIC[-1:],
         )
         text, (values,) = random_problems(level, 1, chance)
-        yield Problem._typed(text, values, title="Smallest failure"), ""
+        generated.append(Case(Problem._typed(text, values, title="Smallest failure")))
+    return [alone, [Case(_small(text), hint) for text, hint in IDEAS.items()], combined, generated]
 
 
-def _fault(value: Callable[[float], Any], problem: Problem, hint: str) -> str:
+def _backward_hint(value: Callable[[float], Any]) -> str:
+    """If neither + nor * sends any gradient, the bug is in backward(), and not in one op."""
+    try:
+        a, b = value(1.5), value(-2.0)
+        for output in a + b, a * b:
+            output.backward()
+        if a.grad or b.grad:
+            return ""
+        if output.grad:
+            return "backward() must run each node's rule, which adds to its inputs' .grad"
+    except Exception:  # `_fault` reports it, with the problem that raised it.
+        return ""
+    return "backward() must start by setting the output's .grad to 1"
+
+
+def _fault(value: Callable[[float], Any], case: Case, common_hint: str) -> str:
     """What the engine gets wrong on a problem, or nothing."""
+    problem, hint = case.problem, case.hint
     ours, theirs = problem.explanation, dict[Node, Any]()
     try:
         for node in ours.nodes:
@@ -131,10 +161,14 @@ def _fault(value: Callable[[float], Any], problem: Problem, hint: str) -> str:
     for node, gradient in found.items():
         if not math.isclose(gradient, right := ours.gradient(node), rel_tol=1e-6, abs_tol=1e-9):
             slip = problem.mark(found).first_slip
-            if not any(found.values()):
-                hint = "backward() must start by setting the output's .grad to 1"
-            elif slip and slip.mistake and slip.mistake != "rounding" and hint != ORDER:
-                hint = ADVICE[slip.mistake]
+            if slip and slip.mistake and slip.mistake != "rounding" and hint != ORDER:
+                # A forgotten upstream is the one that the single ops could not have shown.
+                forgotten = "upstream forgotten"
+                hint = ADVICE[forgotten if forgotten in slip.mistakes else slip.mistake]
+            if case.op:
+                part = "rule" if case.hint else "local gradient"
+                hint += "; " * bool(hint) + f"check the {part} of {case.op}"
+            hint = common_hint or hint
             fault = f"{ours.name(node)}.grad is {number(gradient)}, and not {number(right)}"
             return f"{fault}. Hint: {hint}." if hint else f"{fault}."
     return ""

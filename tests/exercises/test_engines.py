@@ -15,7 +15,10 @@ def engine(bug=None):
             self.data, self.grad, self.edges = data, 0.0, edges
 
         def __add__(self, other):
-            return Value(self.data + other.data, [(self, 1), (other, 1)])
+            return Value(self.data + other.data, [(self, 1), (other, int(bug != "add"))])
+
+        def relu(self):
+            return Value(max(self.data, 0), [(self, 0 if bug == "relu" else self.data > 0)])
 
         def __sub__(self, other):
             return Value(self.data - other.data, [(self, 1), (other, 1 if bug == "sign" else -1)])
@@ -37,7 +40,7 @@ def engine(bug=None):
 
         def backward(self):
             self.grad = {"seed": 0.0, "crash": None}.get(bug, 1.0)
-            for node in reversed(list(self.order(set()))):
+            for node in reversed(list(self.order(set())) * (bug != "idle")):
                 for source, local in node.edges:
                     sent = local * (1 if bug == "upstream" else node.grad)
                     source.grad = sent + (0 if bug == "overwrite" else source.grad)
@@ -62,6 +65,9 @@ def test_what_is_not_written_yet_is_listed():
         ("swap", "the other input"),
         ("forward", "y.data is 2.129"),
         ("slope", "local gradient of tanh"),
+        ("relu", "Hint: check the local gradient of relu"),
+        ("add", "Hint: check the local gradient of add"),
+        ("idle", "must run each node's rule"),
         ("revisit", "visit each node once"),
         ("seed", "output's .grad to 1"),
         ("crash", "raised TypeError"),
