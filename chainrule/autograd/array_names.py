@@ -68,8 +68,10 @@ def _arrays_taken(results: list[Node], start: int) -> list[Array]:
 
 
 def _arrays_of(nodes: Iterable[Node]) -> list[Array]:
-    operands = [x for node in nodes if isinstance(node, Tensor) for x in node._history().operands]
-    return [x for x in operands if isinstance(x, np.ndarray) and x.ndim]
+    """The plain arrays that these nodes took: as operands, or as the i of `table[i]`."""
+    histories = [node._history() for node in nodes if isinstance(node, Tensor)]
+    taken = [x for each in histories for x in (*each.operands, *each.options.get("key", ()))]
+    return [x for x in taken if isinstance(x, np.ndarray) and x.ndim]
 
 
 def _numbers(array: Array) -> tuple[Shape, bytes]:

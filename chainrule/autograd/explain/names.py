@@ -10,6 +10,7 @@ import numpy as np
 from ..._support.notation import escaped, isolated, subscript, without_marks
 from ..array_names import array_variables, name_of_array
 from ..node import Node
+from ..ops.roles import COMPARES
 from ..tensor import Tensor
 
 #: Letters that formulas do not use for anything else: c is for constants, and G is the upstream.
@@ -48,7 +49,8 @@ def name_nodes(nodes: Sequence[Node]) -> dict[Node, str]:
 def name_constants(nodes: Sequence[Node], taken: Iterable[str]) -> dict[tuple[Node, int], str]:
     """Names for plain arrays, by node and position.
 
-    An array has its variable's name if `watch` saw one. Else the first is x, as it is usually data.
+    An array has its variable's name if `watch` saw one. Else a loss's targets are called so, and
+    the first of the rest is x, as it is usually data.
     """
     arrays = {
         (node, position): operand
@@ -67,11 +69,14 @@ def name_constants(nodes: Sequence[Node], taken: Iterable[str]) -> dict[tuple[No
         used.add(name)
         watched[key] = isolated(name)
 
-    data, others = _unused_names("x", used), _unused_names("c", used)
+    data, others, targets = (_unused_names([stem], used) for stem in ("x", "c", "targets"))
     names: dict[tuple[Node, int], str] = {}
     for place, array in arrays.items():
+        node, position = place
         if found := name_of_array(array):
             names[place] = watched[found]
+        elif node.op and node.op.role is COMPARES and position == 1:
+            names[place] = next(targets)
         else:
             name = next(others if names or watched else data)
             names[place] = name.upper() if array.ndim > 1 else name
@@ -83,10 +88,10 @@ def _numbered(label: str, numbered: Counter[str]) -> str:
     return label + (subscript(numbered[label]) if label[-1].isalpha() else f"#{numbered[label]}")
 
 
-def _unused_names(letters: str, taken: set[str]) -> Iterator[str]:
+def _unused_names(stems: Sequence[str], taken: set[str]) -> Iterator[str]:
     for repeat in count():
         suffix = subscript(repeat) if repeat else ""
-        for letter in letters:
-            name = letter + suffix
+        for stem in stems:
+            name = stem + suffix
             if name not in taken and name.upper() not in taken:
                 yield name

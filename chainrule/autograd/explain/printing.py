@@ -115,9 +115,11 @@ def remarks(explanation: "Explanation", precision: Precision) -> list[str]:
             meaning = f"the gradient of sum(seed ⊙ {name(output)})"
         else:
             meaning = f"{seed} times the gradient of {name(output)}"
-        found.append(f"The backward pass starts from the seed {symbol} = {seed}: ∇ is {meaning}.")
+        found.append(
+            f"The backward pass starts from the seed {symbol} = {seed}: it finds {meaning}."
+        )
     if explanation.stored:
-        found.append("∇ is .grad as it stands. What no gradient has reached yet is blank.")
+        found.append("Gradients are .grad as it stands, and blank where none has arrived yet.")
         stale = [node for node in explanation.nodes if explanation.leftover(node) is not None]
         if stale:
             names = ", ".join(map(name, stale[:3])) + f" and {len(stale) - 3:,} more" * (

@@ -4,14 +4,16 @@ Nothing here knows a derivative. It only knows how to write each op down; an op 
 listed in `NOTATION` is written as a function call.
 """
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..._support.notation import SUPERSCRIPTS, number, shape_text, subscript
+from ..._support.notation import SUPERSCRIPTS, escaped, isolated, number, shape_text, subscript
 from ..api.operators import ArrayArithmetic
+from ..array_names import name_of_array
 from ..ops import TABLE, Op, arrays, elementwise
 from ..ops.operands import Data, Options, Shape, dtype_of, shape_of
 
@@ -56,7 +58,8 @@ class Symbol(ArrayArithmetic):
         ties = isinstance(last, Symbol) and last.counts_ties
         # Where there is no tie, a rule's term for ties adds 0 or divides by 1, and is left out.
         neutral = 0 if op is elementwise.add else 1 if op is elementwise.divide else None
-        if ties and neutral is not None and np.all(last.value == neutral):
+        no_tie = ties and neutral is not None and np.all(last.value == neutral)
+        if no_tie or (op is elementwise.subtract and _is_constant(last, 0.0)):
             text, precedence = _written(first)
         else:
             text, precedence = write(op, operands, options)
@@ -120,7 +123,9 @@ def _call(name: str) -> Callable[..., Text]:
         if axis is not None and max(len(shape_of(x)) for x in operands) > 1:
             arguments.append(f"axis={axis}".replace("-", "−"))
         if "shape" in options:
-            arguments.append(shape_text(options["shape"]).replace("-", "−"))
+            shape = options["shape"]  # Its −1 is worked out, as 32×−1 would read badly.
+            rest = math.prod(shape_of(operands[0])) // (abs(math.prod(shape)) or 1)
+            arguments.append(shape_text(tuple(rest if size < 0 else size for size in shape)))
         return f"{name}({', '.join(arguments)})", ATOM
 
     return call
@@ -205,7 +210,11 @@ def _key_text(key: Sequence[Any]) -> str:
             ends = ["" if end is None else str(end) for end in (part.start, part.stop, part.step)]
             return ":".join(ends).removesuffix(":")
         if isinstance(part, np.ndarray):
+            if watched := name_of_array(part):
+                return isolated(escaped(watched.variable))
             small = part.size <= 6
+            if not small and np.array_equal(part, np.arange(part.size)):
+                return f"arange({part.size})"
             name = "indices" + subscript(position) * several
             return "mask" if part.dtype == bool else str(part.tolist()) if small else name
         return "…" if part is ... else str(part)

@@ -114,6 +114,7 @@ binary_cross_entropy = Elementwise(
     lambda p, t: masked_product(t, -log(p)) - masked_product(1.0 - t, log1p(-p)),
     lambda p, t, y: _quotient(1.0 - t, 1.0 - p) - _quotient(t, p),
     lambda p, t, y: log1p(-p) - log(p),
+    role=roles.COMPARES,
     advice=roles.PROBABILITY,
 )
 binary_cross_entropy_with_logits = Elementwise(
@@ -122,6 +123,7 @@ binary_cross_entropy_with_logits = Elementwise(
     lambda z, t, y: (1.0 - t) * sigmoid(z) - t * sigmoid(-z),
     lambda z, t, y: -z,
     textbook=[lambda z, t, y: sigmoid(z) - t, lambda z, t, y: -z],
+    role=roles.COMPARES,
 )
 
 
@@ -184,6 +186,7 @@ cross_entropy = Op(
     _to_targets,
     textbook=[_to_logits_as_taught, _to_targets],
     ignores=lambda z, t, axis, mean: (softmax(z, axis=axis) == 0) & (t == 0),
+    role=roles.COMPARES,
 )
 
 

@@ -17,9 +17,11 @@ class Plain(Enum):
     COPIES = auto()
     #: One unit's sum. Its inputs are n weights, the n numbers that they multiply, and a bias.
     WEIGHS_PAIRS = auto()
+    #: A loss. Its inputs are the predictions and the targets.
+    COMPARES = auto()
 
 
-MOVES, COPIES, WEIGHS_PAIRS = Plain.MOVES, Plain.COPIES, Plain.WEIGHS_PAIRS
+MOVES, COPIES, WEIGHS_PAIRS, COMPARES = Plain
 
 
 class Activation(NamedTuple):

@@ -29,12 +29,6 @@ LONGEST_FORMULA = 120
 LARGEST_WRITTEN, MOST_COLUMNS, LONGEST_VECTOR = 16, 4, 6
 
 
-def constants(node: Node) -> dict[int, Any]:
-    """The plain arrays among a node's operands, by position."""
-    operands = enumerate(node._history().operands)
-    return {i: x for i, x in operands if isinstance(x, np.ndarray) and x.ndim}
-
-
 def flattened(values: Sequence[Any]) -> Any:
     numbers = [value for value in values if type(value) is float]
     arrays = [np.ravel(value) for value in values if type(value) is not float]
@@ -96,12 +90,12 @@ class Captions:
         """The node's expression, with these texts in place of the operands at their positions."""
         return shortened(filled_in(node, texts, self.name), LONGEST_FORMULA)
 
-    def heading(self, name: str, expression: str = "") -> list[Line]:
+    def heading(self, name: str, expression: str = "", width: float = BOX_WIDTH) -> list[Line]:
         """The name in bold, and how the node was made."""
         if not expression:
             return [line(Span(name, bold=True))]
         # Wrap with a placeholder of the same length, so that the name is never split.
-        first, *rest = wrapped(Span(f"{'n' * len(name)} = {expression}"), BOX_WIDTH)
+        first, *rest = wrapped(Span(f"{'n' * len(name)} = {expression}"), width)
         return [line(Span(name, bold=True), Span(first.text[len(name) :])), *rest]
 
     def written(self, value: Any, like: Span, sign: str = "") -> list[Line]:

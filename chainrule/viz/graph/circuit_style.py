@@ -10,7 +10,8 @@ from ...autograd.explain.printing import gradient_meaning, value_text
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
-from .captions import Captions, constants
+from .captions import Captions
+from .collapse.parts import constants
 from .compose import Composer
 from .scene import Box, Gate, Scene
 from .text import Line, Span, line, shortened

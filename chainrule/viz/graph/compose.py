@@ -15,11 +15,11 @@ from ...autograd.explain.printing import LEFT_OVER
 from ...autograd.node import Node
 from ...autograd.ops.operands import Data, shape_of
 from .. import style
-from .captions import BOX_WIDTH, Captions, constants, flattened, is_product, muted, norm
+from .captions import BOX_WIDTH, Captions, flattened, is_product, muted, norm
 from .clusters import set_clusters
 from .collapse.affine import join_products
 from .collapse.outline import MAIN_CALL
-from .collapse.parts import LEAVES, Kind, Part, only
+from .collapse.parts import LEAVES, Kind, Part, constants, only
 from .folded_captions import FoldedCaptions, varying_constants
 from .footer import legend, notes
 from .heat_maps import heat_maps, shape_lines
@@ -68,7 +68,7 @@ class Composer:
         self.boxes = {part: self._empty_box(part) for part in self.parts}
         if options.blanks:
             self._check_blanks()
-        elif self._has_large_arrays:
+        elif self.has_large_arrays:
             self.captions.most_entries = WRITTEN_BESIDE_A_MAP
 
     @property
@@ -93,10 +93,16 @@ class Composer:
     def scene(self) -> Scene:
         boxes, wires = [], []
         crossing = self._crossing()
+        arrays: dict[str, Box] = {}  # By name, so a batch that three ops take stands once.
         for part, box in self.boxes.items():
-            arrays = self._arrays(part) if part.shows_arrays else []
-            boxes += [*arrays, box]
-            wires += [*(Wire(array, box) for array in arrays), *self._wires(part)]
+            names = {self.explanation.constant_name(*place): place for place in part.arrays}
+            for name, (node, position) in names.items():
+                if name not in arrays:
+                    arrays[name] = self._array_box(name, constants(node)[position])
+                    boxes.append(arrays[name])
+                wires.append(Wire(arrays[name], box))
+            boxes.append(box)
+            wires += self._wires(part)
         self._write_boxes(wires, crossing)
         sizes = {wire: norm(wire.edge.downstream) for wire in wires if wire.edge}
         sizes |= self._label_folded_wires(wires, crossing)
@@ -125,15 +131,11 @@ class Composer:
             box.accent = style.UPSTREAM
         return box
 
-    def _arrays(self, part: Part) -> list[Box]:
-        """A box for each plain array that the node took, such as a batch of data."""
-        boxes = []
-        for node in reversed(part.nodes):
-            for position, array in constants(node).items():
-                box = Box(self.explanation.constant_name(node, position), [], fill=style.INPUT)
-                box.lines = self.captions.heading(box.name) + self._value_lines(array, box)
-                boxes.append(box)
-        return boxes
+    def _array_box(self, name: str, array: Data) -> Box:
+        """A box for a plain array, such as a batch of data."""
+        box = Box(name, [], fill=style.INPUT)
+        box.lines = self.captions.heading(name) + self._value_lines(array, box)
+        return box
 
     def _wires(self, part: Part) -> list[Wire]:
         target, wires = self.boxes[part], []
@@ -164,7 +166,7 @@ class Composer:
                 bundled.add(source)
                 wire.below = muted(counted(counts[source] * len(part.nodes), "edge"))
             elif edge := edges.get(position):
-                if (options.formulas and not options.brief) or options.blanks.has("formula", edge):
+                if options.formulas or options.blanks.has("formula", edge):
                     wire.above = self.captions.rule(edge, wire)
                 if part.kind is Kind.SINGLE:
                     wire.edge = edge
@@ -222,7 +224,7 @@ class Composer:
         values = captions.values(value, box, node)
         backward = node is not None and options.backward
         gradients = captions.gradient(node, box, leaving) if node is not None and backward else []
-        if not (shape_of(value) and np.size(value) and self._has_large_arrays) or options.blanks:
+        if not (shape_of(value) and np.size(value) and self.has_large_arrays) or options.blanks:
             return values + gradients
         gradient = self.explanation.gradient(node) if node is not None and backward else None
         maps = heat_maps(value, gradient, box, options.brief)
@@ -234,12 +236,10 @@ class Composer:
         return lines + [row for row in gradients if row.spans[-1].colour == style.WARNING]
 
     @cached_property
-    def _has_large_arrays(self) -> bool:
+    def has_large_arrays(self) -> bool:
         """Whether any array is too large to write out. Then all are drawn alike, as heat maps."""
-        nodes = [
-            x for part in self.parts for x in (part.nodes if part.shows_arrays else [part.node])
-        ]
-        arrays = [x for node in nodes for x in (node._history().output, *constants(node).values())]
+        arrays = [part.node._history().output for part in self.parts]
+        arrays += [constants(node)[i] for part in self.parts for node, i in part.arrays]
         return not all(self.captions.written(array, Span("")) for array in arrays)
 
     def _label_folded_wires(self, wires: Sequence[Wire], crossing: Crossing) -> dict[Wire, float]:
@@ -264,18 +264,25 @@ class Composer:
                 text = self.captions.brief(sent[0] if len(sent) == 1 else flattened(sent))
                 # The box need not repeat this, but a step's box shows it best.
                 others = [row for row in wire.source.lines if row.text != text]
-                if source.kind is Kind.STEP and len(others) < len(wire.source.lines):
-                    continue
-                if source.section and len(crossing[source]) == 1:
+                if source.kind is Kind.STEP and source.section:
+                    is_whole = len(source.section.numbers) == 1 and self._is_only_user(counts)
+                    if is_whole or len(others) < len(wire.source.lines):
+                        continue
+                elif source.section and len(crossing[source]) == 1:
                     wire.source.lines = others
                 wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
         return sizes
+
+    def _is_only_user(self, counts: dict[Node, int]) -> bool:
+        """Whether a part that uses these nodes so many times sends them their whole gradient."""
+        uses = self.survey.uses
+        return not self.explanation.stored and all(uses[x] == n for x, n in counts.items())
 
     @np.errstate(all="ignore")
     def _sent(self, counts: dict[Node, int], target: Part) -> list[Data]:
         """The gradient that `target` sends to each of these nodes, which it uses so many times."""
         explanation = self.explanation
-        if not explanation.stored and all(self.survey.uses[x] == n for x, n in counts.items()):
+        if self._is_only_user(counts):
             return self.folded.gradients(list(counts))
         if sum(counts.values()) > (MOST_SUMMED if target.section else FEW_EDGES):
             return []

@@ -17,18 +17,19 @@ from ...autograd.ops.operands import Data, shape_of
 from .. import style
 from .captions import BOX_WIDTH, Captions, flattened, muted
 from .collapse.parts import LEAVES, Kind, Part
-from .collapse.sections import Section, Steps
+from .collapse.sections import Section, Steps, are_alike
 from .collapse.survey import LONGEST_NAME, Survey, variables
 from .heat_maps import heat_maps, shape_lines
 from .loop_captions import LoopCaptions
 from .options import Options
 from .scene import Box
+from .step_formulas import LONGEST_STATEMENT, step_formulas
 from .text import Line, Span, counted, line, shortened, wrapped
 
-#: A longer statement is summed up by its operations.
-LONGEST_STATEMENT = 56
 #: The most calls and operations, and the most leaves, that a box lists by name.
 MOST_LISTED, MOST_LEAVES = 4, 9
+#: In pixels. A step's formulas get longer lines than others, so that each starts one.
+STEP_WIDTH = 200
 ENTRY = re.compile(r"(.+)\['(\w+)'\]")
 
 
@@ -85,22 +86,7 @@ class FoldedCaptions:
         if section and section.loop and part.kind is Kind.SHARED:
             return self._band(part, box, section.loop)
         if section and section.loop and part.kind is Kind.STEP:
-            lines = self.captions.heading(box.name)
-            if len(section.numbers) == 1 and (not self.brief or section.numbers[0] == 0):
-                lines += self._inside(section, box.name)
-            if (
-                named
-                and len(exits) == 1
-                and self.captions.name(exits[0]) not in self.loop(section.loop).variables
-            ):
-                lines.append(line(Span(self.flow(part, exits, named))))
-            if box.is_output:
-                output = self.explanation.output
-                lines += self.captions.heading(self.captions.name(output))
-                lines += self.captions.values(self.explanation.value(output), box)
-            if self.options.backward:
-                lines += self.loop(section.loop).gradient(section.numbers, ("gradient", box))
-            return lines
+            return self._step(part, box, exits, named)
 
         weights = [x for x in part.nodes if x.op is None and self.survey.is_parameter(x)]
         if part.kind not in LEAVES:
@@ -153,6 +139,8 @@ class FoldedCaptions:
         """
         written: dict[Node, Symbol] = {}
         for repeats in steps:
+            if not are_alike(repeats[1:]):
+                return ""
             node = repeats[-1]
             _, seen, output, options = node._history()
             sources, varying = self.explanation._sources(node), varying_constants(node, repeats)
@@ -170,11 +158,24 @@ class FoldedCaptions:
             assert node.op is not None
             text, precedence = write(node.op, symbols, options)
             if chained := [i for i, x in sources.items() if x in set(repeats[-2:])]:
-                if node.op is not add:
+                if node.op is not add or len(self._terms(repeats, written)) > 1:
                     return ""
                 text, precedence = f"Σ {text_of(symbols[1 - chained[0]], PRODUCT)}", SUM
             written.update(dict.fromkeys(repeats, Symbol(text, output, precedence)))
         return written[steps[-1][-1]].text
+
+    def _terms(self, additions: Sequence[Node], written: Mapping[Node, Symbol]) -> set[str]:
+        """What a chain of additions adds up. Σ can stand for it only if all terms read the same."""
+        inside, found = set(additions), set[str]()
+        for node in additions:
+            sources = self.explanation._sources(node)
+            found.update(
+                written[x].text if x in written else self._name_in_formula(x, True)
+                for x in sources.values()
+                if x not in inside
+            )
+            found.update(["a number"] * (len(sources) < 2))
+        return found
 
     def _name_in_formula(self, node: Node, repeated: bool) -> str:
         """Where a formula stands for many, an input goes by its variable, or else by its box."""
@@ -292,24 +293,42 @@ class FoldedCaptions:
         others = [name for name in names if name != title.split()[0]]
         return _listed(others, "with " * beside)
 
+    def _step(self, part: Part, box: Box, exits: Sequence[Node], named: bool) -> list[Line]:
+        """One step of a loop, or a fold of steps. The first says what they all do."""
+        section, captions = part.section, self.captions
+        assert section and section.loop
+        loop, numbers = self.loop(section.loop), section.numbers
+        lines = captions.heading(box.name)
+        if numbers == range(1):
+            formulas = step_formulas(section.loop, captions)
+            written = [row for each in formulas for row in captions.heading(*each, STEP_WIDTH)]
+            lines += written or self._inside(section, box.name)
+        if named and len(exits) == 1 and captions.name(exits[0]) not in loop.variables:
+            lines.append(line(Span(self.flow(part, exits, named))))
+        shown = loop.single_number(numbers[0]) if len(numbers) == 1 else None
+        if box.is_output:
+            shown = self.explanation.output
+            lines += captions.heading(captions.name(shown))
+        if shown is not None:
+            lines += captions.values(self.explanation.value(shown), box)
+        return lines + (loop.gradient(numbers, ("gradient", box)) if self.options.backward else [])
+
     def _band(self, part: Part, box: Box, loop: Steps) -> list[Line]:
-        spans = [Span(box.name, bold=True)]
-        if len(part.nodes) <= MOST_LISTED and box.name == ", ".join(
-            map(self.captions.name, part.nodes)
-        ):
-            spans = []
-            for node in part.nodes:
-                value, name = self.explanation.value(node), self.captions.name(node)
-                size = (
-                    shape_text(shape_of(value))
-                    if shape_of(value)
-                    else f"= {self.captions.number(value)}"
-                )
-                spans += [*[Span(", ")] * bool(spans), Span(name, bold=True), Span(f" {size}")]
-        if found := self.gradients(part.nodes):
-            text = self.captions.size(flattened(found), "∇θ")
-            spans += [Span("; "), Span(text, style.DOWNSTREAM, ("gradient", box))]
-        return [line(*spans), self.loop(loop).sharing(part.nodes)]
+        captions, nodes, cue = self.captions, part.nodes, ("gradient", box)
+        listed = len(nodes) <= MOST_LISTED and box.name == ", ".join(map(captions.name, nodes))
+        numbers = listed and not any(map(shape_of, nodes))
+        spans = [] if listed else [Span(box.name, bold=True)]
+        for node in nodes if listed else ():
+            value = self.explanation.value(node)
+            size = shape_text(shape_of(value)) if shape_of(value) else f"= {captions.number(value)}"
+            spans += [Span("; " if numbers else ", ")] * bool(spans)
+            spans += [Span(captions.name(node), bold=True), Span(f" {size}")]
+            for gradient in self.gradients([node]) if numbers else ():
+                spans += [Span(", "), Span(captions.brief(gradient), style.DOWNSTREAM, cue)]
+        if not numbers and (found := self.gradients(nodes)):
+            text = captions.size(flattened(found), "∇θ")
+            spans += [Span("; "), Span(text, style.DOWNSTREAM, cue)]
+        return [line(*spans), self.loop(loop).sharing(nodes)]
 
     def _leaf_names(self, part: Part) -> str:
         """A few leaves by their own names, and many by the lists that hold them."""

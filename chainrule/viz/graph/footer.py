@@ -95,12 +95,15 @@ def notes(
     if subject:
         plain.append(f"{subject}: {shown:,} of the {total:,} nodes.")
     explains = options.legend and not options.brief
-    if explains and (folded := [_folded(survey, p) for p in parts if p.kind is not Kind.SINGLE]):
+    folded = [_folded(survey, part) for part in parts if part.kind is not Kind.SINGLE]
+    if explains and folded and not options.fit:  # This is for the author, not for an audience.
         plain.append(
             f"Folded {counted(shown, 'node')}: {', '.join(dict.fromkeys(folded))}."
-            + " See more with level=, open= or focus=." * (not options.fit)
+            " See more with level=, open= or focus=."
         )
-    if explains and options.backward and any(p.kind is Kind.STEP for p in parts):
+    steps = [part.section for part in parts if part.kind is Kind.STEP]
+    singles = {section.nodes[0] for section in steps if section and len(section.numbers) == 1}
+    if explains and any(w.below and singles.intersection(w.source.nodes[:1]) for w in wires):
         plain.append("A box shows a whole gradient, and a wire the part that comes back along it.")
     if explains and any(p.kind is Kind.REPEAT and p.node.op for p in parts):
         plain.append("Repeats show the formula of the first, with c for a number that varies.")

@@ -1,6 +1,6 @@
 """Small pictures of an array and its gradient. A large array is sampled, so none costs much."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,12 +19,13 @@ NOT_FINITE = "#000000"
 
 def heat_maps(value: Data, gradient: Data | None, owner: Hashable, small: bool) -> Line:
     """The value, and beside it the gradient. Each is coloured by its own largest entry."""
-    cell, grid = SMALL_CELL if small else CELL, sampled(value)
-    height, width = (cell * count for count in grid.shape)
-    tiles = list(_tiles(grid, 0, cell, ("value", owner)))
+    cell = SMALL_CELL if small else CELL
+    grids = sampled([value] if gradient is None else [value, gradient])
+    height, width = (cell * count for count in grids[0].shape)
+    tiles = list(_tiles(grids[0], 0, cell, ("value", owner)))
     if gradient is None:
         return Line([], tiles=Tiles(width, height, tiles))
-    tiles += _tiles(sampled(gradient), width + BETWEEN, cell, ("gradient", owner))
+    tiles += _tiles(grids[1], width + BETWEEN, cell, ("gradient", owner))
     sign = Span("∇", style.DOWNSTREAM, ("gradient", owner))
     return Line([sign], tiles=Tiles(2 * width + BETWEEN, height, tiles))
 
@@ -35,25 +36,30 @@ def shape_lines(value: Data) -> list[Line]:
     return [Line([Span("shape " * (len(shape) == 1) + shape_text(shape), style.MUTED)])]
 
 
-def sampled(array: Data) -> Array:
-    """Evenly spaced entries, with the last axis across and all others down.
+def sampled(arrays: Sequence[Data]) -> list[Array]:
+    """The same evenly spaced entries of each array, with the last axis across and the rest down.
 
-    An entry stands for a block of its neighbours. The largest entry, and any nan or inf, always
+    An entry stands for a block of its neighbours. An array's largest entry, and any nan or inf,
     stands for its own block, so that it cannot be missed.
     """
-    matrix = np.reshape(array, (-1, np.shape(array)[-1]))
+    matrices = [np.reshape(array, (-1, np.shape(array)[-1])) for array in arrays]
     rows, columns = (
         np.arange(min(count, most)) * count // min(count, most)
-        for count, most in zip(matrix.shape, (MOST_ROWS, MOST_COLUMNS), strict=True)
+        for count, most in zip(matrices[0].shape, (MOST_ROWS, MOST_COLUMNS), strict=True)
     )
-    grid = matrix[np.ix_(rows, columns)].astype(float)
-    broken = ~np.isfinite(matrix)
-    row, column = np.unravel_index(np.where(broken, 0, np.abs(matrix)).argmax(), matrix.shape)
-    block = rows.searchsorted(row, "right") - 1, columns.searchsorted(column, "right") - 1
-    grid[block] = matrix[row, column]
-    if broken.any():
-        grid[np.logical_or.reduceat(np.logical_or.reduceat(broken, rows), columns, axis=1)] = np.nan
-    return grid
+    shown = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1)
+    for matrix in matrices:
+        sizes = np.where(np.isfinite(matrix), np.abs(matrix), 0)
+        row, column = np.unravel_index(sizes.argmax(), matrix.shape)
+        if sizes[row, column] > sizes[shown[..., 0], shown[..., 1]].max():
+            block = rows.searchsorted(row, "right") - 1, columns.searchsorted(column, "right") - 1
+            shown[block] = row, column
+    grids = [matrix[shown[..., 0], shown[..., 1]].astype(float) for matrix in matrices]
+    for matrix, grid in zip(matrices, grids, strict=True):
+        if (broken := ~np.isfinite(matrix)).any():
+            in_rows = np.logical_or.reduceat(broken, rows)
+            grid[np.logical_or.reduceat(in_rows, columns, axis=1)] = np.nan
+    return grids
 
 
 def colour(share: float) -> str:

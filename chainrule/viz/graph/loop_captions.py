@@ -9,6 +9,7 @@ import numpy as np
 
 from ...autograd.graph import ancestors
 from ...autograd.node import Node
+from ...autograd.ops.operands import shape_of
 from .. import style
 from .captions import Captions, flattened, norm
 from .collapse.sections import Steps
@@ -16,7 +17,7 @@ from .collapse.survey import Survey, variables
 from .scene import Box
 from .text import Line, Span, Tile, Tiles, line
 
-CHART_WIDTH, CHART_HEIGHT, WIDEST_BAR = 640, 56, 26
+CHART_WIDTH, CHART_HEIGHT, WIDEST_BAR = 640, 56, 48
 MOST_BARS = 100
 #: The height of the shortest bar, as a share. Only a gradient of exactly 0 has none.
 SHORTEST_BAR = 0.08
@@ -44,12 +45,19 @@ class LoopCaptions:
         word = self.survey.function_name(calls[0].module) if whole else "step"
         return f"{word} {numbers[0] + 1}" if len(numbers) == 1 else f"{word} × {len(numbers):,}"
 
+    def single_number(self, step: int) -> Node | None:
+        """The state that this step hands on, if that is one number."""
+        state = self.loop.states[step]
+        return state[0] if len(state) == 1 and not shape_of(state[0]) else None
+
     def gradient(self, numbers: range, cue: Hashable) -> list[Line]:
         """For one step, the size of its gradient. For a fold, the mean factor of one step back."""
         after, before = self.sizes[numbers[-1]], self.sizes[max(numbers[0] - 1, 0)]
         if after is None:
             return []
         text = f"‖{self.sign}‖ {self.captions.number(after)}"
+        if len(numbers) == 1 and (node := self.single_number(numbers[0])) is not None:
+            text = f"{self.sign} {self.captions.number(self.survey.explanation.gradient(node))}"
         if len(numbers) > 1 and self._has_side_exit(numbers):
             sizes = [self.sizes[number] or 0.0 for number in numbers]
             text = f"‖{self.sign}‖ up to {self.captions.number(float(np.max(sizes)))}"

@@ -1,16 +1,18 @@
 """`fit="slide"`: the most detailed picture whose text can be read on a 16:9 slide.
 
-What gives way, in order: the length of lines, the formulas, the lesser text in boxes, and then
+What gives way, in order: the length of lines, the text in boxes and on wires, and then
 the number of boxes. A graph wraps if that saves it from being folded, or from being folded too far.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
+from ...autograd.module_calls import UserFunction
 from .collapse.detail_levels import FEWEST_BOXES
+from .collapse.parts import Kind
 from .compose import Composer
 from .layout.geometry import Point
 from .layout.placement import Arrangement, Layout, lay_out
@@ -84,38 +86,68 @@ def _attempts(compose: Compose, options: Options) -> Iterator[Attempt]:
     unwrapped: list[Attempt] = []
     limit = options.limit if options.blanks else min(options.limit, MOST_BOXES)
     while True:
-        variants = _variants(replace(options, limit=limit))
         # Composing is slow for a large graph, so only the leanest is tried until one fits.
-        composer, scene = compose(variants[-1])
+        composer, scene = compose(_variants(replace(options, limit=limit))[-1])
+        whole = not any(box.folded for box in scene.boxes)
+        variants = _variants(replace(options, limit=limit), composer.has_large_arrays, whole)
         last = limit <= FEWEST_BOXES or bool(options.blanks)
         if composer.hides_program:
             yield from (attempt._replace(wrap=[True]) for attempt in unwrapped)
             unwrapped.clear()
-        whole = not any(box.folded for box in scene.boxes)
-        # A program's statements say as much as its single operations, in less room.
-        has_statements = composer.survey.has_functions and options.style != "circuit"
-        if last or (whole and not has_statements):
-            yield Attempt(variants, composer, scene, [False, True])
+        attempt = Attempt(variants, composer, scene, [False])
+        if last or (whole and not _has_structure(composer)):
+            yield attempt._replace(wrap=[False, True])
         else:
-            unwrapped.append(Attempt(variants, composer, scene, [False]))
-            yield unwrapped[-1]
+            unwrapped.append(attempt)
+            if not _splits_statements(composer):
+                yield attempt
+            elif variants[:-1]:  # Single operations are worth their room if their wires have rules.
+                yield Attempt(variants[:-1], *compose(variants[-2]), [False])
         if last:
             return
         count = min(limit, sum(box.place != "below" for box in scene.boxes))
         limit = max(FEWEST_BOXES, count - 1 - max(0, count - 16) // 2)  # One by one, near a fit.
 
 
-def _variants(options: Options) -> list[Options]:
+def _has_structure(composer: Composer) -> bool:
+    """Whether it has calls, steps or statements, which say as much as operations in less room."""
+    outline = composer.selection.outline
+    if composer.options.style == "circuit" or not outline:
+        return False
+    return composer.survey.has_functions or outline.most_steps > 0 or _splits_statements(composer)
+
+
+def _splits_statements(composer: Composer) -> bool:
+    """Whether several boxes show results in the middle of a line, under names that we made up."""
+    survey = composer.survey
+    if composer.options.style == "circuit" or not survey.is_watched:
+        return False
+    singles = {part.node for part in composer.parts if part.kind is Kind.SINGLE and part.node.op}
+    inner = [
+        node
+        for node in singles
+        if not node.label
+        and survey.uses[node] == 1
+        and survey.explanation.consumers[node][0] in singles
+        and all(isinstance(call.module, UserFunction) for call in survey.scopes[node])
+    ]
+    return len(inner) > 1
+
+
+def _variants(options: Options, has_heat_maps: bool = False, whole: bool = False) -> list[Options]:
     """From the most text to the least."""
     if options.blanks:  # What is left out could not be filled in.
         return [options]
+    brief = replace(options, brief=True)
+    digits = 2 if options.digits == Options.digits else options.digits
     if options.style == "circuit":
-        digits = 2 if options.digits == Options.digits else options.digits
-        return [options, replace(options, brief=True), replace(options, brief=True, digits=digits)]
-    formulas = dict.fromkeys([options.formulas, False])
-    return [
-        replace(options, brief=brief, formulas=each) for brief in (False, True) for each in formulas
-    ]
+        return [options, brief, replace(brief, digits=digits)]
+    # For an array the rule is all that a wire says. For a number, upstream × local says more.
+    if has_heat_maps:
+        return [options, *[brief] * options.formulas, replace(brief, formulas=False)]
+    numbers = replace(options, formulas=False)
+    between = [numbers] * options.formulas + [replace(numbers, digits=digits)] * whole
+    return [options, *between, replace(brief, formulas=False)]
 
 
 def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: float) -> Fit:
@@ -124,10 +156,14 @@ def _best(composer: Composer, scene: Scene, goal: float, wrap: bool, reserved: f
     across = [Arrangement(air=air, wrap=widest if wrap else None) for air in (12, 0)]
     across += [across[-1]._replace(name_skips=True)] * wrap
     down = [Arrangement(down=True, air=4)]
-    choices: dict[str | None, list[Arrangement]]
-    choices = {"right": across, "down": down, None: across + down * (not wrap)}
+    choices: dict[str | None, list[list[Arrangement]]]
+    choices = {"right": [across], "down": [down], None: [across, down * (not wrap)]}
     layouts = []
-    for lines, arrangement in product(LINE_WIDTHS, choices[composer.options.direction]):
+    # Beside a heat map, the lesser text is better left out than broken.
+    crowded = composer.has_large_arrays and not composer.options.brief
+    widths = LINE_WIDTHS[:1] if crowded and not composer.options.blanks else LINE_WIDTHS
+    ways = (product(widths, each) for each in choices[composer.options.direction])
+    for lines, arrangement in chain.from_iterable(ways):
         layouts.append(layout := lay_out(scene, arrangement._replace(line_width=lines)))
         if _points(layout.size, reserved) >= goal:
             fit = _painted(composer, scene, layout, widest, reserved)

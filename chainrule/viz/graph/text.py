@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from ..._support.notation import balanced
@@ -40,7 +40,7 @@ class Span:
 
     @property
     def ink_width(self) -> float:
-        return sum(_advance(character, self.bold) for character in self.text)
+        return _text_width(self.text, self.bold)
 
     @property
     def width(self) -> float:
@@ -135,6 +135,11 @@ def shortened(text: str, most: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun[-1] == 'x' else 's'}"
+
+
+@lru_cache(maxsize=4096)
+def _text_width(text: str, bold: bool) -> float:
+    return sum(_advance(character, bold) for character in text)
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import chainrule as cr
-from chainrule import viz
+from chainrule import nn, viz
 from chainrule.viz import style
 from chainrule.viz.graph.heat_maps import NOT_FINITE
 from tests.viz.graph.examples import boxes, footer, labels, named
@@ -36,6 +36,24 @@ def test_one_odd_entry_of_a_large_array_shows(shape, odd):
     assert len(found) <= 48 and len(drawing.svg) < 20_000
     assert [x for x in found if x != style.PAPER] == [style.POSITIVE if odd == 7 else NOT_FINITE]
     assert ("nan or inf" in footer(drawing)) == (odd != 7)
+
+
+def test_a_value_and_its_gradient_show_the_same_entries():
+    x = cr.Tensor(np.random.default_rng(0).normal(size=(40, 50)), "x")
+    drawing = viz.draw((x.relu() * np.arange(1.0, 51)).sum())
+    pairs = zip(colours(drawing, "x"), colours(drawing, "x", "gradient"), strict=True)
+    assert all((value[1:3] > value[5:]) == (slope == style.PAPER) for value, slope in pairs)
+
+
+def test_data_stands_once_and_under_its_own_name():
+    rng = np.random.default_rng(0)
+    x, rows, table = rng.normal(size=(8, 5)), rng.integers(0, 9, 8), cr.Tensor(np.ones((9, 5)))
+    with cr.watch():
+        picked = table[rows]
+        loss = nn.cross_entropy((picked + x) * x, [0] * 8)
+    drawing = viz.draw(loss)
+    assert [box.name for box in drawing.scene.boxes if not box.nodes] == ["x", "targets"]
+    assert boxes(drawing)["picked"].startswith("picked = table[rows]")
 
 
 def test_a_worksheet_has_no_colours_that_give_answers_away():

@@ -3,12 +3,16 @@
 import random
 import re
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import chainrule as cr
-from chainrule import viz
+from chainrule import nn, viz
 from chainrule.viz import style
+from chainrule.viz.graph.layout.narrowing import narrowed
+from chainrule.viz.graph.scene import Box, Scene, Wire
+from chainrule.viz.graph.text import Span, line
 from tests.examples import programs
 from tests.viz.graph import examples
 from tests.viz.graph.measures import faults, points, points_on_a_slide, wires
@@ -72,6 +76,34 @@ def test_a_circuit_eight_gates_deep_has_15_points(seed):
 def test_a_small_graph_keeps_everything():
     out = examples.neuron()
     assert examples.labels(viz.draw(out, fit="slide")) == examples.labels(viz.draw(out))
+
+
+def test_a_deep_stack_of_layers_shows_its_ends():
+    model = nn.Sequential(*(x for _ in range(10) for x in (nn.Linear(8, 8), nn.Sigmoid())))
+    drawing = viz.draw(model(np.ones((8, 8))).sum(), fit="slide")
+    check(drawing)
+    assert "layers 2 to 9" in examples.boxes(drawing) and is_one_row(drawing)
+
+
+def test_a_watched_line_is_one_box_rather_than_several_with_made_up_names():
+    rng = np.random.default_rng(0)
+    U, V = cr.Tensor(rng.normal(size=(20, 4))), cr.Tensor(rng.normal(size=(4, 30)))
+    ratings, mask = rng.normal(size=(20, 30)), rng.random((20, 30)) < 0.3
+    with cr.watch():
+        error = (U @ V - ratings) * mask
+        penalty = 0.01 * ((U**2).sum() + (V**2).sum())
+        loss = (error**2).sum() / 180 + penalty
+    found = examples.boxes(viz.draw(loss, fit="slide"))
+    assert set(found) == {"U", "V", "ratings", "mask", "error", "penalty", "loss"}
+
+
+@pytest.mark.parametrize(
+    "text", ["shape 32", "−3.56 to 3.55", "rnn_cell 25", "‖∇(c, h)‖ up to 0.1"]
+)
+def test_a_number_stays_with_its_words_however_narrow_the_lines(text):
+    wire = Wire(*(ends := [Box(name, []) for name in "ab"]), [line(Span(text))])
+    with narrowed(Scene(ends, [wire], "", [], []), 1, down=False):
+        assert [row.text for row in wire.above] == [text]
 
 
 def test_a_direction_is_obeyed():

@@ -11,10 +11,10 @@ from typing import Any
 from ....autograd.module_calls import Call
 from ....autograd.node import Node
 from ....autograd.ops.operands import shape_of
-from ..captions import constants
 from .outline import Outline
 from .parts import Key, Kind, Part, depths, merge, users
 from .repeats import fold_repeats
+from .sections import FEW_STEPS
 from .survey import Survey
 
 LEVELS = ("operations", "units", "modules")
@@ -80,18 +80,21 @@ def _attempts(
     focus: Node | None,
     limit: int,
 ) -> Iterator[list[Part]]:
-    if outline and (survey.has_functions or survey.derivatives or outline.has_long_loop):
+    # A long loop is always folded, and a short one rather than anything else.
+    steps = outline.most_steps if outline else 0
+    folds_loop = steps > (FEW_STEPS if len(nodes) <= limit else 0)
+    if outline and (folds_loop or outline.is_divided):
         room = max(min(limit, READABLE), limit // 5)
         # A derivative's operations are not the user's own, so they are folded sooner.
         most = room if survey.derivatives else min(limit, 2 * room)
-        if not opened and len(nodes) <= most and not outline.has_long_loop:
+        if not opened and len(nodes) <= most and not folds_loop:
             yield _singles(survey, nodes)
         yield (parts := outline.parts(lambda parts: _fits(parts, room)))
     else:
         levels = [level] if level else ["modules"] if opened else LEVELS
         for parts in _by_level(survey, nodes, levels, opened, focus, limit):
             yield parts
-        if outline and any(map(shape_of, outline.root.nodes)):
+        if outline and (any(map(shape_of, outline.root.nodes)) or outline.loops):
             yield outline.parts(lambda parts: _fits(parts, limit))
     yield (parts := _fold_inputs(parts, {focus}))
     if max(depths(parts).values()) < limit // 4:
@@ -123,7 +126,7 @@ def _by_level(
 def _fits(parts: Sequence[Part], limit: int) -> bool:
     if len(parts) > limit or sum(len(part.inputs) for part in parts) > WIRES_PER_BOX * limit:
         return False
-    arrays = sum(len(constants(x)) for part in parts if part.shows_arrays for x in part.nodes)
+    arrays = sum(len(part.arrays) for part in parts)
     columns, following = _columns(parts), users(parts)
     crossings = sum(
         columns[part] - 1 - min(columns[user] for user in onward)

@@ -7,7 +7,8 @@ from functools import cached_property
 from ....autograd.module_calls import UserFunction
 from ....autograd.node import Node
 from .parts import Kind, Part
-from .sections import FEW_STEPS, Section, Steps
+from .periods import FEWEST_ROUNDS
+from .sections import Section, Steps
 from .survey import Survey
 
 #: A call with this share of the operations is the program itself, and may be opened alone.
@@ -21,25 +22,36 @@ class Outline:
         self.survey, self.opened = survey, opened
         self.root = Section(Kind.MODULE, [operations], survey)
 
+    @property
+    def is_divided(self) -> bool:
+        """Whether the program has functions or derivatives, or was seen to have several lines."""
+        if self.survey.has_functions or self.survey.derivatives:
+            return True
+        return self.survey.is_watched and len(self.root.children) > 1
+
     @cached_property
-    def has_long_loop(self) -> bool:
-        # Weights that a loop shares are used at many depths. Most graphs can stop at this check.
+    def most_steps(self) -> int:
+        """The length of the longest loop whose steps share weights, or 0."""
+        # Such weights are used at many depths. Most graphs can stop at this check.
         survey, depths = self.survey, self.survey.explanation.depths
         used_at = defaultdict(set)
-        shared = {x for x, uses in survey.uses.items() if uses > FEW_STEPS and x.op is None}
+        shared = {x for x, uses in survey.uses.items() if uses >= FEWEST_ROUNDS and x.op is None}
         for node in self.root.nodes if shared else ():
             for leaf in survey.inputs[node]:
                 if leaf in shared:
                     used_at[leaf].add(depths[node])
-        if all(len(found) <= FEW_STEPS for found in used_at.values()):
-            return False
+        if all(len(found) < FEWEST_ROUNDS for found in used_at.values()):
+            return 0
+        return max((len(loop.rounds) for loop in self.loops if loop.shared), default=0)
+
+    @cached_property
+    def loops(self) -> list[Steps]:
+        """The loops over time, except those inside another."""
         sections = [self.root]
         for section in sections:  # The list grows as we go.
-            if (loop := section.loop) and loop.shared and len(loop.rounds) > FEW_STEPS:
-                return True
             if section.kind is Kind.MODULE:
                 sections += section.children
-        return False
+        return [section.loop for section in sections if section.loop and section.loop.is_time]
 
     def parts(self, fits: Callable[[list[Part]], bool]) -> list[Part]:
         """The most detailed parts that fit; or if none do, the least detailed."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ....autograd.node import Node
 
 if TYPE_CHECKING:
@@ -55,11 +57,27 @@ class Part:
         return self.node.op is None and not self.inputs
 
     @property
-    def shows_arrays(self) -> bool:
-        """Whether its plain arrays get boxes. A statement's do where the data enters."""
-        if self.section and self.section.is_one_formula:
-            return all(source.is_leaf for source in self.inputs)
-        return self.kind is Kind.SINGLE
+    def arrays(self) -> list[tuple[Node, int]]:
+        """Its plain arrays that get boxes, each as a node and the position of its operand.
+
+        A fold shows them only where the data enters: a formula all, and a call or a layer one.
+        """
+        section = self.section
+        if self.kind is Kind.SINGLE:
+            return [(node, i) for node in reversed(self.nodes) for i in constants(node)]
+        if not section or any(source.node.op for source in self.inputs):
+            return []
+        if section.is_one_formula:
+            return [(node, i) for node in reversed(self.nodes) for i in constants(node)]
+        if self.kind in (Kind.MODULE, Kind.LAYER) and section.repeats == 1:
+            return [(section.start, i) for i in constants(section.start)][:1]
+        return []
+
+
+def constants(node: Node) -> dict[int, Any]:
+    """The plain arrays among a node's operands, by position."""
+    operands = enumerate(node._history().operands)
+    return {i: x for i, x in operands if isinstance(x, np.ndarray) and x.ndim}
 
 
 #: Parts with equal keys merge. A key starts with the kind of the new part, and then its module if

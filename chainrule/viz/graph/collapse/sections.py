@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain, groupby, pairwise
 
 from ....autograd.loops import find_loops
-from ....autograd.module_calls import DERIVATIVE, Call, calls_returning
+from ....autograd.module_calls import DERIVATIVE, Call, UserFunction, calls_returning
 from ....autograd.node import Node
 from ....autograd.ops.elementwise import add, subtract
 from ....autograd.ops.kinds import Affine, Multilinear
@@ -20,6 +20,8 @@ from .survey import Survey
 
 #: Three calls side by side are more often query, key and value than three examples.
 FEWEST_ALIKE = 4
+#: So many rounds are a loop, even if their operations take different kinds of input.
+FEWEST_UNLIKE = 12
 #: A loop with no more steps than this can show them all.
 FEW_STEPS = 5
 LONGEST_STATEMENT = 8
@@ -66,7 +68,9 @@ class Section:
     def repeats(self) -> int:
         """How many times it ran side by side."""
         last = self.members[-1] if self.kind is Kind.STATEMENT else self
-        return 1 if last.kind is Kind.SINGLE and last.is_chain else len(last.copies)
+        if last.kind is Kind.SINGLE and last.is_chain:  # Each sum counts once.
+            return len(set(last.nodes).difference(*map(self.survey.inputs.__getitem__, last.nodes)))
+        return len(last.copies)
 
     @property
     def is_one_formula(self) -> bool:
@@ -104,7 +108,8 @@ class Section:
         if self.members:
             return _statements(_with_loops(self.members))
         if self.is_regular:
-            return _statements(_with_forward_passes(_with_loops(_overlaid(self.items))))
+            items = _with_stacks(_with_loops(_overlaid(self.items)))
+            return _statements(_with_forward_passes(items))
         others = Section(Kind.OTHER_CALLS, self.copies[:-1], self.survey, self.call)
         return [others, *_statements(_with_loops(self.items[-1]))]
 
@@ -175,6 +180,12 @@ def _token(item: Section) -> Hashable:
     return id(item.call.module) if item.call else item.copies[0][0].op
 
 
+def are_alike(nodes: Sequence[Node]) -> bool:
+    """Whether one formula could have made them all: at each position, the same kind of operand."""
+    operands = (node._history().operands for node in nodes)
+    return len({tuple(getattr(x, "op", None) for x in each) for each in operands}) < 2
+
+
 def _nodes(sections: Sequence[Section]) -> list[Node]:
     return [node for section in sections for node in section.nodes]
 
@@ -224,6 +235,25 @@ def _with_loops(items: list[Section]) -> list[Section]:
         before = items[done:start]
         done = start + len(rounds) * len(rounds[0])
         result += _loop(before, rounds)
+    return result + items[done:]
+
+
+def _with_stacks(items: list[Section]) -> list[Section]:
+    """Fold layers of one class that follow each other, as in a deep Sequential."""
+
+    def token(item: Section) -> object:
+        if item.call and item.kind is Kind.MODULE:
+            is_function = isinstance(item.call.module, UserFunction)
+            return _token(item) if is_function else type(item.call.module)
+        return _token(item) if item.kind is Kind.SINGLE else item
+
+    result, done = list[Section](), 0
+    for start, stop, period in find_runs(list(map(token, items))):
+        rounds = [items[i : i + period] for i in range(start, stop - period + 1, period)]
+        is_stack = all(_state(*pair) for pair in pairwise(rounds)) and not _shared(rounds)
+        if len(rounds) > FEW_STEPS and is_stack and any(x.call for x in rounds[0]):
+            result += items[done:start] + Steps(rounds, set(), False).shown(range(len(rounds)))
+            done = start + period * len(rounds)
     return result + items[done:]
 
 
@@ -291,7 +321,11 @@ def _loop(before: list[Section], rounds: list[list[Section]]) -> list[Section]:
     # A step that reads all of the earlier ones, as attention does, has no one state to follow.
     remembers = not set(_nodes(first)).isdisjoint(x for item in body for x in item.reads)
     if not state or remembers or not (shared or len(body) > 1 or body[0].call):
-        if len(rounds) >= FEWEST_ALIKE or (shared and len(body) > 1):
+        columns = zip(*rounds[1:], strict=True)
+        singles = ([x.nodes[-1] for x in each] for each in columns if not each[0].call)
+        # A few additions in a row may have nothing to do with each other.
+        by_chance = len(rounds) < FEWEST_UNLIKE and not all(map(are_alike, singles))
+        if not by_chance and (len(rounds) >= FEWEST_ALIKE or (shared and len(body) > 1)):
             return before + _with_loops(_overlaid(rounds))
         return before + list(chain.from_iterable(rounds))
 

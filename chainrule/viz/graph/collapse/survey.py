@@ -13,7 +13,7 @@ from ....autograd.explain.explanation import Explanation
 from ....autograd.module_calls import DERIVATIVE, Call, UserFunction, derivatives
 from ....autograd.node import Node
 from ....autograd.tensor import Tensor
-from ....autograd.variable_names import Rank, module_variable
+from ....autograd.variable_names import Rank, VariableName, module_variable
 from ....nn.module import Module
 from ....nn.scalar import Layer, Neuron
 from ..text import shortened
@@ -61,6 +61,12 @@ class Survey:
     @cached_property
     def has_functions(self) -> bool:
         return any(isinstance(module, UserFunction) for module in self.modules.values())
+
+    @cached_property
+    def is_watched(self) -> bool:
+        """Whether `watch` saw the program, so that results without a name had no variable."""
+        labels = (node.label for node in self.explanation.nodes if node.op)
+        return self.has_functions or VariableName in map(type, labels)
 
     def is_parameter(self, node: Node) -> bool:
         """Whether a module holds it. With no module to ask, whether it looks like a weight."""
@@ -178,6 +184,9 @@ class Survey:
         for key, module in self.modules.items():
             if key not in names:  # Paths take a walk over every weight, so ask only if we must.
                 path = (self.callers[key] and self._paths.get(key)) or module_variable(module)
+                owners = [x for x in self.models if id(x) in self.callers[key]]
+                if path and len(self.models) > 1 and owners and path[0].isdigit():
+                    path = f"{module_variable(owners[0])}.{path}".lstrip(".")  # Which model's 0?
                 names[key] = f"{path}: {_kind(module)}" if path else _kind(module)
         return {key: shortened(one_line(names[key]), LONGEST_NAME) for key in self.modules}
 

@@ -8,17 +8,27 @@ from dataclasses import replace
 
 from ...._support.notation import balanced
 from ..scene import Scene
-from ..text import Line, Span
+from ..text import Line, Span, extent
 
 #: The width of the text in a band that runs down the page.
 UPRIGHT_BAND = 130
-BREAKS = re.compile(r" (?=[=≈+−×⊙→] |\+= |to )|(?<=[,:;]) |(?<=[^\W\d]{2}) (?=\w)")
+BREAKS = re.compile(
+    r" (?=[=≈+−×⊙→] |\+= )"  # Before a sign.
+    r"|(?<=[,:;]) (?!\w\W*$)"  # After a comma, but not before one last letter.
+    r"|(?<=[^\W\d]{2})(?<!\bup) (?!to |of )(?=[^\W\d]{2})"  # Between words; a number stays.
+)
+SHORT_BRACKETS = re.compile(r"\([^()]{,14}\)|\[[^][]{,14}\]")
+#: Text in a box is never broken to less than this, and a short name stays with its formula.
+NARROWEST_BOX, SHORT_NAME = 76, 2
+
+Piece = list[Span]
 
 
 @contextmanager
 def narrowed(scene: Scene, width: float, down: bool) -> Iterator[None]:
     """Inside this block, the scene's lines are broken to about `width`."""
-    widths = {"flow": width, "above": UPRIGHT_BAND if down else math.inf, "below": math.inf}
+    band = UPRIGHT_BAND if down else math.inf
+    widths = {"flow": max(width, NARROWEST_BOX), "above": band, "below": math.inf}
     boxes = {box: box.lines for box in scene.boxes}
     wires = {wire: (wire.above, wire.below) for wire in scene.wires}
     try:
@@ -35,27 +45,40 @@ def narrowed(scene: Scene, width: float, down: bool) -> Iterator[None]:
 
 
 def _broken(lines: list[Line], width: float) -> list[Line]:
-    """These lines, broken before a sign or between words where they are wider than `width`."""
+    """These lines, broken where they are wider than `width`."""
+    if all(whole.width <= width for whole in lines):
+        return lines
+    cut = list(map(_pieces, lines))
+    # What cannot be broken sets the width of them all, so a break below that would gain nothing.
+    for whole, pieces in zip(lines, cut, strict=True):
+        unbroken = [Line(_trimmed(piece)) for piece in pieces] or [whole]
+        width = max(width, extent(unbroken)[0])
     found = []
-    for whole in lines:
-        fixed = whole.tiles or whole.drafts or any(span.room for span in whole.spans)
-        if fixed or whole.width <= width:
+    for whole, pieces in zip(lines, cut, strict=True):
+        if whole.width <= width:
             found.append(whole)
             continue
-        rows: list[list[Span]] = []
-        for piece in _pieces(whole):
+        rows: list[Piece] = []
+        for piece in pieces:
             if rows and Line([*rows[-1], *piece]).width <= width:
                 rows[-1] += piece
             else:
-                rows.append([replace(piece[0], text=piece[0].text.lstrip()), *piece[1:]])
+                rows.append(_trimmed(piece))
         found += [Line([replace(span, text=balanced(span.text)) for span in r]) for r in rows]
     return found
 
 
-def _pieces(whole: Line) -> list[list[Span]]:
-    """A line's spans, cut at each place where it may break."""
-    breaks = {match.start() for match in BREAKS.finditer(whole.text)}
-    pieces: list[list[Span]] = [[]]
+def _trimmed(piece: Piece) -> Piece:
+    return [replace(piece[0], text=piece[0].text.lstrip()), *piece[1:]]
+
+
+def _pieces(whole: Line) -> list[Piece]:
+    """A line's spans, cut at each place where it may break. A map or a matrix has no pieces."""
+    if whole.tiles or whole.drafts or any(span.room for span in whole.spans):
+        return []
+    breaks = {match.start() for match in BREAKS.finditer(whole.text, SHORT_NAME + 1)}
+    breaks.difference_update(*(range(*x.span()) for x in SHORT_BRACKETS.finditer(whole.text)))
+    pieces: list[Piece] = [[]]
     offset = 0
     for span in whole.spans:
         start = 0
