@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from . import anomaly
+from .fast.array_sweep import array_backward
 from .fast.float_sweep import quick_backward
 from .node import Node
-from .ops.operands import Data, written_out
+from .ops.operands import Data, has_nan, written_out
 from .singular.careful import Careful, OperandsOf, careful_attempts, holds_nan
 
 #: Given a node and its gradient, the gradient that it sends to each of its inputs.
@@ -45,8 +46,7 @@ def sweep(seeds: Gradients, pull: Pull) -> Gradients:
 @np.errstate(all="ignore")
 def backward(output: Node, seed: Data) -> None:
     """Set `.grad` on every inner node, and add to it on every leaf."""
-    # `quick_backward` is a tuned copy of `sweep`. Under `cr.detect_anomaly()` it steps aside.
-    found = quick_backward(output, seed)
+    found = _tuned_sweep(output, seed)
     if not found:
         found = backward_pass({output: seed}, check=True).gradients
         if not any(node.op is None and node.requires_grad for node in found):
@@ -59,6 +59,14 @@ def backward(output: Node, seed: Data) -> None:
         for node, gradient in found.items():
             earlier = node._read_grad() if node.op is None else None
             node._set_grad(gradient if earlier is None else earlier + gradient)
+
+
+def _tuned_sweep(output: Node, seed: Data) -> Gradients | None:
+    """`fast/` has a copy of `sweep` for Tensors, and one for Values. None means: use `sweep`."""
+    found = None if type(seed) is float else array_backward(output, seed)
+    if found is None:
+        return quick_backward(output, seed)
+    return None if any(map(has_nan, found.values())) else found
 
 
 def gradients(output: Node) -> Gradients:

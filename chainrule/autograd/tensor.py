@@ -16,6 +16,7 @@ from .api.operators import ArrayArithmetic
 from .api.spellings import Size, refuse_keywords
 from .backward import GRADIENT_LOCK, backward
 from .by_hand import backward_step
+from .fast.tensor_ops import with_shortcuts
 from .modes import any_mode_on, state
 from .node import History, Node, clock
 from .ops import Linear, Op, arrays, elementwise
@@ -36,8 +37,6 @@ from .tracing import after_op
 #: Linear rules read only shapes, so a large input is not worth copying for the sake of pictures.
 LARGEST_SNAPSHOT = 1024
 
-new_tuple = tuple.__new__  # Quicker than calling History.
-
 
 def float_copy(data: Any, dtype: Any = None) -> Array:
     array = real_array(data)
@@ -55,6 +54,7 @@ def _snapshot(op: Op, operands: Sequence[Any], seen: list[Any], writable: Sequen
     return kept
 
 
+@with_shortcuts  # They give the same nodes. Remove this line to step through the plain code.
 class Tensor(Node, ArrayArithmetic):
     """An array that records what is done with it, in NumPy's spelling.
 
@@ -67,10 +67,11 @@ class Tensor(Node, ArrayArithmetic):
     array([2., 4., 6.])
     """
 
-    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_unfrozen_at")
+    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_kept", "_unfrozen_at")
 
     _data: Array
     _grad: Array | None
+    _kept: Options | None  # See `fast/shared_work.py`.
     _priority = 2
 
     def __init__(self, data: Input, label: str = "", requires_grad: bool = True) -> None:
@@ -94,7 +95,7 @@ class Tensor(Node, ArrayArithmetic):
         self._data, self.op, self._saved = data, op, history
         self._frozen = op is None
         self._time = self._unfrozen_at = next(clock)
-        self._grad = None
+        self._grad = self._kept = None
         self._exposed = self._grad_exposed = False
 
     @staticmethod
@@ -125,7 +126,7 @@ class Tensor(Node, ArrayArithmetic):
 
         if writable and tracked and (not any_mode_on or state.recording):
             operands = _snapshot(op, operands, seen, writable)
-        return Tensor._record(op, new_tuple(History, (operands, seen, data, options)), tracked)
+        return Tensor._record(op, History(operands, seen, data, options), tracked)
 
     def _freeze(self, frozen: bool) -> None:
         # Some of what it did while frozen went unrecorded, so none of that may send a gradient.

@@ -14,6 +14,7 @@ import numpy as np
 from .._support.argument_checks import within
 from ..autograd.api.functions import weighted_sum
 from ..autograd.effects import require
+from ..autograd.fast.tensor_ops import quick_cross_entropy
 from ..autograd.node import Node
 from ..autograd.ops import arrays, elementwise, learning
 from ..autograd.ops.operands import Input, Shape, as_operand, dtype_of, shape_of
@@ -90,6 +91,11 @@ def cross_entropy(
     >>> nn.cross_entropy(cr.Tensor([[900.0, 0.0]]), [1]).item()
     900.0
     """
+    is_plain = weight is None and type(label_smoothing) is float and not label_smoothing
+    if is_plain and ignore_index < 0 and reduction in ("mean", "sum", "none"):
+        loss = quick_cross_entropy(logits, target, reduction == "mean")
+        if loss is not None:
+            return loss.sum() if reduction == "sum" else loss
     logits, target = _operands(logits, target)
     shape = logits.shape
     axis = 1 if len(shape) > 1 else 0

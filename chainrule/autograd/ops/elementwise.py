@@ -118,6 +118,12 @@ def _normal_pdf(x: Any) -> Any:
     return exp(-0.5 * x * x) * (1 / math.sqrt(2 * math.pi))
 
 
+def _gelu_slope(x: Any, cdf: Any = None, pdf: Any = None) -> Any:
+    """Φ(x) + x·φ(x). The forward pass may have kept Φ(x) and φ(x)."""
+    cdf = normal_cdf(x) if cdf is None else cdf
+    return cdf + masked_product(x, normal_pdf(x) if pdf is None else pdf)
+
+
 tanh: Elementwise = Elementwise(
     "tanh", np.tanh, lambda x, y: sech_squared(x), textbook=[lambda x, y: 1.0 - y * y],
     on_floats=math.tanh, role=Activation(flat="at both ends"), doc="The hyperbolic tangent.")
@@ -136,11 +142,11 @@ normal_cdf = Elementwise(
     on_floats=lambda x: 0.5 * math.erfc(-x / math.sqrt(2.0)))
 normal_pdf: Elementwise = Elementwise("normal_pdf", _normal_pdf, lambda x, y: masked_product(-x, y))
 gelu_slope = Elementwise(
-    "gelu_slope", lambda x: normal_cdf(x) + masked_product(x, normal_pdf(x)),
-    lambda x, y: masked_product(2.0 - x * x, normal_pdf(x)))
+    "gelu_slope", _gelu_slope, lambda x, y: masked_product(2.0 - x * x, normal_pdf(x)))
 gelu = Elementwise(
-    "gelu", lambda x: masked_product(x, normal_cdf(x)), lambda x, y: gelu_slope(x),
-    textbook=[lambda x, y: gelu_slope.forward(x)],
+    "gelu", lambda x: masked_product(x, normal_cdf(x)),
+    lambda x, y, **kept: _gelu_slope(x, **kept) if kept else gelu_slope(x),
+    textbook=[lambda x, y: _gelu_slope(x)],
     role=Activation(flat="far below 0"),
     doc="x·Φ(x), where Φ is the standard normal distribution function.")
 

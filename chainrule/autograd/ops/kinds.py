@@ -90,6 +90,8 @@ class Op:
     ) -> None:
         self.name = self.__name__ = name
         self.forward = forward
+        #: `forward` for plain arrays. `fast/kernels.py` has quicker ones for some ops.
+        self.kernel = forward
         self.rules = rules
         self.each = each
         self.textbook = tuple(textbook)
@@ -109,16 +111,18 @@ class Op:
             raise TypeError(f"{self.name} takes {len(self.rules)} input(s), got {len(operands)}")
         if options and isinstance(self, Elementwise):
             raise TypeError(f"{self.name} takes no keyword arguments, got {', '.join(options)}")
-        leader = None
+        leader, compute = None, self.on_arrays
         for operand in operands:
-            if type(operand) is float or (type(operand) is ndarray and operand.dtype.char in "fd"):
+            if type(operand) is ndarray and operand.dtype.char in "fd":
                 continue
-            if not isinstance(operand, Operand):
+            if type(operand) is float:
+                compute = self.evaluate
+            elif not isinstance(operand, Operand):
                 return self(*as_operands(operands), **options)
-            if leader is None or operand._priority > leader._priority:
+            elif leader is None or operand._priority > leader._priority:
                 leader = operand
         if leader is None:
-            return self.evaluate(operands, options)
+            return compute(operands, options)
         return leader._apply(self, operands, options)
 
     def evaluate(self, values: Values, options: Options) -> Any:
@@ -132,7 +136,7 @@ class Op:
 
     def on_arrays(self, values: Values, options: Options) -> Any:
         try:
-            return IEEE.copy().run(self.forward, *values, **options)
+            return IEEE.copy().run(self.kernel, *values, **options)
         except ValueError as error:
             if type(error) is not ValueError or self.table is not TABLE:
                 raise

@@ -4,9 +4,7 @@ Each could be built from smaller ops. As one node, its edges show the formulas o
 such as ∂L/∂W = Gᵀ·X.
 """
 
-import math
 import operator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,54 +12,35 @@ import numpy as np
 from . import arrays, roles
 from .elementwise import divide, log, log1p, masked_product, sigmoid, softplus
 from .kinds import Affine, Elementwise, Op, Values, chain
-from .linalg import outer
+from .linalg import as_rows, outer, product
 from .operands import Array, Operand, dtype_of, shape_of
 from .reductions import log_softmax, softmax
 from .roles import Weighs
-from .shapes import keep_axes, shaped, spread, unbroadcast
+from .shapes import keep_axes, shaped, spread, sum_along, unbroadcast
 
 # A Linear layer, with one example per row: Y = X·Wᵀ + b.
 
 
-def _rows(x: Any) -> Any:
-    """All of the leading axes as one, which makes a single large product of many small ones."""
-    return shaped(x, (math.prod(x.shape[:-1]), x.shape[-1]))
-
-
-def _product(a: Any, b: Any) -> Any:
-    """a @ b. `dot` is the cheaper call, but it clears its result first, which slows large ones."""
-    if type(a) is type(b) is np.ndarray and a.ndim == 2 and len(a) * b.shape[1] <= 16384:
-        return a.dot(b)
-    return a @ b
-
-
 def _linear(x: Any, weight: Any, bias: Any) -> Any:
     if x.ndim > 2:
-        return _linear(_rows(x), weight, bias).reshape(*x.shape[:-1], len(weight))
-    y = _product(x, weight.T)
+        return _linear(as_rows(x), weight, bias).reshape(*x.shape[:-1], len(weight))
+    y = x @ weight.T
     y += bias  # An array is not copied; a node makes a new node.
     return y
 
 
 def _to_input(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
-    return _product(g, weight) if g.ndim <= 2 else shaped(_rows(g) @ weight, x.shape)
+    return product(g, weight) if g.ndim <= 2 else shaped(product(as_rows(g), weight), x.shape)
 
 
 def _to_weight(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
     if g.ndim == 2:
-        return _product(g.T, x)
-    return outer(g, x) if g.ndim == 1 else _rows(g).T @ _rows(x)
+        return product(g.T, x)
+    return outer(g, x) if g.ndim == 1 else product(as_rows(g).T, as_rows(x))
 
 
 def _to_bias(g: Any, x: Any, weight: Any, bias: Any, y: Any) -> Any:
-    if type(g) is np.ndarray and g.ndim == 2 and g.shape[1:] == shape_of(bias):
-        return _ones(len(g), g.dtype).dot(g)  # BLAS adds up rows five times as fast as `sum`.
     return unbroadcast(g, shape_of(bias))
-
-
-@lru_cache(maxsize=8)
-def _ones(count: int, dtype: Any) -> Array:
-    return np.ones(count, dtype)
 
 
 linear = Affine("linear", _linear, _to_input, _to_weight, _to_bias, role=Weighs(weight=1, bias=2))
@@ -155,20 +134,23 @@ def _downstream(g: Any, slopes: Any, axis: int, mean: bool) -> Any:
     return chain(keep_axes(g, slopes.shape, axis), slopes)
 
 
-def _logit_slopes(z: Any, t: Any, axis: int) -> Any:
-    """softmax(z) − t, if the targets add up to 1.
+def _logit_slopes(z: Any, t: Any, axis: int, p: Any = None) -> Any:
+    """softmax(z) − t, if the targets add up to 1. The forward pass may have kept the softmax, `p`.
 
     The errors then add up to 0, so the last term changes nothing on paper. In floats it puts
     back the digits that p − 1 loses when p is nearly 1. It also covers any other total.
     """
-    z, t = _by_column(z, t)
-    p = softmax.forward(z, axis)
+    if p is None:
+        z, t = _by_column(z, t)
+        p = softmax.forward(z, axis)
     errors = p - t
-    return errors - p * errors.sum(axis, keepdims=True)
+    errors -= p * sum_along(errors, axis)  # An array is not copied; a node makes a new node.
+    return errors
 
 
-def _to_logits(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:
-    return _downstream(g, _logit_slopes(z, t, axis), axis, mean)
+def _to_logits(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool, *, p: Any = None) -> Any:
+    per_example = g / _examples(z, axis) if mean else keep_axes(g, z.shape, axis)
+    return chain(per_example, _logit_slopes(z, t, axis, p))
 
 
 def _to_logits_as_taught(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:

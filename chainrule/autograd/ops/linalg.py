@@ -1,5 +1,6 @@
 """Products of vectors and matrices, and the calculus of solving, inverting and determinants."""
 
+import math
 from collections.abc import Sequence
 from string import ascii_letters
 from typing import Any
@@ -19,7 +20,17 @@ def swapped(matrices: Any) -> Any:
     ndim = len(matrices.shape)
     if ndim == 2:
         return matrices.T
-    return arrays.transpose(matrices, axes=(*range(ndim - 2), ndim - 1, ndim - 2))
+    return matrices.transpose((*range(ndim - 2), ndim - 1, ndim - 2))
+
+
+def product(a: Any, b: Any) -> Any:
+    """a @ b. Plain arrays go straight to the op's kernel."""
+    return matmul.kernel(a, b) if type(a) is type(b) is np.ndarray else a @ b
+
+
+def as_rows(x: Any) -> Any:
+    """All of the leading axes as one, which makes a single large product of many small ones."""
+    return shaped(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
 def _column(vectors: Any) -> Any:
@@ -40,12 +51,18 @@ def _times_vector(matrices: Any, vectors: Any) -> Any:
 
 
 def _matmul_left(g: Any, a: Any, b: Any, y: Any) -> Any:
+    if b.ndim == 2 <= a.ndim:
+        return product(g, b.T)
     if b.ndim == 1:
         return g * b if a.ndim == 1 else _outer(g, b)
-    return unbroadcast(_times_vector(b, g) if a.ndim == 1 else g @ swapped(b), a.shape)
+    return unbroadcast(_times_vector(b, g) if a.ndim == 1 else product(g, swapped(b)), a.shape)
 
 
 def _matmul_right(g: Any, a: Any, b: Any, y: Any) -> Any:
+    if a.ndim == b.ndim == 2:
+        return product(a.T, g)
+    if a.ndim > b.ndim == 2 and type(g) is type(a) is np.ndarray:  # A batch is just more rows.
+        return _matmul_right(as_rows(g), as_rows(a), b, y)
     if a.ndim == 1:
         return g * a if b.ndim == 1 else _outer(a, g)
     return unbroadcast(_times_vector(swapped(a), g) if b.ndim == 1 else swapped(a) @ g, b.shape)

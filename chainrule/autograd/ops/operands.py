@@ -109,7 +109,7 @@ def written_out(gradient: Any) -> Any:
     if type(gradient) is not Scattered:
         return gradient
     plain = all(type(piece) is np.ndarray for piece in gradient.pieces)
-    write = gradient.scatter.forward if plain else gradient.scatter
+    write = gradient.scatter.kernel if plain else gradient.scatter
     result = write(*gradient.pieces, keys=tuple(gradient.keys), shape=gradient.shape)
     return result if gradient.dense is None else result + gradient.dense
 

@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..fast.reducing import largest_along
 from . import arrays
 from .elementwise import absolute, equal, exp, where
 from .kinds import Op, Reduction, chain
 from .linalg import diag, outer
 from .operands import Axis, Operand, dtype_of, shape_of
-from .shapes import axes_of, count_along, shaped
-
-
-def _sum(x: Any, axis: Axis) -> Any:
-    return arrays.total(x, axis=axis, keepdims=True)
+from .shapes import axes_of, count_along, shaped, sum_along
 
 
 def _share_of_ties(x: Any, y: Any, axis: Axis) -> Any:
@@ -56,15 +53,15 @@ def _product_to_the_left(rows: Any) -> Any:
 def _largest(x: Any, axis: Axis) -> Any:
     """The maximum, to subtract so that exp cannot overflow; −inf where there are no elements."""
     if x.size == 0:
-        return _sum(x, axis) - math.inf
-    return x.max(axis, keepdims=True)
+        return sum_along(x, axis) - math.inf
+    return largest_along(x, axis) if type(x) is np.ndarray else x.max(axis, keepdims=True)
 
 
 def _log_of_sum(shifted: Any, axis: Axis) -> Any:
     """log Σ exp(shifted), where the largest is 0. log1p keeps the small terms next to its 1."""
     top = (shifted == 0.0).astype(shifted.dtype)
-    rest = (np.exp(shifted) - top).sum(axis, keepdims=True)
-    return np.log1p(rest + (top.sum(axis, keepdims=True) - 1.0))
+    rest = sum_along(np.exp(shifted) - top, axis)
+    return np.log1p(rest + (sum_along(top, axis) - 1.0))
 
 
 def _logsumexp(x: Any, axis: Axis, keepdims: bool) -> Any:
@@ -75,7 +72,8 @@ def _logsumexp(x: Any, axis: Axis, keepdims: bool) -> Any:
 
 def _softmax(x: Any, axis: Axis) -> Any:
     weights = np.exp(x - _largest(x, axis))
-    return weights / weights.sum(axis, keepdims=True)
+    weights /= sum_along(weights, axis)  # An array is not copied; a node makes a new node.
+    return weights
 
 
 def _masked(x: Any, axis: Axis) -> Any:
@@ -95,15 +93,15 @@ def balanced(gradient: Any, probabilities: Any, axis: Axis) -> Any:
     """
     dominant = probabilities > 0.5
     others = where(dominant, 0.0, gradient)
-    return where(dominant, -_sum(others, axis), others)
+    return where(dominant, -sum_along(others, axis), others)
 
 
 def _unsoftmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
-    return chain(y, g - _sum(chain(g, y), axis))
+    return chain(y, g - sum_along(chain(g, y), axis))
 
 
 def _unlog_softmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
-    return g - chain(exp(y), _sum(g, axis))
+    return g - chain(exp(y), sum_along(g, axis))
 
 
 # fmt: off

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .operands import Axis, Operand, Shape, shape_of
+from ..fast.reducing import add_up
+from .operands import Axis, Shape, shape_of
 
 _normalized = lru_cache(normalize_axis_tuple)
 
@@ -20,6 +21,7 @@ def axes_of(axis: Axis, ndim: int) -> tuple[int, ...]:
     return _normalized(axis, ndim) if type(axis) is tuple else normalize_axis_tuple(axis, ndim)
 
 
+@lru_cache
 def count_along(shape: Shape, axis: Axis) -> int:
     """How many elements a reduction along `axis` puts into each result."""
     if axis is None:
@@ -51,18 +53,34 @@ def keep_axes(reduced: Any, shape: Shape, axis: Axis) -> Any:
     """Make the result of a reduction broadcast against its input, which had `shape`."""
     if shape_of(reduced) == ():
         return reduced
+    return shaped(reduced, _kept_shape(shape, axis))
+
+
+@lru_cache
+def _kept_shape(shape: Shape, axis: Axis) -> Shape:
     axes = axes_of(axis, len(shape))
-    return shaped(reduced, tuple(1 if i in axes else size for i, size in enumerate(shape)))
+    return tuple(1 if i in axes else size for i, size in enumerate(shape))
+
+
+def sum_along(x: Any, axis: Axis, keepdims: bool = True) -> Any:
+    """A sum inside an op or a rule, on an array or on a node."""
+    if type(x) is np.ndarray:
+        return add_up(x, axis, keepdims)
+    return (
+        x.sum(axis, keepdims=keepdims) if hasattr(x, "sum") else np.sum(x, axis, keepdims=keepdims)
+    )
 
 
 def unbroadcast(gradient: Any, shape: Shape) -> Any:
     """Undo broadcasting. An element that was used many times collects all of their gradients."""
-    full = shape_of(gradient)
-    if full == shape:
-        return gradient
-    add_up: Any = type(gradient).sum if isinstance(gradient, Operand) else np.add.reduce  # type: ignore[attr-defined]
-    added = len(full) - len(shape)
+    added, stretched = _broadcast_axes(shape, shape_of(gradient))
     if added:
-        gradient = add_up(gradient, axis=tuple(range(added)), keepdims=False)
-    stretched = tuple(i for i, size in enumerate(shape) if size != full[added + i])
-    return add_up(gradient, axis=stretched, keepdims=True) if stretched else gradient
+        gradient = sum_along(gradient, added, keepdims=False)
+    return sum_along(gradient, stretched) if stretched else gradient
+
+
+@lru_cache
+def _broadcast_axes(shape: Shape, full: Shape) -> tuple[Shape, Shape]:
+    """The axes that broadcasting put in front of `shape`, and the ones that it stretched."""
+    added = len(full) - len(shape)
+    return tuple(range(added)), tuple(i for i, size in enumerate(shape) if size != full[added + i])

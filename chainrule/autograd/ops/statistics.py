@@ -13,17 +13,11 @@ from . import arrays
 from .elementwise import equal, masked_product, where
 from .kinds import Op, Reduction
 from .operands import Axis, Operand, all_finite
-from .shapes import axes_of, count_along
-
-
-def _sum(x: Any, axis: Axis) -> Any:
-    if type(x) is np.ndarray:
-        return np.add.reduce(x, axis, keepdims=True)  # `sum` only adds a call around this.
-    return x.sum(axis, keepdims=True)
+from .shapes import axes_of, count_along, sum_along
 
 
 def _average(x: Any, axis: Axis) -> Any:
-    total = _sum(x, axis)
+    total = sum_along(x, axis)
     return total / float(x.size // max(total.size, 1))
 
 
@@ -37,7 +31,7 @@ def centred(x: Any, axis: Axis) -> Any:
 
 def _mean_square(x: Any, axis: Axis, count: float, eps: float = 0.0) -> tuple[Any, Any]:
     """Σx²/count + eps as (m, scale), where the true result is m·scale². Mostly the scale is 1."""
-    squares = _sum(x * x, axis) / count + eps
+    squares = sum_along(x * x, axis) / count + eps
     if isinstance(x, Operand):  # A compiled step cannot branch: a nan sends it to eager code.
         return squares + (squares - squares), 1.0
     too_small = eps == 0 and squares.min(initial=1) < np.finfo(x.dtype).tiny ** 0.5
@@ -45,7 +39,7 @@ def _mean_square(x: Any, axis: Axis, count: float, eps: float = 0.0) -> tuple[An
         return squares, 1.0
     largest = abs(x).max(axis, keepdims=True, initial=math.sqrt(eps))
     scale = np.ldexp(x.dtype.type(1), np.frexp(largest)[1] - 1)  # A power of 2 loses no digits.
-    return _sum((x / scale) ** 2, axis) / count + eps / scale / scale, scale
+    return sum_along((x / scale) ** 2, axis) / count + eps / scale / scale, scale
 
 
 def _root_mean_square(x: Any, axis: Axis, count: float, eps: float = 0.0) -> Any:
@@ -87,14 +81,19 @@ def _standard_deviation(x: Any, axis: Axis, keepdims: bool, ddof: float) -> Any:
 # The heart of batch norm and layer norm: (x − mean)/√(variance + eps) along `axis`.
 
 
-def _normalise(x: Any, axis: Axis, eps: float) -> Any:
+def offsets_and_deviation(x: Any, axis: Axis, eps: float) -> tuple[Any, Any]:
     offsets = centred(x, axis)
-    return offsets / _root_mean_square(offsets, axis, _degrees(x, axis, 0), eps)
+    return offsets, _root_mean_square(offsets, axis, _degrees(x, axis, 0), eps)
 
 
-def _unnormalise(g: Any, x: Any, y: Any, axis: Axis, eps: float) -> Any:
+def _normalise(x: Any, axis: Axis, eps: float) -> Any:
+    offsets, deviation = offsets_and_deviation(x, axis, eps)
+    return offsets / deviation
+
+
+def _unnormalise(g: Any, x: Any, y: Any, axis: Axis, eps: float, *, deviation: Any = None) -> Any:
     kept = g - _average(g, axis) - y * _average(g * y, axis)
-    return kept / _root_mean_square(centred(x, axis), axis, _degrees(x, axis, 0), eps)
+    return kept / (offsets_and_deviation(x, axis, eps)[1] if deviation is None else deviation)
 
 
 def _as_taught(x: Any, axis: Axis) -> Any:

@@ -1,0 +1,172 @@
+"""Recording an op on Tensors in one or two calls, where the plain way takes six.
+
+These shortcuts take the usual case: arrays of one dtype, a gradient to track, and no mode on. All
+else, and every error, is left to the plain methods. The nodes are the same either way.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy import ndarray
+
+from ..modes import any_mode_on
+from ..node import History, Node, clock
+from ..ops import Elementwise, Linear, Op, arrays, learning, linalg
+from ..ops.kinds import IEEE
+from ..ops.operands import NO_OPTIONS, Options
+from .compact_values import OPERATORS
+from .shared_work import SHARING, class_losses
+
+Class = TypeVar("Class", bound=type[Node])
+Method = Callable[[Any, Any], Any]
+
+new, new_tuple, quiet = object.__new__, tuple.__new__, IEEE.copy
+
+#: The class that `with_shortcuts` was given.
+Tensor: Any = None
+
+
+def with_shortcuts(plain: Class) -> Class:
+    """Put the shortcuts in front of the class's own methods."""
+    global Tensor
+    Tensor = plain
+    Tensor._apply = staticmethod(_any_op(Tensor._apply))
+    Tensor._unary = _unary
+    for name, op in (OPERATORS | {"matmul": linalg.matmul}).items():
+        setattr(Tensor, f"__{name}__", _operator(op, getattr(plain, f"__{name}__")))
+        if op is not linalg.matmul:
+            setattr(Tensor, f"__r{name}__", _reflected(op, getattr(plain, f"__r{name}__")))
+    return plain
+
+
+def _record(op: Op, operands: Any, seen: Any, data: Any, options: Options) -> Any:
+    """`Node._record` and `Tensor._start` together."""
+    node = new(Tensor)
+    node._data = data = data if type(data) is ndarray else np.asarray(data)
+    node.op = op
+    node._saved = new_tuple(History, (operands, seen, data, options))
+    node._time = node._unfrozen_at = next(clock)
+    node._grad = node._kept = None
+    node._frozen = node._exposed = node._grad_exposed = False
+    return node
+
+
+def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
+        if any_mode_on or op is arrays.astype:
+            return plain(op, operands, options)
+        seen: list[Any] = []
+        dtype, tracked, has_float, writable = None, False, False, False
+        for operand in operands:
+            if type(operand) is Tensor:
+                value = operand._data
+                tracked = tracked or not operand._frozen
+                writable = writable or operand._exposed
+            elif type(operand) is ndarray:
+                value, writable = operand, True
+            elif type(operand) is float:
+                seen.append(operand)
+                has_float = True
+                continue
+            else:
+                return plain(op, operands, options)
+            if value.dtype is not dtype:
+                if dtype is not None:
+                    return plain(op, operands, options)
+                dtype = value.dtype
+            seen.append(value)
+        if not tracked or (writable and type(op) is Linear):
+            return plain(op, operands, options)
+
+        if writable:  # With copies from the start, the result cannot share a user's memory.
+            operands = list(operands)
+            for position, operand in enumerate(operands):
+                if type(operand) is ndarray:
+                    operands[position] = seen[position] = operand.copy("K")
+                elif type(operand) is Tensor and operand._exposed:
+                    seen[position] = operand._data.copy("K")
+        kept = None
+        if op in SHARING:
+            data, kept = quiet().run(SHARING[op], *seen, **options)
+        else:
+            data = (op.evaluate if has_float else op.on_arrays)(seen, options)
+        if type(data) is not ndarray or data.dtype is not dtype:
+            data = np.asarray(data, dtype)
+        node = _record(op, operands, seen, data, options)
+        node._kept = kept
+        return node
+
+    return apply
+
+
+def _unary(x: Any, op: Elementwise) -> Any:
+    """The method behind `x.exp()`."""
+    if any_mode_on or type(x) is not Tensor or x._frozen or x._exposed or op in SHARING:
+        return x._apply(op, (x,), NO_OPTIONS)
+    a = x._data
+    data = quiet().run(op.kernel, a)
+    if type(data) is not ndarray or data.dtype is not a.dtype:
+        data = np.asarray(data, a.dtype)
+    return _record(op, (x,), (a,), data, NO_OPTIONS)
+
+
+def _operator(op: Op, plain: Method) -> Method:
+    """The method for `a + b`."""
+    takes_numbers = isinstance(op, Elementwise)
+
+    @wraps(plain)
+    def method(left: Any, right: Any) -> Any:
+        if any_mode_on or type(left) is not Tensor or left._exposed:
+            return plain(left, right)
+        a = left._data
+        if type(right) is Tensor:
+            b = right._data
+            if right._exposed or a.dtype is not b.dtype or (left._frozen and right._frozen):
+                return plain(left, right)
+        elif takes_numbers and isinstance(right, (float, int)) and not left._frozen:
+            b = right = float(right)
+        else:
+            return plain(left, right)
+        try:
+            return _record(op, (left, right), (a, b), quiet().run(op.kernel, a, b), NO_OPTIONS)
+        except ValueError:
+            pass
+        return plain(left, right)  # It says which shapes do not fit.
+
+    return method
+
+
+def _reflected(op: Op, plain: Method) -> Method:
+    """The method for `2 + b`."""
+
+    @wraps(plain)
+    def method(right: Any, left: Any) -> Any:
+        if any_mode_on or type(right) is not Tensor or right._exposed or right._frozen:
+            return plain(right, left)
+        if not isinstance(left, (float, int)):
+            return plain(right, left)
+        a, b = float(left), right._data
+        return _record(op, (a, right), (a, b), quiet().run(op.kernel, a, b), NO_OPTIONS)
+
+    return method
+
+
+def quick_cross_entropy(logits: Any, classes: Any, mean: bool) -> Any:
+    """The `cross_entropy` node for a matrix of logits and an array of classes; or else None."""
+    if any_mode_on or type(logits) is not Tensor or logits._frozen or logits._exposed:
+        return None
+    z = logits._data
+    if type(classes) is not ndarray or classes.dtype.kind != "i" or z.ndim != 2:
+        return None
+    if classes.shape != (len(z),) or not len(z) or z.shape[1] < 2:
+        return None
+    if not (found := quiet().run(class_losses, z, classes)):
+        return None
+    losses, one_hot, softmax = found
+    data = np.add.reduce(losses) / len(z) if mean else losses
+    options = {"axis": 1, "mean": mean}
+    node = _record(learning.cross_entropy, (logits, one_hot), (z, one_hot), data, options)
+    node._kept = {**options, "p": softmax}
+    return node

@@ -1,0 +1,205 @@
+"""The shortcuts for Tensors give the numbers and the graph that the plain engine gives."""
+
+import math
+import operator
+from contextlib import contextmanager
+
+import mpmath as mp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import chainrule as cr
+from chainrule import nn
+from chainrule.autograd import backward, modes
+from chainrule.autograd.fast import reducing
+from chainrule.autograd.graph import ancestors
+from chainrule.autograd.ops import TABLE
+from tests.catalogue import CASES
+
+both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+@contextmanager
+def plain_engine():
+    with pytest.MonkeyPatch.context() as patch:
+        for op in TABLE.values():
+            patch.setattr(op, "kernel", op.forward)
+        patch.setattr(reducing, "_as_matrix", lambda *_: None)
+        patch.setattr(backward, "_tuned_sweep", lambda output, seed: None)
+        modes.any_mode_on.append(None)
+        try:
+            yield
+        finally:
+            modes.any_mode_on.pop()
+
+
+def outcome(function, arrays):
+    """The shape of the graph, and the data and gradient of every node."""
+    with np.errstate(all="raise"):
+        out = function(*map(cr.Tensor, arrays))
+        out.backward(np.linspace(1, 2, out.size).reshape(out.shape))
+    nodes = ancestors([out])
+    places = {node: place for place, node in enumerate(nodes)}
+    shape = [(node.op, type(node), [places[x] for x in node.inputs]) for node in nodes]
+    return shape, [x for node in nodes for x in (node.data, node.grad) if x is not None]
+
+
+def assert_same(function, *arrays):
+    fast = outcome(function, arrays)
+    with plain_engine():
+        plain = outcome(function, arrays)
+    assert fast[0] == plain[0]
+    tolerance = 2e-5 if any(array.dtype == np.float32 for array in arrays) else 1e-11
+    for found, expected in zip(fast[1], plain[1], strict=True):
+        scale = np.max(np.abs(expected), where=np.isfinite(expected), initial=1)
+        np.testing.assert_allclose(found, expected, tolerance, tolerance * scale, strict=True)
+
+
+def normal(*shape, dtype=np.float64):
+    return np.random.default_rng(shape).normal(size=shape).astype(dtype)
+
+
+@pytest.mark.parametrize("case", CASES, ids=repr)
+def test_the_catalogue(case):
+    assert_same(case.call, *case.sample())
+
+
+ROWS = np.random.default_rng(0).integers(-70, 70, (40, 3))
+CLASSES = np.arange(70) % 64
+#: Each takes a matrix of 70×64, which is large enough for every shortcut.
+PROGRAMS = {
+    "activations": lambda x: x.relu() * x.sigmoid() + x.tanh() * x.gelu() - x.exp(),
+    "final sum": lambda x: (x * x + x.exp() * x.tanh() + x).sum(),
+    "powers": lambda x: x**2 + x**3 - x**4.0 + 2**x,
+    "numbers": lambda x: (1 - x) / 3 + np.float64(2) * x + True / (x * x + 1),
+    "sums": lambda x: x.sum(1, keepdims=True) * x.mean(0) + x.reshape(70, 8, 8).mean(-1).sum(),
+    "maxima": lambda x: x.max(1, keepdims=True) + x.reshape(70, 8, 8).max(-1) + x.max(0)[:8],
+    "softmax": lambda x: x.softmax() * x.reshape(-1, 16).log_softmax().reshape(70, 64),
+    "softmax down columns": lambda x: (3 * x).softmax(0) * x.T.softmax().T,
+    "masks": lambda x: cr.where(np.tri(70, 64, dtype=bool), 5 * x, -math.inf).softmax(),
+    "batches": lambda x: (y := x.reshape(5, 14, 64)) @ y.swapaxes(1, 2) @ (y @ x.T),
+    "thin products": lambda x: x[:, :1] @ x[:1] + x[:, :1] @ x[:1, :1],
+    "rows": lambda x: x[ROWS] * x[ROWS[:, 0]][:, None] + x[ROWS[0]],
+    "rows of a long table": lambda x: x.reshape(-1, 2)[ROWS] + x.ravel()[ROWS][..., None],
+    "rows and slices": lambda x: x[ROWS[:, 0]] + x[:40] + x[30:, ::-1],
+    "embedding": lambda x: TABLE["lookup"](x, abs(ROWS) % 70),
+    "linear": lambda x: TABLE["linear"](x.reshape(5, 14, 64), x[:9], x[9, :9]),
+    "layer norm": nn.LayerNorm(64, elementwise_affine=False),
+    "mean loss": lambda x: nn.cross_entropy(x, CLASSES),
+    "summed loss": lambda x: nn.cross_entropy(x.T, CLASSES[:64], "sum"),
+    "each loss": lambda x: nn.cross_entropy(x[:, :2], CLASSES % 2, "none"),
+    "loss of large logits": lambda x: nn.cross_entropy(x * 100, CLASSES),
+    "Values": lambda x: x * cr.Value(2.0).exp() + cr.stack([cr.Value(1.0) * 3] * 64),
+    "two dtypes": lambda x: x.astype("float32") * x.astype("float64") + np.ones(64, np.float32),
+    "a loop": lambda x: sum((x[t : t + 5] @ x[:64] + x[0]).tanh() for t in range(12)),
+}
+
+
+@both_dtypes
+@pytest.mark.parametrize("special", [None, 0.0, math.inf, -math.inf, math.nan])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_large_arrays(name, special, dtype):
+    x = normal(70, 64, dtype=dtype)
+    if special is not None:
+        x[0, 0] = x[ROWS[0, 0], 5] = special
+    assert_same(PROGRAMS[name], x)
+
+
+OPS = [
+    *(operator.add, operator.sub, operator.mul),
+    lambda a, b: a / (1 + b * b),
+    lambda a, b: a.tanh() * b.mean(-1, keepdims=True),
+    lambda a, b: a.relu().sqrt() + b.sum(0),
+    lambda a, b: cr.where(a > 0, a.log(), b),
+    lambda a, b: cr.weighted_sum([a, b], [b, 2.0], a),
+    lambda a, b: a * b.detach(),
+    lambda a, b: a.data * b,  # From here on, the graph must take copies of a.
+]
+STEPS = st.lists(st.tuples(st.sampled_from(OPS), st.integers(1, 6), st.integers(1, 6)), max_size=8)
+
+
+@settings(max_examples=60)
+@given(STEPS, st.sampled_from([3, 70]))
+def test_random_programs(steps, size):
+    def program(*nodes):
+        nodes = list(nodes)
+        for op, first, second in steps:
+            nodes.append(op(nodes[-first % len(nodes)], nodes[-second % len(nodes)]))
+        out = (nodes[-1] + nodes[0]).sum()
+        for node in nodes:
+            node.data[...] = 7.0  # The graph must go on seeing the old numbers.
+        return out
+
+    assert_same(program, normal(size, size), normal(size), normal(size, 1))
+
+
+@both_dtypes
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_second_pass_sees_what_the_first_saw(name, dtype):
+    x = cr.Tensor(normal(70, 64, dtype=dtype))
+    out = PROGRAMS[name](x).sum()
+    out.backward()
+    first, x.grad = x.grad.copy(), None
+    for node in ancestors([out]):
+        if isinstance(node, cr.Tensor):
+            node.data[...] = math.nan
+            if node.grad is not None:
+                node.grad[...] = math.nan
+    out.backward()
+    np.testing.assert_array_equal(x.grad, first)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda x: x + x.T,
+        lambda x: x @ x,
+        lambda x: x @ 2,
+        lambda x: x.sum(2),
+        lambda x: x.mean((0, 0)),
+        lambda x: x[np.array([70])],
+        lambda x: TABLE["lookup"](x, np.array([-1.0])),
+        lambda x: TABLE["lookup"](x, np.array([0.5])),
+        lambda x: nn.cross_entropy(x, CLASSES + 1),
+        lambda x: nn.cross_entropy(x, CLASSES - 1),
+        lambda x: nn.cross_entropy(x, CLASSES[1:]),
+    ],
+)
+def test_errors_are_the_same(wrong):
+    x = cr.Tensor(normal(70, 64))
+    with pytest.raises((ValueError, IndexError)) as fast:
+        wrong(x)
+    with plain_engine(), pytest.raises(fast.type) as plain:
+        wrong(x)
+    assert str(fast.value) == str(plain.value)
+
+
+@pytest.mark.parametrize("width", [3, 17, 100])
+def test_equal_rows_have_equal_sums(width):
+    x = cr.Tensor(np.tile(normal(width, dtype=np.float32), (1001, 1)))
+    assert len(set(x.sum(1).tolist())) == len(set(x.mean(-1).tolist())) == 1
+
+
+def test_float32_gelu_keeps_its_relative_accuracy():
+    points = np.linspace(-12.5, 6, 2500, dtype=np.float32)
+    x = cr.Tensor(points)
+    y = x.gelu()
+    y.sum().backward()
+    for point, value, slope in list(zip(points.tolist(), y.data, x.grad, strict=True))[::7]:
+        cdf, term = mp.ncdf(point), point * mp.npdf(point)
+        allowed = 6e-7 * (1 + point**2 / 10)  # Rounding x itself costs x² times 6e-8.
+        assert abs(value - point * cdf) <= allowed * abs(point * cdf)
+        assert abs(slope - (cdf + term)) <= allowed * (cdf + abs(term))
+
+
+@both_dtypes
+@pytest.mark.parametrize("gap", [1e-3, 10.0, 30.0, 68.0])
+def test_a_confident_loss_keeps_its_digits(gap, dtype):
+    z = cr.Tensor(np.array([[gap / 2, -gap / 2]], dtype))
+    loss = nn.cross_entropy(z, np.array([0]))
+    loss.backward()
+    other = math.exp(-gap) / (1 + math.exp(-gap))
+    expected = [math.log1p(math.exp(-gap)), -other, other]
+    np.testing.assert_allclose([loss.item(), *z.grad[0]], expected, rtol=8 * np.finfo(dtype).eps)
