@@ -1,6 +1,7 @@
-"""Value and gradient on Tensors, beside PyTorch and autograd."""
+"""Gradients, Jacobians and Hessians on Tensors, beside PyTorch and autograd."""
 
 import math
+from functools import cache, partial
 
 from harness import compare, main
 
@@ -31,8 +32,35 @@ def picks_in_a_loop(xp, x, size):
     return sum(x[i] * x[i + 1] for i in range(100))
 
 
-def rosenbrock(xp, x, size):
+def rosenbrock(xp, x):
     return (100.0 * (x[1:] - x[:-1] ** 2) ** 2 + (1.0 - x[:-1]) ** 2).sum()
+
+
+@cache
+def constant(xp, *shape):
+    import numpy as np
+
+    return xp.asarray(np.random.default_rng(1).normal(size=shape) / math.sqrt(shape[0]))
+
+
+def log_determinant(xp, x):
+    return xp.linalg.slogdet(x @ x.T + constant(xp, *x.shape) @ constant(xp, *x.shape).T)[1]
+
+
+def logistic_loss(xp, x):
+    return xp.log(1.0 + xp.exp(constant(xp, 2000, len(x)) @ x)).sum()
+
+
+def mlp(xp, x):
+    for width in 128, 128:
+        x = xp.tanh(x @ constant(xp, len(x), width))
+    return x @ constant(xp, len(x), 32)
+
+
+def rnn(xp, x):
+    for _ in range(50):
+        x = xp.tanh(x @ constant(xp, len(x), len(x)))
+    return x
 
 
 def start(size):
@@ -43,9 +71,6 @@ def start(size):
 
 def functional(library, xp, f, size):
     x = start(size)
-    if f is rosenbrock:
-        hessian = library.hessian(lambda x: f(xp, x, size))
-        return lambda: hessian(x)
     both = library.value_and_grad(lambda x: f(xp, x, size))
     return lambda: both(x)[1]
 
@@ -72,8 +97,6 @@ def our_backward(f, size):
 
     import chainrule as cr
 
-    if f is rosenbrock:
-        return our_functions(f, size)
     return with_backward(cr.Tensor(start(size)), np, f, size)
 
 
@@ -88,11 +111,30 @@ def pytorch(f, size):
     import torch
 
     x = torch.tensor(start(size), requires_grad=True)
-    if f is rosenbrock:
-        hessian = torch.autograd.functional.hessian
-        return lambda: hessian(lambda x: f(torch, x, size), x, vectorize=True).numpy()
     step = with_backward(x, torch, f, size)
     return lambda: step().numpy()
+
+
+def our_matrix(kind, f, shape):
+    import numpy as np
+
+    import chainrule as cr
+
+    return partial(getattr(cr, kind)(partial(f, np)), start(shape))
+
+
+def autograd_matrix(kind, f, shape):
+    import autograd
+    import autograd.numpy
+
+    return partial(getattr(autograd, kind)(partial(f, autograd.numpy)), start(shape))
+
+
+def pytorch_matrix(kind, f, shape):
+    import torch
+
+    matrix, x = getattr(torch.autograd.functional, kind), torch.tensor(start(shape))
+    return lambda: matrix(partial(f, torch), x, vectorize=True).numpy()
 
 
 SIZES = {"10": 10, "10⁴": 10**4, "10⁶": 10**6}
@@ -102,7 +144,6 @@ CASES = {
     for name, size in SIZES.items()
 }
 CASES["200 single picks from 10⁶ elements"] = (picks_in_a_loop, 10**6)
-CASES |= {f"Hessian of Rosenbrock, {size} inputs": (rosenbrock, size) for size in (10, 100)}
 
 
 # Each peer is met in its own style.
@@ -114,5 +155,19 @@ def backward():
     compare("`backward()`", CASES, our_backward, {"PyTorch": pytorch}, 0.05)
 
 
+def matrices():
+    cases = {
+        f"Hessian of Rosenbrock, {n:,} inputs": ("hessian", rosenbrock, n) for n in (10, 100, 1000)
+    }
+    cases |= {
+        "Hessian of log det, 10×10 inputs": ("hessian", log_determinant, (10, 10)),
+        "Hessian of a logistic loss, 50 weights, 2,000 rows": ("hessian", logistic_loss, 50),
+        "Jacobian of a 64-128-128-32 MLP": ("jacobian", mlp, 64),
+        "Jacobian of 50 steps of an RNN, 30 units": ("jacobian", rnn, 30),
+    }
+    peers = {"PyTorch, vectorised": pytorch_matrix, "autograd": autograd_matrix}
+    compare("Jacobian or Hessian", cases, our_matrix, peers, 0.05)
+
+
 if __name__ == "__main__":
-    main({section.__name__: section for section in (functions, backward)}, __doc__)
+    main({section.__name__: section for section in (functions, backward, matrices)}, __doc__)

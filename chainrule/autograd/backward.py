@@ -1,7 +1,7 @@
 """Backpropagation: the chain rule, applied to each node in turn from the output to the leaves."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -22,11 +22,12 @@ Gradients = dict[Node, Data]
 GRADIENT_LOCK = threading.Lock()
 
 
-def sweep(seeds: Gradients, pull: Pull) -> Gradients:
+def sweep(seeds: Gradients, pull: Pull, keep: Container[Node] | None = None) -> Gradients:
     """Given the gradients of some outputs, find the gradient of every node that led to them.
 
     A node's gradient is the sum of what its consumers send, so it must wait for all of them.
     Consumers are newer than their inputs, so the newest node that waits is always ready.
+    With `keep`, only those nodes keep their gradients, which saves memory.
     """
     gradients = dict(seeds)
     waiting = sorted([(-node._time, node) for node in seeds])  # A heap, with the newest on top.
@@ -34,6 +35,8 @@ def sweep(seeds: Gradients, pull: Pull) -> Gradients:
         _, node = heappop(waiting)
         # The gradient of `x[key]` is kept in a short form until now. Any other stays as it is.
         gradients[node] = upstream = written_out(gradients[node])
+        if keep is not None and node not in keep:
+            del gradients[node]
         for source, downstream in pull(node, upstream):
             if source in gradients:
                 gradients[source] = gradients[source] + downstream

@@ -18,11 +18,11 @@ from ..effects import data_of
 from ..graph import ancestors
 from ..modes import state, switch
 from ..node import Node, clock
-from ..ops import arrays, elementwise
-from ..ops.operands import as_operand, dtype_of, in_type_of, shape_of
-from ..ops.shapes import shaped
+from ..ops import elementwise
+from ..ops.operands import as_operand, in_type_of, shape_of
 from ..tensor import Tensor
 from ..value import Value
+from .blocks import forward_blocks, reverse_blocks
 from .sweeps import bypass, filled_like, pull_back, push_forward, variable
 
 Function = Callable[..., Any]
@@ -309,7 +309,7 @@ def hvp(f: Function, primals: Any, tangents: Any) -> Any:
 def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Function:
     """The Jacobian of `f`, shaped as its output and then its input.
 
-    "reverse" takes one sweep per output element, and "forward" one per input element.
+    The work of "reverse" grows with the size of the output, and that of "forward" with the input's.
     """
     _require_function(f)
     if mode not in ("reverse", "forward"):
@@ -317,23 +317,12 @@ def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Functi
 
     def jacobian_at(*args: Any, **keywords: Any) -> Any:
         run = Run(f, args, keywords, argnums)
-        if mode == "forward":
-            columns = [
-                [push_forward({node: unit}, run.outputs, run.record) for unit in _units(node)]
-                for node in run.variables
-            ]
-        blocks = []
-        for i, output in enumerate(run.outputs):
-            if mode == "reverse":
-                rows = [run.pull([unit], [output]) for unit in _units(output)]
-                parts = [[row[j] for row in rows] for j in range(len(run.variables))]
-            else:
-                parts = [[pushed[i] for pushed in column] for column in columns]
-            row_of_blocks = (
-                run.deliver(_block(part, output, node, 0 if mode == "reverse" else -1))
-                for part, node in zip(parts, run.variables, strict=True)
-            )
-            blocks.append(trees.refill(run.inputs, row_of_blocks))
+        if mode == "reverse":
+            table = [reverse_blocks(y, run.variables, run.record) for y in run.outputs]
+        else:
+            columns = [forward_blocks(run.outputs, x, run.record) for x in run.variables]
+            table = [[column[i] for column in columns] for i in range(len(run.outputs))]
+        blocks = [trees.refill(run.inputs, map(run.deliver, row)) for row in table]
         return run.finish(trees.refill(run.result, blocks))
 
     return jacobian_at
@@ -342,19 +331,3 @@ def jacobian(f: Function, argnums: Argnums = 0, mode: str = "reverse") -> Functi
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
     """The matrix of second derivatives of `f`, as a function."""
     return jacobian(grad(f, argnums), argnums)
-
-
-def _units(item: Any) -> Any:
-    """Each of the arrays shaped like `item` that hold a single 1."""
-    for position in np.ndindex(shape_of(item)):
-        unit = filled_like(item, 0.0)
-        if position:
-            unit[position] = 1.0
-        yield unit if position else unit + 1.0
-
-
-def _block(parts: list[Any], output: Any, node: Node, axis: int) -> Any:
-    shape = (*shape_of(output), *shape_of(node))
-    if not parts:
-        return np.zeros(shape, dtype_of([node]))
-    return shaped(arrays.stack(*parts, axis=axis), shape) if shape else parts[0]

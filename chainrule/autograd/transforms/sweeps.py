@@ -2,6 +2,7 @@
 
 Both sweeps can run on plain numbers, or on the nodes themselves. On nodes, the rules record as
 they go, so the derivative is more graph, and can be differentiated again.
+Seeds that are `Rows` make many sweeps in one. Then the caller must look out for a nan.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,16 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from ..backward import backward_pass
+from ..backward import backward_pass, sweep
 from ..graph import made_since
 from ..modes import state, switch
 from ..module_calls import mark_derivative
 from ..node import History, Node, clock
-from ..ops import Op, arrays, elementwise
+from ..ops import Elementwise, Op, arrays, elementwise
+from ..ops.kinds import USER_OPS
 from ..ops.operands import Options, dtype_of, in_type_of, written_out
 from ..singular.careful import Careful, careful_attempts, holds_nan
 from ..tensor import Tensor
 from ..value import Value
+from .rows import Rows, bare
 
 
 def variable(data: Any) -> Node:
@@ -78,6 +81,9 @@ def _conform(value: Any, derivative: Any) -> Any:
     if type(derivative) is np.ndarray is type(value) and derivative.dtype is value.dtype:
         return derivative
     derivative = written_out(derivative)
+    if type(derivative) is Rows:
+        dtype = dtype_of([value])
+        return derivative if derivative.dtype == dtype else arrays.astype(derivative, dtype=dtype)
     if not isinstance(derivative, Node):
         return in_type_of(value, derivative)
     if type(value) is not float and getattr(derivative, "dtype", None) != value.dtype:
@@ -85,6 +91,7 @@ def _conform(value: Any, derivative: Any) -> Any:
     return derivative
 
 
+@np.errstate(all="ignore")
 def pull_back(
     seeds: Iterable[tuple[Any, Any]],
     variables: Sequence[Node],
@@ -109,21 +116,32 @@ def pull_back(
                 sources.append(operand)
         upstream = _conform(output, upstream)
         if on_nodes:
-            upstreams.append(upstream)
+            upstreams.append(bare(upstream))
             values, output = as_nodes(node)
-        return zip(sources, node.op.pull(positions, upstream, values, output, options))  # noqa: B905
+        op = node.op
+        if type(upstream) is Rows and op.table is USER_OPS and not isinstance(op, Elementwise):
+            # A user's vjp may do anything with its gradient, so it gets a real one.
+            pulled = upstream.one_by_one(
+                lambda row: op.pull(positions, row, values, output, options)
+            )
+            return zip(sources, pulled, strict=True)
+        return zip(sources, op.pull(positions, upstream, values, output, options))  # noqa: B905
 
     totals: dict[Node, Any] = {}
     for output, seed in seeds:
+        may_be_careful = may_be_careful and type(seed) is not Rows
         if isinstance(output, Node):
             totals[output] = totals[output] + seed if output in totals else seed
-    checked, operands_of = variables if may_be_careful else [], as_nodes if record else None
-    found = backward_pass(totals, pull, checked, operands_of, check=not on_nodes).gradients
+    found = sweep(totals, pull, keep=wanted)
+    checked = variables if may_be_careful else []
+    if holds_nan(map(found.get, checked)) or state.lines is not None:
+        operands_of = as_nodes if record else None
+        found = backward_pass(totals, pull, checked, operands_of, check=not on_nodes).gradients
     results = [
         _conform(v._data, found[v]) if v in found else filled_like(v, 0.0) for v in variables
     ]
     for gradient in (
-        (*upstreams, *results) if on_nodes else ()
+        (*upstreams, *map(bare, results)) if on_nodes else ()
     ):  # Now that the sweep's end is known.
         mark_derivative(gradient, start)
     return _for_tracer(results)
@@ -135,7 +153,7 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
     ends = [output for output in outputs if isinstance(output, Node)]
     nodes, start = made_since(seeds, ends), next(clock)
 
-    def sweep(careful: Careful | None) -> dict[Node, Any]:
+    def carried(careful: Careful | None) -> dict[Node, Any]:
         tangents = dict(seeds)
         for node in nodes:
             if node.op is None or node in seeds:
@@ -154,13 +172,14 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
                 tangent = push(node.op, incoming, values, result, options, record)
                 tangents[node] = _conform(output, tangent)
                 if record:
-                    mark_derivative(tangents[node], start)
+                    mark_derivative(bare(tangents[node]), start)
         return tangents
 
-    tangents = sweep(None)
+    tangents = carried(None)
     attempts = careful_attempts(seeds, ends, list(seeds), as_nodes if record else None, True)
-    while holds_nan(map(tangents.get, ends)) and (careful := next(attempts, None)):
-        tangents = sweep(careful)
+    one_row = not any(type(seed) is Rows for seed in seeds.values())
+    while one_row and holds_nan(map(tangents.get, ends)) and (careful := next(attempts, None)):
+        tangents = carried(careful)
     return _for_tracer(
         [
             tangents[output]
@@ -174,7 +193,7 @@ def push_forward(seeds: dict[Node, Any], outputs: Sequence[Any], record: bool = 
 def _for_tracer(derivatives: list[Any]) -> list[Any]:
     """A tracer sees only the plain sweep, so it must know which numbers may not be nan."""
     if state.tracer:
-        state.tracer.differentiated(derivatives)
+        state.tracer.differentiated(list(map(bare, derivatives)))
     return derivatives
 
 
