@@ -21,7 +21,7 @@ from .. import style
 from .blanks import Blanks
 from .collapse.survey import LONGEST_NAME, Survey
 from .scene import Box, Wire
-from .text import Line, Span, line, shortened, wrapped
+from .text import Line, Reading, Span, line, shortened, wrapped
 
 BOX_WIDTH, LABEL_WIDTH = 128, 128
 LONGEST_FORMULA = 120
@@ -40,6 +40,11 @@ def norm(value: Any) -> float:
     sizes = np.abs(np.ravel(value), dtype=float)
     largest = float(sizes.max(initial=0))
     return largest * float(np.linalg.norm(sizes / largest)) if 0 < largest < np.inf else largest
+
+
+def brief_reading(nodes: list[Node]) -> Reading:
+    """What `Captions.brief` writes for the gradients of these Values."""
+    return ("∇ ", ("gradient", nodes[0])) if len(nodes) == 1 else ("‖∇‖ ", ("norm", nodes))
 
 
 def muted(text: str, cue: Hashable = None) -> list[Line]:
@@ -102,7 +107,9 @@ class Captions:
         """A number or a small array in full, styled `like` that span; nothing for a large array."""
         array = np.asarray(value)
         if array.ndim == 0:
-            return [line(replace(like, text=sign), replace(like, text=self.number(value)))]
+            return [
+                line(replace(like, text=sign, reading=()), replace(like, text=self.number(value)))
+            ]
         if array.ndim > 2 or not 0 < array.size <= LARGEST_WRITTEN:
             return []
         rows = [[replace(like, text=self.number(x)) for x in r] for r in np.atleast_2d(array)]
@@ -143,12 +150,18 @@ class Captions:
         """A gradient in a few characters."""
         return self.size(gradient) if shape_of(gradient) else f"∇ {self.number(gradient)}"
 
+    def folded_value(self, node: Node, box: Box) -> list[Line]:
+        """The value of the one node that comes out of a fold."""
+        *shape, last = self.values(self.explanation.value(node), box)
+        return [*shape, line(*last.spans[:-1], last.spans[-1].reads(("value", node)))]
+
     def values(self, value: Any, box: Box, node: Node | None = None) -> list[Line]:
         shape = muted(f"shape {shape_text(shape_of(value))}") if shape_of(value) else []
         like = Span(self.range(value), style.VALUE, ("value", box))
         if node is not None and not shape:
             text = value_text(self.explanation, node, self.precision)
-            return [line(self.blanks.apply(replace(like, text=text), "value", node))]
+            shown = replace(like, text=text).reads(("shown", node))
+            return [line(self.blanks.apply(shown, "value", node))]
         return shape + (self._shown(value, like, "", "value", node) or [line(like)])
 
     def gradient(self, node: Node, box: Box, wires: Sequence[Wire]) -> list[Line]:
@@ -160,7 +173,7 @@ class Captions:
         def span(text: str, cue: Hashable = cue) -> Span:
             return Span(text, style.DOWNSTREAM, cue)
 
-        total = self._shown(gradient, span(""), "∇ ", "gradient", node)
+        total = self._shown(gradient, span("").reads(("gradient", node)), "∇ ", "gradient", node)
         total = total or [line(span(self.size(gradient)))]
         leftover = self.explanation.leftover(node)
         if uses < 2 and leftover is None:
@@ -180,21 +193,26 @@ class Captions:
         if len(sent) == arrived <= MOST_TERMS and not shape_of(gradient):
             parts = [edge.downstream for _, edge in sent] + ([] if leftover is None else [leftover])
             equation = self.precision.sum(parts, gradient)
+            whole = ("sum", ("gradient", node), *(("downstream", edge) for _, edge in sent))
             terms = [
-                self.blanks.apply(span(text, wire), "downstream", edge)
-                for text, (wire, edge) in zip(equation.operands, sent, strict=False)
+                self.blanks.apply(span(text, wire).reads(("term", whole, i)), "downstream", edge)
+                for i, (text, (wire, edge)) in enumerate(zip(equation.operands, sent, strict=False))
             ]
             if leftover is not None:
                 terms.append(replace(stale, text=equation.operands[-1] + stale.text))
             result = total[0].spans[-1]
-            pieces = [[span("∇ ", terms[0].cue), terms[0]], *map(_added, terms[1:])]
-            sign = span(f" {_sign(equation, [*terms, result])} ")
+            pieces = [[span("∇ ", terms[0].cue), terms[0]]]
+            pieces += [_added(term, whole, i) for i, term in enumerate(terms[1:], 1)]
+            sign = span(f" {_sign(equation, [*terms, result])} ").reads(("sign", whole))
             return _filled([*pieces, [sign, result]]) + partial
 
         if len(sent) == arrived and not self.blanks:
             with np.errstate(all="ignore"):
                 so_far = map(self.brief, accumulate(edge.downstream for _, edge in sent))
-                drafts = [span(f"{x} …", wire) for (wire, _), x in zip(sent, so_far, strict=True)]
+                drafts = [
+                    span(f"{x} …", wire).reads("∇ ", ("so_far", node, count), " …")
+                    for count, ((wire, _), x) in enumerate(zip(sent, so_far, strict=True), 1)
+                ]
             total[0] = replace(total[0], drafts=drafts[:-1])
         total += partial or muted(f"sum of {uses:,} edges", cue) * (uses > 1)
         if leftover is not None:
@@ -218,19 +236,23 @@ class Captions:
     def working(self, edge: Edge, wire: Wire) -> list[Line]:
         """Upstream × local = downstream for numbers. For an array, the rule says it all."""
 
-        def factor(kind: str, text: str, colour: str) -> Span:
-            return self.blanks.apply(Span(text, colour, wire), kind, edge)
+        def factor(kind: str, text: str, colour: str, part: Reading) -> Span:
+            return self.blanks.apply(Span(text, colour, wire).reads(part), kind, edge)
 
         if shape_of(edge.downstream):
             return []
-        result = factor("downstream", self.number(edge.downstream), style.DOWNSTREAM)
+        chain, sent = ("chain", edge), self.number(edge.downstream)
+        result = factor("downstream", sent, style.DOWNSTREAM, ("downstream", edge))
         if not is_product(edge):
             return [line(Span("= ", style.DOWNSTREAM, wire), result)]
         equation = self.precision.product([edge.upstream, edge.local], edge.downstream)
-        upstream = factor("upstream", equation.operands[0], style.UPSTREAM)
-        local = factor("local", equation.operands[1], style.LOCAL)
+        upstream = factor("upstream", equation.operands[0], style.UPSTREAM, ("term", chain, 0))
+        local = factor("local", equation.operands[1], style.LOCAL, ("term", chain, 1))
         sign = Span(f"{_sign(equation, [upstream, local, result])} ", style.DOWNSTREAM, wire)
-        return [line(upstream, Span(" × ", cue=wire), local), line(sign, result)]
+        return [
+            line(upstream, Span(" × ", cue=wire), local),
+            line(sign.reads(("sign", chain)), result),
+        ]
 
     def jacobian(self, edge: Edge, wire: Wire) -> list[Line]:
         """The local Jacobian of an array op: its formula if it has one, its numbers if few."""
@@ -249,11 +271,12 @@ def _sign(equation: Equation, numbers: Sequence[Span]) -> str:
     return equation.sign if all(span.text for span in numbers) else "="
 
 
-def _added(term: Span) -> list[Span]:
+def _added(term: Span, whole: Reading, index: int) -> list[Span]:
     """A later term of a sum, with the sign before it."""
-    if term.text.startswith("−") and not term.framed:
-        return [Span(" − ", style.DOWNSTREAM, term.cue), replace(term, text=term.text[1:])]
-    return [Span(" + ", style.DOWNSTREAM, term.cue), term]
+    minus = term.text.startswith("−") and not term.framed
+    sign = Span(" − " if minus else " + ", style.DOWNSTREAM, term.cue)
+    size = replace(term, text=term.text[minus:])
+    return [sign.reads(("plus", whole, index)), size.reads(("size", whole, index))]
 
 
 def _filled(pieces: Iterable[list[Span]], width: float = BOX_WIDTH) -> list[Line]:

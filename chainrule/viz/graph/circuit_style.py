@@ -64,7 +64,7 @@ def as_circuit(scene: Scene, composer: Composer) -> None:
         if wire.edge and wire.source in gates and captions.uses[gates[wire.source]] > 1:
             wire.below = [line(_branch(wire.edge, Span("", style.DOWNSTREAM, wire), captions))]
         if wire.dashed and not wire.labelled:
-            wire.above = [line(Span("†", style.MUTED, wire))]
+            wire.above = [line(Span("†", style.MUTED, wire).reads(("dagger", wire.edge)))]
     if options.legend:
         forks = any(wire.source in gates and wire.below for wire in scene.wires)
         scene.legend = _legend(scene, composer, forks)
@@ -89,7 +89,8 @@ def _value(box: Box, node: Node, captions: Captions) -> Span:
         text = f"shape {shape_text(shape)}"
     else:
         text = value_text(captions.explanation, node, captions.precision)
-    return captions.blanks.apply(Span(text, style.VALUE, ("value", box)), "value", node)
+    span = Span(text, style.VALUE, ("value", box)).reads(("shown", node))
+    return captions.blanks.apply(span, "value", node)
 
 
 def _gradient_text(gradient: Any, captions: Captions) -> str:
@@ -100,13 +101,13 @@ def _gradient(box: Box, node: Node, captions: Captions) -> list[Line]:
     if (gradient := captions.explanation.gradient(node)) is None:
         return []
     span = Span(_gradient_text(gradient, captions), style.DOWNSTREAM, ("gradient", box))
-    return [line(captions.blanks.apply(span, "gradient", node))]
+    return [line(captions.blanks.apply(span.reads(("gradient", node)), "gradient", node))]
 
 
 def _branch(edge: Edge, like: Span, captions: Captions) -> Span:
     """The part of a gradient that comes back along one branch of a fork."""
     span = replace(like, text=_gradient_text(edge.downstream, captions))
-    return captions.blanks.apply(span, "downstream", edge)
+    return captions.blanks.apply(span.reads(("downstream", edge)), "downstream", edge)
 
 
 def _legend(scene: Scene, composer: Composer, forks: bool) -> list[Line]:

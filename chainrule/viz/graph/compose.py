@@ -176,7 +176,8 @@ class Composer:
                         wire.below += self.captions.jacobian(edge, wire)
                     if convention := edge.convention:
                         wire.dashed = True
-                        wire.below.append(line(Span(f"† {convention}", style.MUTED, wire)))
+                        mark = Span(f"† {convention}", style.MUTED, wire).reads(("mark", edge))
+                        wire.below.append(line(mark))
         return wires
 
     def _crossing(self) -> Crossing:
@@ -256,6 +257,8 @@ class Composer:
             sent = self._sent(counts, target) if self.options.backward else []
             if sent:
                 sizes[wire] = norm(flattened(sent))
+                reached = [x for x in nodes if self.explanation.gradient(x) is not None]
+                wire.flow = (("flow", reached, target.nodes),)
             if self.options.brief or not nodes:
                 continue
             if text := self.folded.flow(source, nodes):
@@ -270,7 +273,8 @@ class Composer:
                         continue
                 elif source.section and len(crossing[source]) == 1:
                     wire.source.lines = others
-                wire.below = [line(Span(text, style.DOWNSTREAM, wire))]
+                sign = text.partition(" ")[0]
+                wire.below = [line(Span(text, style.DOWNSTREAM, wire).reads(sign, " ", *wire.flow))]
         return sizes
 
     def _is_only_user(self, counts: dict[Node, int]) -> bool:

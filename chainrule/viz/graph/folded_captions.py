@@ -15,7 +15,7 @@ from ...autograd.node import Node
 from ...autograd.ops.elementwise import add
 from ...autograd.ops.operands import Data, shape_of
 from .. import style
-from .captions import BOX_WIDTH, Captions, flattened, muted
+from .captions import BOX_WIDTH, Captions, brief_reading, flattened, muted
 from .collapse.parts import LEAVES, Kind, Part
 from .collapse.sections import Section, Steps, are_alike
 from .collapse.survey import LONGEST_NAME, Survey, variables
@@ -99,7 +99,8 @@ class FoldedCaptions:
         lines += self._result(part, box, exits, named)
         if listed and part.kind not in LEAVES and (found := self.gradients(weights)):
             text = self.captions.size(flattened(found), "∇θ")
-            lines.append(line(Span(text, style.DOWNSTREAM, ("parameters", box))))
+            span = Span(text, style.DOWNSTREAM, ("parameters", box))
+            lines.append(line(span.reads("‖∇θ‖ ", ("norm", weights))))
         return lines
 
     def flow(self, part: Part, nodes: Sequence[Node], named: bool = False) -> str:
@@ -204,12 +205,14 @@ class FoldedCaptions:
         if is_array and np.size(values[0]):
             lines.append(heat_maps(values[0], found[0] if found else None, box, self.brief))
         if len(values) == 1 and not is_array:
-            lines += captions.values(values[0], box)
+            lines += captions.folded_value(exits[0], box)
         elif not self.brief or not (found or is_array):
-            lines.append(line(Span(captions.range(flattened(values)), style.VALUE, ("value", box))))
+            span = Span(captions.range(flattened(values)), style.VALUE, ("value", box))
+            lines.append(line(span.reads(("range", list(exits)))))
         if found:
             text = captions.brief(found[0] if len(found) == 1 else flattened(found))
-            lines.append(line(Span(text, style.DOWNSTREAM, ("gradient", box))))
+            reading = brief_reading([x for x in exits if self.explanation.gradient(x) is not None])
+            lines.append(line(Span(text, style.DOWNSTREAM, ("gradient", box), reading=reading)))
         return lines
 
     def _heading(
@@ -310,7 +313,7 @@ class FoldedCaptions:
             shown = self.explanation.output
             lines += captions.heading(captions.name(shown))
         if shown is not None:
-            lines += captions.values(self.explanation.value(shown), box)
+            lines += captions.folded_value(shown, box)
         return lines + (loop.gradient(numbers, ("gradient", box)) if self.options.backward else [])
 
     def _band(self, part: Part, box: Box, loop: Steps) -> list[Line]:
@@ -322,12 +325,16 @@ class FoldedCaptions:
             value = self.explanation.value(node)
             size = shape_text(shape_of(value)) if shape_of(value) else f"= {captions.number(value)}"
             spans += [Span("; " if numbers else ", ")] * bool(spans)
-            spans += [Span(captions.name(node), bold=True), Span(f" {size}")]
+            spans += [
+                Span(captions.name(node), bold=True),
+                Span(f" {size}").reads("= ", ("value", node)),
+            ]
             for gradient in self.gradients([node]) if numbers else ():
-                spans += [Span(", "), Span(captions.brief(gradient), style.DOWNSTREAM, cue)]
+                span = Span(captions.brief(gradient), style.DOWNSTREAM, cue)
+                spans += [Span(", "), span.reads(*brief_reading([node]))]
         if not numbers and (found := self.gradients(nodes)):
             text = captions.size(flattened(found), "∇θ")
-            spans += [Span("; "), Span(text, style.DOWNSTREAM, cue)]
+            spans += [Span("; "), Span(text, style.DOWNSTREAM, cue).reads("‖∇θ‖ ", ("norm", nodes))]
         return [line(*spans), self.loop(loop).sharing(nodes)]
 
     def _leaf_names(self, part: Part) -> str:

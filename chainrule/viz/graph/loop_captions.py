@@ -15,7 +15,7 @@ from .captions import Captions, flattened, norm
 from .collapse.sections import Steps
 from .collapse.survey import Survey, variables
 from .scene import Box
-from .text import Line, Span, Tile, Tiles, line
+from .text import Line, Reading, Span, Tile, Tiles, line
 
 CHART_WIDTH, CHART_HEIGHT, WIDEST_BAR = 640, 56, 48
 MOST_BARS = 100
@@ -55,16 +55,24 @@ class LoopCaptions:
         after, before = self.sizes[numbers[-1]], self.sizes[max(numbers[0] - 1, 0)]
         if after is None:
             return []
-        text = f"‖{self.sign}‖ {self.captions.number(after)}"
+        last = self._norm(numbers[-1])
+        opening, number, closing, part = f"‖{self.sign}‖ ", after, "", last
         if len(numbers) == 1 and (node := self.single_number(numbers[0])) is not None:
-            text = f"{self.sign} {self.captions.number(self.survey.explanation.gradient(node))}"
+            opening, part = f"{self.sign} ", ("gradient", node)
+            number = self.survey.explanation.gradient(node)
         if len(numbers) > 1 and self._has_side_exit(numbers):
-            sizes = [self.sizes[number] or 0.0 for number in numbers]
-            text = f"‖{self.sign}‖ up to {self.captions.number(float(np.max(sizes)))}"
+            opening, part = f"{opening}up to ", ("largest", *map(self._norm, numbers))
+            number = float(np.max([self.sizes[step] or 0.0 for step in numbers]))
         elif len(numbers) > 1 and before and after and math.isfinite(before + after):
-            factor = math.exp((math.log(before) - math.log(after)) / len(numbers))
-            text = f"∇ × {self.captions.number(factor)} per step back"
-        return [line(Span(text, style.DOWNSTREAM, cue))]
+            opening, closing = "∇ × ", " per step back"
+            number = math.exp((math.log(before) - math.log(after)) / len(numbers))
+            part = ("factor", self._norm(max(numbers[0] - 1, 0)), last, len(numbers))
+        span = Span(opening + self.captions.number(number) + closing, style.DOWNSTREAM, cue)
+        return [line(span.reads(opening, part, closing))]
+
+    def _norm(self, step: int) -> Reading:
+        """The part of a reading that stands for one of `sizes`."""
+        return "norm", list(self.loop.states[step])
 
     def _has_side_exit(self, numbers: range) -> bool:
         """Whether these steps get gradient from elsewhere too, as when each has its own loss."""
@@ -96,7 +104,9 @@ class LoopCaptions:
         what = f"‖{self.sign}‖" + " of the state" * (self.sign == "∇")
         caption = line(
             Span(f"{what} at steps 1 to {count:,}, log scale", style.MUTED),
-            Span(f": {ends}", style.DOWNSTREAM, cue),
+            Span(f": {ends}", style.DOWNSTREAM, cue).reads(
+                ": ", ("extent", *map(self._norm, range(count)))
+            ),
         )
         bars_line = Line([], tiles=Tiles(bars * width, CHART_HEIGHT, tiles))
         return [Box("gradient over time", [bars_line, caption], place="below")]

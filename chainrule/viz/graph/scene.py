@@ -7,7 +7,7 @@ from typing import Literal
 from ...autograd.explain.edges import Edge
 from ...autograd.node import Node
 from .. import style
-from .text import Line, extent
+from .text import Line, Reading, extent
 
 BOX_PADDING = 6, 3
 #: A fold looks like a stack of cards, and the card behind is offset by this much.
@@ -72,6 +72,8 @@ class Wire:
     edge: Edge | None = None
     thickness: float = 1.2
     dashed: bool = False
+    #: Where it stands for several edges: the reading of the gradient that sets its thickness.
+    flow: Reading = ()
 
     @property
     def labelled(self) -> bool:

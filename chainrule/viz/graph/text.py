@@ -25,6 +25,10 @@ BREAKS = re.compile(r" (?=[=≈+−⊙→] |\+= |if |else |\(\d+\w\w \w+\) )|(?<
 #: A break is worth this many pixels of extra width; one inside brackets is worth more.
 BREAK_COST, BRACKET_COST = 35, 45
 
+#: What a text stands for, so that the stepper's page can write it again for other inputs. Each
+#: part is plain text, or names a method in page/what_if/readings.js: ("∇ ", ("gradient", node)).
+Reading = tuple[object, ...]
+
 
 @dataclass(frozen=True)
 class Span:
@@ -37,6 +41,13 @@ class Span:
     bold: bool = False
     #: A width to be centred in, which lines the columns of a matrix up.
     room: float = 0
+    #: Every span with a number that depends on the inputs has one.
+    reading: Reading = field(default=(), repr=False, compare=False)
+    #: Width that its line keeps free, for a longer number.
+    spare: float = 0
+
+    def reads(self, *parts: object) -> "Span":
+        return replace(self, reading=parts)
 
     @property
     def ink_width(self) -> float:
@@ -74,7 +85,7 @@ class Line:
 
     @property
     def width(self) -> float:
-        widths = [sum(span.width for span in self.spans), *(d.width for d in self.drafts)]
+        widths = [sum(s.width + s.spare for s in self.spans), *(d.width for d in self.drafts)]
         return max(*widths, self.tiles.width if self.tiles else 0)
 
     @property
