@@ -1,16 +1,17 @@
 """Whose code is this: the user's, an installed library's, Python's own, or code that we trust?"""
 
+import functools
 import site
 import sys
-import sysconfig
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 #: These compute their results from their arguments, so their own globals need no watching.
 TRUSTED_PACKAGES = ("chainrule", "numpy", "scipy", "pandas")
+#: A folder, or a zip file, as it is in a browser.
+STANDARD_LIBRARY = str(Path(functools.__file__).parent)
 #: Bits of `type.__flags__`. A class that is written in Python has the first and not the second.
 HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
@@ -44,7 +45,7 @@ def is_mutable_class(kind: type) -> bool:
     return kind.__flags__ & (HEAP_TYPE | IMMUTABLE_TYPE) == HEAP_TYPE
 
 
-@cache
+@functools.cache
 def _origin(name: str, file: str | None) -> Origin:
     package = name.partition(".")[0]
     standard = package in sys.stdlib_module_names or package.startswith("namedtuple_")
@@ -56,7 +57,7 @@ def _origin(name: str, file: str | None) -> Origin:
         # On Windows one of these folders is the whole installation, with the standard library.
         return Origin.STANDARD if standard else Origin.INSTALLED
     # A student's own statistics.py has a standard name too.
-    if standard and (is_inside(file, sysconfig.get_path("stdlib")) or not file.endswith(".py")):
+    if standard and (is_inside(file, STANDARD_LIBRARY) or not file.endswith(".py")):
         return Origin.STANDARD
     return Origin.USER
 
