@@ -8,6 +8,9 @@ import re
 import textwrap
 from pathlib import Path
 
+from markdown import Extension
+from markdown.preprocessors import Preprocessor
+
 LINK = re.compile(r"^\[([\w., ]+)\]\((\.\./chainrule/[\w/]+\.py)\)$", re.M)
 
 
@@ -27,10 +30,17 @@ def names_of(node):
     return [getattr(node, "name", None), *(getattr(target, "id", None) for target in targets)]
 
 
-def on_page_markdown(markdown, **_):
-    def replaced(link):
-        path = Path(__file__).parent / link[2]
-        code = "\n".join(excerpt(path, name) for name in link[1].split(", "))
-        return f"```python\n# {link[2].removeprefix('../')}\n{code}\n```"
+def as_code(link):
+    path = Path(__file__).parent / link[2]
+    code = "\n".join(excerpt(path, name) for name in link[1].split(", "))
+    return f"```python\n# {link[2].removeprefix('../')}\n{code}\n```"
 
-    return LINK.sub(replaced, markdown)
+
+class Excerpts(Preprocessor):
+    def run(self, lines):
+        return LINK.sub(as_code, "\n".join(lines)).split("\n")
+
+
+class ExcerptsExtension(Extension):
+    def extendMarkdown(self, md):
+        md.preprocessors.register(Excerpts(md), "excerpts", 100)  # Before code blocks are read.
