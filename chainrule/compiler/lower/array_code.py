@@ -7,29 +7,31 @@ constants alone never gets here, as the ops compute it at once, and repeated wor
 import math
 import pickle
 from collections.abc import Sequence
-from functools import cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from ...autograd.ops import TABLE, Linear, Op, arrays
+from ...autograd.ops import TABLE, Linear, Op
 from ...autograd.ops.operands import FLOAT64, Options, Shape, dtype_of, shape_of
-from ...autograd.ops.shapes import shaped
-from ..runtime.machine import LINE
 from ..trace import indexing
+from . import limits, move_code, product_code
 from .instructions import Buffer, Call, Instruction, View, constant, inverse, temporary
 from .symbolic import Builder
 
-#: Above this many elements, NumPy's loops save more time than a return to Python costs.
-LARGE = 8192
-#: NumPy reduces rows of this length faster, and the machine is faster for shorter ones.
-LONG_ROW = 64
-#: NumPy has vector code for these functions, where the machine takes one element at a time.
-VECTORISED = {"power", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh", "arctan2"}
-WORTH_VECTORISING = 400
-#: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
-SMALL_PRODUCT = 64**3
+#: The ops that the machine has a kernel for, apart from arithmetic and reductions. Each function
+#: takes the builder, the operands and the options, and gives None to leave the op to NumPy.
+KERNELS: dict[str, Any] = {
+    "astype": lambda builder, x, dtype: builder.view(x, dtype),
+    "matmul": product_code.matmul,
+    "outer": product_code.outer,
+    "einsum": product_code.einsum,
+    "take": move_code.take,
+    "put": move_code.put,
+    "lookup": move_code.lookup,
+    "add_rows": move_code.add_rows,
+    "scatter": move_code.scatter,
+}
 
 
 class TensorBuilder(Builder):
@@ -41,6 +43,8 @@ class TensorBuilder(Builder):
         self.origin = ("forward", "")
         self.known: dict[Any, View] = {}
         self.calls: dict[Any, Call] = {}
+        #: The instruction that fills each buffer, unless several do.
+        self.makers: dict[Buffer, Instruction] = {}
 
     def append(self, name: str, out: Any, inputs: Sequence[View], settings: Any = None) -> Any:
         self.instructions.append(Instruction(name, out, tuple(inputs), settings, self.origin))
@@ -56,7 +60,14 @@ class TensorBuilder(Builder):
         if key not in self.known:
             out = temporary(self, shape, dtype or FLOAT64, weak=dtype is None)
             self.known[key] = self.append(name, out, inputs, settings)
+            self.makers[out.buffer] = self.instructions[-1]
         return self.known[key]
+
+    def require(self, verdict: Any, error: Any, operands: Sequence[Any]) -> None:
+        """Raise `error(*operands)` unless the verdict is true everywhere."""
+        if isinstance(verdict, View):  # A check of constants has passed already.
+            inputs = [self.dense(verdict), *map(self.view, operands)]
+            self.append("check", None, inputs, Call("check", error, may_raise=True))
 
     def view(self, x: Any, dtype: Any = None) -> View:
         """Any operand as a view, converted to `dtype` if there is one."""
@@ -66,21 +77,26 @@ class TensorBuilder(Builder):
             key = (dtype, distinct.shape, distinct.astype(dtype).tobytes())
             if key not in self.known:
                 self.known[key] = constant(self, distinct, dtype)
-            return self.broadcast(self.known[key], x.shape)
+            return self.known[key].broadcast(x.shape)
         if dtype is None or (x.dtype == dtype and not x.weak):
             return x
         if x.buffer.dtype == dtype:
-            return View(self, x.buffer, x.shape, x.offset, x.strides)
-        return self.emit("convert", x.shape, dtype, [self.dense(x)])  # type: ignore[no-any-return]
+            return x.resized(x.shape)
+        part = self.dense(x.distinct())
+        converted: View = self.emit("convert", part.shape, dtype, [part])
+        return converted.broadcast(x.shape)
 
     def dense(self, x: View) -> View:
-        return x if x.dense else self.emit("copy", x.shape, x.buffer.dtype, [x])
+        if x.dense:
+            return x
+        if x.buffer.constant and x.buffer.data is not None:
+            return self.view(x.within(x.buffer.data).copy())
+        return self.emit("copy", x.shape, x.buffer.dtype, [x])  # type: ignore[no-any-return]
 
-    def broadcast(self, x: View, shape: Shape) -> View:
-        """`x` broadcast to `shape`."""
-        own = [stride * (size > 1) for size, stride in zip(x.shape, x.strides, strict=True)]
-        strides = (*[0] * (len(shape) - len(own)), *own)
-        return View(self, x.buffer, shape, x.offset, strides)
+    def reshaped(self, x: View, shape: Shape) -> View:
+        """A view if that is possible, and else a copy."""
+        seen: View | None = x.reshaped(shape)
+        return self.dense(x).reshaped(shape) if seen is None else seen
 
     def joined(self, parts: Sequence[Any], dtype: Any, into: View | None = None) -> View:
         """All of the elements of `parts` in one vector."""
@@ -92,42 +108,34 @@ class TensorBuilder(Builder):
         return out
 
     def apply(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
-        name = op.name if op.table is TABLE or op.table is indexing.ROWS else None
-        if name == "astype":
-            return self.view(operands[0], options["dtype"])
-        if name == "matmul" and not all(x.size for x in operands):
-            return op(*(np.zeros(x.shape, x.dtype) for x in operands))
-        if name == "matmul":
-            return self.matmul(*(self.view(x, dtype_of(operands)) for x in operands))
-        if name == "outer":
-            return shaped(operands[0], (*operands[0].shape, 1)) * operands[1]
-        if name == "take":
-            return self.take(self.view(operands[0]), operands[1])
-        if name == "put":
-            return self.put(self.view(operands[0]), operands[1], (options["size"],))
-        if name == "scatter" and math.prod(options["shape"]) <= LARGE:
-            places = np.arange(math.prod(options["shape"])).reshape(options["shape"])
-            positions = np.concatenate([np.ravel(places[key]) for key in options["keys"]])
-            return self.put(self.joined(operands, dtype_of(operands)), positions, options["shape"])
+        if (op.table is TABLE or op.table is indexing.ROWS) and op.name in KERNELS:
+            result = KERNELS[op.name](self, *operands, **options)
+            return self.fall_back(op, operands, options) if result is None else result
         return super().apply(op, operands, options)
 
     def arithmetic(self, name: str, operands: Sequence[Any]) -> Any:
-        shape, dtype = np.broadcast_shapes(*map(shape_of, operands)), dtype_of(operands)
-        if 0 in shape:
-            return np.zeros(shape, dtype)
-        inputs = [self.broadcast(self.view(x, dtype), shape) for x in operands]
-        usual = range(len(shape))[:: -1 if _is_narrow(shape) else 1]
+        whole, dtype = np.broadcast_shapes(*map(shape_of, operands)), dtype_of(operands)
+        if 0 in whole:
+            return np.zeros(whole, dtype)
+        inputs = [self.view(x, dtype).broadcast(whole) for x in operands]
+        # Along an axis where every operand repeats, so does the result.
+        shape = tuple(n if any(x.strides[i] for x in inputs) else 1 for i, n in enumerate(whole))
+        inputs = [x.resized(shape) for x in inputs]
+        usual = range(len(shape))[:: -1 if product_code.is_narrow(shape) else 1]
         # As in NumPy, the result is laid out like the operands, so transposed ones need no copy.
         order = next((x.order for x in inputs if x.transposed(x.order).dense), usual)
         inputs = [x.transposed(order) for x in inputs]
-        if name in VECTORISED and math.prod(shape) >= WORTH_VECTORISING:
+        if math.prod(shape) >= limits.BY_NUMPY.get(name, math.inf):
             out = self.emit("call", inputs[0].shape, dtype, inputs, Call(name, getattr(np, name)))
         else:
             weak = all(getattr(x, "dtype", None) is None for x in operands)
             out = self.emit(name, inputs[0].shape, None if weak else dtype, inputs)
-        return out.transposed(inverse(order))
+        out = out.transposed(inverse(order))
+        return out if shape == whole else out.broadcast(whole)
 
     def reduce(self, name: str, x: Any, axes: tuple[int, ...]) -> Any:
+        if name == "add" and (total := product_code.summed(self, x, axes)) is not None:
+            return total
         order, dtype = x.order, dtype_of([x])
         x, axes = self.view(x, dtype).transposed(order), tuple(sorted(map(order.index, axes)))
         while axes:  # Neighbouring axes go together.
@@ -136,71 +144,15 @@ class TensorBuilder(Builder):
                 first -= 1
             before, middle, after = x.shape[:first], x.shape[first : last + 1], x.shape[last + 1 :]
             sizes = (math.prod(before), math.prod(middle), math.prod(after))
-            shape, together = (*before, *[1] * len(middle), *after), tuple(range(first, last + 1))
-            if x.size > LARGE and sizes[1] >= LONG_ROW and sizes[2] == 1:
-                x = self.emit("call", shape, dtype, [x], _long_reduction(name, together))
-            elif sizes[1] > 1:
+            if sizes[1] > 1:
+                shape = (*before, *[1] * len(middle), *after)
                 x = self.emit("reduce", shape, dtype, [self.dense(x)], (name, sizes))
-            axes = axes[: -len(together)]
+            axes = axes[: -len(middle)]
         return x.transposed(inverse(order))
 
-    def matmul(self, a: Any, b: Any) -> Any:
-        if b.ndim == 1:
-            return (a @ b[:, None])[..., 0]
-        if a.ndim == 1:
-            return (a[None] @ b)[..., 0, :]
-        shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-        # The machine works in blocks, so a thin matrix takes as long as a thicker one.
-        work = max(shape[-2], 4) * a.shape[-1] * max(shape[-1], LINE // a.dtype.itemsize)
-        if len(shape) == 2 and work <= SMALL_PRODUCT:
-            if _is_narrow(shape):
-                return self.emit("matmul", shape[::-1], a.dtype, [b.T, a.T]).T
-            return self.emit("matmul", shape, a.dtype, [a, b])
-        a, b = (x if _suits_blas(x) else self.dense(x) for x in (a, b))
-        return self.emit("call", shape, a.dtype, [a, b], Call("matmul", np.matmul))
-
-    def take(self, x: View, positions: Any) -> Any:
-        """The elements at `positions` in the flattened `x`, and zero for a position of −1."""
-        inputs = [self.dense(x), self.dense(self.view(positions, FLOAT64))]
-        return self.emit("take", shape_of(positions), x.buffer.dtype, inputs)
-
-    def put(self, x: View, positions: Any, shape: Shape) -> Any:
-        """Zeros, with each element of `x` added at its position."""
-        inputs = [self.dense(x), self.dense(self.view(positions, FLOAT64))]
-        return self.emit("put", shape, x.buffer.dtype, inputs)
-
     def move(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
-        """Run the op on the positions of the elements, to learn where each one goes."""
-        dtype = dtype_of(operands)
-        views = [self.view(x) for x in operands]
-        if op is arrays.reshape:
-            views = [self.dense(views[0])]
-        if len(views) == 1 and (seen := self.as_view(op, views[0], options)) is not None:
-            return seen
-        buffers = list(dict.fromkeys(view.buffer for view in views))
-        copied = sum(buffer.size for buffer in buffers) * (len(buffers) > 1)
-        if max(copied, *(view.size for view in views)) > max(LARGE, 4 * len(views)):
-            return self.fall_back(op, operands, options)
-        wholes = [View(self, buffer, (buffer.size,)) for buffer in buffers]
-        source = self.joined(wholes, dtype) if copied else wholes[0]
-        # Positions count from 1 here, so that the zeros of padding stand out.
-        starts = dict(zip(buffers, accumulate((b.size for b in buffers), initial=1), strict=False))
-        moved = op.evaluate([view.positions() + starts[view.buffer] for view in views], options)
-        if np.size(moved) > max(2 * LARGE, len(views)):
-            return self.fall_back(op, operands, options)
-        taken = self.take(source, np.asarray(moved - 1))
-        return self.view(taken, dtype) if isinstance(taken, View) else taken.astype(dtype)
-
-    def as_view(self, op: Op, x: View, options: Options) -> Any:
-        """The result as another view of the same buffer, if NumPy can make it one."""
-        if op is arrays.index and not any(part is ... for part in options["key"]):
-            options = {"key": (*options["key"], ...)}  # Even one element then comes as a view.
-        memory = np.empty(x.buffer.size, np.int8)
-        result = op.forward(x.within(memory), **options)
-        if not np.may_share_memory(result, memory):
-            return None
-        offset = result.__array_interface__["data"][0] - memory.__array_interface__["data"][0]
-        return View(self, x.buffer, result.shape, offset, result.strides)
+        moved = move_code.move(self, op, operands, options)
+        return self.fall_back(op, operands, options) if moved is None else moved
 
     def fall_back(self, op: Op, operands: Sequence[Any], options: Options) -> Any:
         """Have NumPy run the op's forward function, as it does for a Tensor."""
@@ -227,17 +179,6 @@ class TensorBuilder(Builder):
         return buffer
 
 
-def _is_narrow(shape: Shape) -> bool:
-    """Such a matrix, like a batch of two logits, is best kept by columns: long loops are quick."""
-    return len(shape) == 2 and shape[1] <= 4 and shape[0] >= 16
-
-
-def _suits_blas(x: View) -> bool:
-    """Whether the rows or the columns are dense. Otherwise NumPy falls back on a slow loop."""
-    strides = [step for size, step in zip(x.shape[-2:], x.strides[-2:], strict=True) if size > 1]
-    return min(strides, default=1) == 1
-
-
 def _sample(x: Any, op: Op) -> Any:
     """An input that any op accepts: zeros are valid indices, and an identity has an inverse."""
     if not isinstance(x, View):
@@ -246,9 +187,3 @@ def _sample(x: Any, op: Op) -> Any:
     if op.name in ("solve", "inv", "cholesky") and x.ndim > 1:
         return zeros + np.eye(x.shape[-2], x.shape[-1])
     return zeros
-
-
-@cache
-def _long_reduction(name: str, axes: tuple[int, ...]) -> Call:
-    reduce = getattr(np, name).reduce
-    return Call(f"reduce_{name}", lambda x, out: reduce(x, axes, out=out, keepdims=True))

@@ -75,6 +75,39 @@ class View(Symbolic):
         shape, strides = (tuple(x[axis] for axis in order) for x in (self.shape, self.strides))
         return View(self.builder, self.buffer, shape, self.offset, strides, self.weak)
 
+    def broadcast(self, shape: Shape) -> "View":
+        if shape == self.shape and not self.weak:
+            return self
+        own = [stride * (size > 1) for size, stride in zip(self.shape, self.strides, strict=True)]
+        strides = (*[0] * (len(shape) - len(own)), *own)
+        return View(self.builder, self.buffer, shape, self.offset, strides)
+
+    def distinct(self) -> "View":
+        """Without broadcasting: an axis along which the elements repeat gets length 1."""
+        shape = tuple(n if step else 1 for n, step in zip(self.shape, self.strides, strict=True))
+        return self.resized(shape)
+
+    def resized(self, shape: Shape) -> "View":
+        return View(self.builder, self.buffer, shape, self.offset, self.strides)
+
+    def reshaped(self, shape: Shape) -> Any:
+        """The same elements in another shape; or None, if that would need a copy."""
+        if shape == self.shape:
+            return self
+        loops, strides = self.loops(), []
+        for size in reversed(shape):
+            count, stride = loops.pop() if size > 1 else (1, 0)
+            if count % size:
+                return None
+            loops += [(count // size, stride * size)] * (count > size)
+            strides.append(stride)
+        return View(self.builder, self.buffer, shape, self.offset, tuple(strides[::-1]))
+
+    def last_stride(self) -> int:
+        """The stride of the last axis that has more than one element."""
+        spans = zip(self.shape[::-1], self.strides[::-1], strict=True)
+        return next((stride for size, stride in spans if size > 1), 1)
+
     def loops(self) -> list[tuple[int, int]]:
         """The fewest nested loops that visit the elements, as (count, stride), outermost first."""
         loops: list[tuple[int, int]] = []
@@ -125,9 +158,9 @@ def constant(builder: Any, value: Any, dtype: Any) -> View:
 
 
 class Instruction(NamedTuple):
-    """One step of a program. `out` is dense, and None for a check."""
+    """One step of a program. `out` is None for a check."""
 
-    name: str  # One of `machine.NAMES`.
+    name: str  # An elementwise instruction, or one of the other kinds in `encoding`.
     out: Any
     inputs: tuple[View, ...]
     settings: Any = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from ..._support.notation import shape_text
-from ..runtime import machine
+from ..runtime.arithmetic import NAMES, OPERAND_COUNTS
 from ..trace.recording import Trace
 from .instructions import Buffer, Instruction, View
 from .symbolic import REDUCTIONS
@@ -19,7 +19,6 @@ SIGNS = {
     "less": "{} < {}", "less_equal": "{} ≤ {}",
     "greater": "{} > {}", "greater_equal": "{} ≥ {}", "equal": "{} == {}", "not_equal": "{} != {}",
 }  # fmt: skip
-OPERAND_COUNTS = {"masked_product": 2, "maximum": 2, "minimum": 2, "arctan2": 2, "where": 3}
 REDUCED = {instruction: name for name, instruction in REDUCTIONS.items()}
 
 
@@ -86,6 +85,8 @@ def _statement(step: Instruction, names: Names) -> str:
 
 
 def _formula(name: str, operands: Sequence[str]) -> str:
+    if name == "matmul" and len(operands) == 3:
+        return "{} @ {} + {}".format(*operands)
     if name in SIGNS:
         return SIGNS[name].format(*operands)
     shown = operands if len(operands) <= 4 else [operands[0], "…", operands[-1]]
@@ -93,9 +94,9 @@ def _formula(name: str, operands: Sequence[str]) -> str:
 
 
 def _tape(section: Section) -> Iterator[str]:
-    runs = [(machine.NAMES[code], range(start, stop)) for code, start, stop in section.runs]
+    runs = [(NAMES[code], range(start, stop)) for code, start, stop in section.runs]
     for name, cell in islice(((name, cell) for name, cells in runs for cell in cells), MAX_CELLS):
-        count = SIGNS[name].count("{}") if name in SIGNS else OPERAND_COUNTS.get(name, 1)
+        count = OPERAND_COUNTS[name]
         operands = [section.names.get(x) or f"cells[{x}]" for x in section.operands[:count, cell]]
         yield f"  cells[{cell}] = {_formula(name, operands)}"
     counts: Counter[str] = Counter()

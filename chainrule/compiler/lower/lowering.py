@@ -22,7 +22,8 @@ from ...autograd.value import Value
 from ..trace.recording import Event, Trace
 from . import listing
 from .array_code import TensorBuilder
-from .instructions import Buffer, Call, View
+from .instructions import Buffer, View
+from .move_code import take
 from .symbolic import pull
 from .tape import Tape
 
@@ -99,7 +100,7 @@ class Lowering:
         if slots[0] not in self.places:
             return self.symbols[slots[0]]
         vector = View(self.builder, self.numbers, (len(self.places),))
-        return self.builder.take(vector, np.array([self.places[slot] for slot in slots]))
+        return take(self.builder, vector, np.array([self.places[slot] for slot in slots]))
 
     def name(self, node: Node) -> str:
         return self.names[self.trace.slots[id(node)]]
@@ -121,7 +122,8 @@ class Lowering:
         operands = self._operands(event)
         self.builder.origin = ("forward", event.action.name if event.kind == "op" else event.kind)
         if event.kind == "check":
-            self._check(event, operands)
+            holds, error = event.action
+            self.builder.require(holds(*operands), error, operands)
         elif event.kind == "draw":
             self.symbols[event.slot] = self._in_type_of(self.symbols[event.slot], event.slot)
         elif event.kind == "assign":
@@ -131,13 +133,6 @@ class Lowering:
             self.symbols[event.slot] = self._in_type_of(spread(result, event.shape), event.slot)
             if self.trace.tracked[event.slot] and self._needing_gradients(event):
                 self.wanted.add(event.slot)
-
-    def _check(self, event: Event, operands: Sequence[Any]) -> None:
-        holds, error = event.action
-        verdict = holds(*operands)
-        if isinstance(verdict, View):  # A check of constants has passed already.
-            inputs = [self.builder.dense(verdict), *map(self.builder.view, operands)]
-            self.builder.append("check", None, inputs, Call("check", error, may_raise=True))
 
     def _needing_gradients(self, event: Event) -> list[int]:
         return [i for i, x in enumerate(event.operands) if type(x) is int and x in self.wanted]
@@ -165,7 +160,7 @@ class Lowering:
         given = [numbers, arrays.stack(*elements)] if elements else [numbers]
         builder.joined(given, FLOAT64, into=cells)
         builder.append("tape", cells, [cells], tape.forward)
-        results = builder.take(cells, tape.results)
+        results = take(builder, cells, tape.results)
         for place, slot in enumerate(crossing):
             self.symbols[slot] = View(builder, results.buffer, (), place, weak=True)
             if self.trace.tracked[slot]:
@@ -178,4 +173,4 @@ class Lowering:
             start = len(self.places) + len(self.trace.elements)
             self.builder.joined([arrays.stack(*seeds)], FLOAT64, into=cells[start:])
         self.builder.append("tape", cells, [cells], tape.backward)
-        return self.builder.take(cells, tape.gradients)
+        return take(self.builder, cells, tape.gradients)

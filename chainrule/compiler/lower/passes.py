@@ -1,17 +1,12 @@
 """Rewrites that make a list of instructions quicker, and leave its results as they are."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from ...autograd.ops.operands import Array
-from ..runtime.machine import ARITHMETIC, LINE
-from .instructions import Buffer, Instruction, View, constant, temporary
-
-#: How many elements of each array a fused run takes at a time, so that they stay in the cache.
-TILE = 4096
+from ..runtime.arithmetic import ARITHMETIC
+from . import limits
+from .instructions import Buffer, Instruction, View, temporary
 
 
 def without_dead_code(
@@ -27,21 +22,35 @@ def without_dead_code(
 
 
 def with_products_in_sums(instructions: Sequence[Instruction]) -> list[Instruction]:
-    """Turn a·b + c into one instruction. It still rounds twice, so no result changes."""
+    """Turn a·b + c and a @ b + c into one instruction. It still rounds twice, as the two did."""
     reads = Counter(view.buffer for step in instructions for view in step.inputs)
-    products: dict[tuple[object, ...], Instruction] = {}
+    products: dict[Buffer, Instruction] = {}
     result = []
     for step in instructions:
-        if step.name == "multiply" and reads[step.out.buffer] == 1 and step.out.buffer.port is None:
-            products[step.out.key] = step
-        elif step.name == "add":
+        if step.name in ("multiply", "matmul"):
+            if reads[step.out.buffer] == 1 and step.out.buffer.is_temporary:
+                products[step.out.buffer] = step
+        elif step.name == "add" and step.out.dense:
             for term, other in step.inputs, step.inputs[::-1]:
-                if term.key in products:
-                    factors = products[term.key].inputs
-                    step = step._replace(name="multiply_add", inputs=(*factors, other))
+                if term.buffer in products and (
+                    both := _with_term(products[term.buffer], term, other, step)
+                ):
+                    step = both
                     break
         result.append(step)
     return result
+
+
+def _with_term(product: Instruction, term: View, other: View, add: Instruction) -> Any:
+    """One instruction for a product, which `add` sees as `term`, plus `other`; or None."""
+    shape = product.out.shape
+    if not term.dense or term.size != product.out.size or (other := other.reshaped(shape)) is None:
+        return None
+    if product.name == "matmul" and shape[-1] > 1 and other.strides[-1] != 1:
+        return None
+    name = "multiply_add" if product.name == "multiply" else product.name
+    origin = add.origin if product.name == "multiply" else product.origin
+    return Instruction(name, add.out.reshaped(shape), (*product.inputs, other), None, origin)
 
 
 def fused(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
@@ -53,7 +62,7 @@ def fused(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
     run: list[Instruction] = []
     made: dict[Buffer, View] = {}
     for step in instructions:
-        large = step.name in ARITHMETIC and step.out.size > TILE
+        large = step.name in ARITHMETIC and step.out.size > limits.TILE
         from_run = [view for view in step.inputs if view.buffer in made]
         if not large and not from_run:
             yield step  # It can go ahead of the run.
@@ -76,7 +85,7 @@ def _tiled(run: Sequence[Instruction], reads: Counter[Buffer]) -> Iterator[Instr
     whole = run[0].out
     axis = next(axis for axis, size in enumerate(whole.shape) if size > 1)
     length = whole.shape[axis]
-    height = max(1, TILE * length // whole.size)
+    height = max(1, limits.TILE * length // whole.size)
     for start in range(0, length, height):
         stop = min(start + height, length)
         local: dict[Buffer, View] = {}
@@ -91,47 +100,18 @@ def _tiled(run: Sequence[Instruction], reads: Counter[Buffer]) -> Iterator[Instr
             yield step._replace(out=out, inputs=tuple(inputs))
 
 
-def with_dense_operands(instructions: Iterator[Instruction]) -> Iterator[Instruction]:
-    """The machine's arithmetic takes dense arrays only, so lay out the other operands first."""
+def with_unit_steps(instructions: Iterable[Instruction]) -> Iterator[Instruction]:
+    """Arithmetic on lines needs operands that lie side by side, or repeat; so copy the others."""
     copies: dict[tuple[object, ...], View] = {}
     for step in instructions:
-        if step.name in ARITHMETIC and not all(view.dense for view in step.inputs):
-            for view in step.inputs:
-                if view.dense or view.key in copies:
-                    continue
-                buffer = view.buffer
-                if buffer.constant and buffer.data is not None:
-                    copies[view.key] = constant(None, view.within(buffer.data), buffer.dtype)
-                else:
-                    copies[view.key] = temporary(None, view.shape, buffer.dtype)
-                    yield Instruction("copy", copies[view.key], (view,))
-            step = step._replace(inputs=tuple(copies.get(view.key, view) for view in step.inputs))
+        if step.name in ARITHMETIC and step.out.last_stride() == 1:
+            inputs = list(step.inputs)
+            for place, view in enumerate(inputs):
+                if view.last_stride() not in (0, 1):
+                    part = view.distinct()
+                    if part.key not in copies:
+                        copies[part.key] = temporary(None, part.shape, part.buffer.dtype)
+                        yield Instruction("copy", copies[part.key], (part,))
+                    inputs[place] = copies[part.key].broadcast(view.shape)
+            step = step._replace(inputs=tuple(inputs))
         yield step
-
-
-def memory_for(instructions: Sequence[Instruction]) -> dict[Buffer, Array]:
-    """Memory for every buffer but those with a port. A temporary's is reused after its last use."""
-    touched = [
-        dict.fromkeys(view.buffer for view in (*step.inputs, step.out) if view is not None)
-        for step in instructions
-    ]
-    last = {buffer: position for position, buffers in enumerate(touched) for buffer in buffers}
-    memory = {buffer: buffer.data for buffer in last if buffer.data is not None}
-    free: dict[tuple[int, object], list[Array]] = {}
-    for position, buffers in enumerate(touched):
-        temporaries = [b for b in buffers if b.is_temporary]
-        for buffer in temporaries:
-            if buffer not in memory:
-                spare = free.setdefault((buffer.size, buffer.dtype), [])
-                memory[buffer] = spare.pop() if spare else aligned(buffer.size, buffer.dtype)
-        for buffer in temporaries:
-            if last[buffer] == position:
-                free[buffer.size, buffer.dtype].append(memory[buffer])
-    return memory
-
-
-def aligned(size: int, dtype: Any) -> Array:
-    """Memory that starts on a cache line, so that no vector of numbers straddles two."""
-    memory = np.empty(size + LINE, dtype)
-    skipped = -memory.ctypes.data % LINE // memory.itemsize
-    return memory[skipped : skipped + size]

@@ -16,7 +16,7 @@ from ...autograd.ops import Op, arrays, elementwise
 from ...autograd.ops.operands import Array, Options, Shape
 from ...autograd.ops.shapes import keep_axes
 from ..errors import CompileError
-from ..runtime.machine import CODES
+from ..runtime.arithmetic import CODES
 from ..trace.recording import Trace
 from .symbolic import Builder, Symbolic, pull
 

@@ -19,7 +19,7 @@ from ...autograd.ops.operands import Options, dtype_of, shape_of
 from ...autograd.ops.roles import MOVES
 from ...autograd.ops.shapes import axes_of, count_along, shaped, spread
 from ..errors import CompileError, on_symbols
-from ..runtime.machine import ARITHMETIC
+from ..runtime.arithmetic import ARITHMETIC
 
 #: Each reduction, and the instruction that it repeats.
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}

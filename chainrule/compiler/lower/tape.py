@@ -11,6 +11,7 @@ import numpy as np
 
 from ...autograd.ops.operands import Array
 from ..runtime import machine
+from ..runtime.arithmetic import CODES
 from ..trace.recording import Trace
 from .scalar_code import TapeBuilder
 
@@ -64,7 +65,7 @@ class Tape:
         _fuse(codes, operands, kept)
         depths = machine.levels(operands, kept, first)
         live = np.flatnonzero(depths >= 0)
-        kinds = ((backward * (depths.max() + 1) + depths) * len(machine.NAMES) + codes)[live]
+        kinds = ((backward * (depths.max() + 1) + depths) * len(CODES) + codes)[live]
         order = live[np.argsort(kinds, kind="stable")]
         places = np.zeros(total, int)
         places[order] = np.arange(len(order))
@@ -96,10 +97,11 @@ def _resolved(aliases: Array, count: int) -> Array:
 def _fuse(codes: Array, operands: Array, kept: Array) -> None:
     """Turn a·b + c into one instruction. It still rounds twice, so no result changes."""
     uses = np.bincount(np.concatenate([operands.ravel(), kept]), minlength=len(codes))
+    fused = CODES["multiply_add"]
     for side in (1, 0):
         terms = operands[:, side]
         sums = np.flatnonzero(
-            (codes == machine.ADD) & (codes[terms] == machine.MULTIPLY) & (uses[terms] == 1)
+            (codes == CODES["add"]) & (codes[terms] == CODES["multiply"]) & (uses[terms] == 1)
         )
         factors, others = operands[terms[sums], :2], operands[sums, 1 - side]
-        codes[sums], operands[sums, :2], operands[sums, 2] = machine.MULTIPLY_ADD, factors, others
+        codes[sums], operands[sums, :2], operands[sums, 2] = fused, factors, others

@@ -4,23 +4,26 @@ The table's `index` op holds its key as a fixed option. Here the key is turned i
 positions in the flattened array, and two ops take those positions as an input.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ...autograd.api import array_functions
 from ...autograd.effects import require
 from ...autograd.node import Node
 from ...autograd.ops import Op, arrays, elementwise
-from ...autograd.ops.operands import FLOAT64, as_operand, holds_operands, shape_of
+from ...autograd.ops.operands import FLOAT64, Shape, as_operand, holds_operands, shape_of
+from ...autograd.ops.shapes import shaped
 from .recording import Trace
 
 #: Ops that only the compiler uses, which stay out of the main table.
 ROWS: dict[str, Op] = {}
 
 
-def _put(values: Any, positions: Any, size: int) -> Any:
-    return np.bincount(positions.astype(np.intp).ravel(), values.ravel(), size)
+def _put(rows: Any, positions: Any, size: int) -> Any:
+    shape = (size, *rows.shape[positions.ndim :])
+    return arrays.scatter.forward(rows, keys=[(positions.astype(np.intp),)], shape=shape)
 
 
 def _take(x: Any, positions: Any) -> Any:
@@ -33,7 +36,7 @@ def _zero_gradient(*inputs: Any, **options: Any) -> Any:
 
 # Each is the other's transpose.
 take: Op = Op(
-    "take", _take, lambda g, x, at, y: put(g, at, size=x.size), _zero_gradient, table=ROWS
+    "take", _take, lambda g, x, at, y: put(g, at, size=len(x)), _zero_gradient, table=ROWS
 )
 put: Op = Op("put", _put, lambda g, x, at, y, size: take(g, at), _zero_gradient, table=ROWS)
 
@@ -50,7 +53,11 @@ def pick(x: Any, key: tuple[Any, ...], trace: Trace) -> Any:
             "compiled step has fixed shapes. Use cr.where(mask, x, 0) in place of x[mask]."
         )
     # NumPy works out the shape, and where each element lies if every traced index is 0.
-    shape = shape_of(x)
+    shape, row = (
+        shape_of(x),
+        common_row([[0 if i in traced else p for i, p in enumerate(parts)]], shape_of(x)),
+    )
+    shape = shape[: len(shape) - len(row)]  # Whole rows are picked, and need only one position.
     zeros = [np.zeros(p.shape, np.intp) if i in traced else p for i, p in enumerate(parts)]
     positions: Any = np.arange(np.prod(shape), dtype=FLOAT64).reshape(shape)[tuple(zeros)]
     for place, part in traced.items():
@@ -59,8 +66,16 @@ def pick(x: Any, key: tuple[Any, ...], trace: Trace) -> Any:
         stride = float(np.prod(shape[axis + 1 :]))
         sources = _index_positions(zeros, place, axis, shape)
         positions = positions + arrays.index(indices.ravel() * stride, key=(sources,))
-    picked = take(array_functions.ravel(x), positions)
+    picked = take(shaped(x, (math.prod(shape), *row)), positions)
     return arrays.astype(picked, dtype=x.dtype if x.dtype.kind == "f" else FLOAT64)
+
+
+def common_row(keys: Sequence[Sequence[Any]], shape: Shape) -> Shape:
+    """The last axes, if the keys leave them whole and pick by numbers and slices only."""
+    parts = [part for key in keys for part in key]
+    if any(x is None or x is ... or np.asarray(x).dtype == bool for x in parts):
+        return ()
+    return shape[max(map(len, keys)) :]
 
 
 def _axis_at(place: int, key: list[Any], ndim: int) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 import chainrule as cr
 from chainrule import nn
-from chainrule.compiler.lower import passes
+from chainrule.compiler.lower import limits
 
 
 def statements(step, *args):
@@ -69,4 +69,4 @@ def test_an_update_of_a_large_array_needs_no_large_temporary():
     w = cr.Tensor(np.ones((300, 1000)))
     step = cr.compile(lambda x: x[0] @ w[0], nn.Adam([w]))
     memory = program(step, np.ones((1, 1000))).memory
-    assert max(array.size for array in memory.values()) <= passes.TILE
+    assert max(array.size for array in memory.values()) <= limits.TILE

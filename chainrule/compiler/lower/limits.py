@@ -1,0 +1,17 @@
+"""The sizes at which another way of doing the same work becomes quicker."""
+
+from ..runtime.host import LINE
+
+#: Above this many elements, NumPy moves them more quickly than a table of positions does.
+LARGE = 8192
+#: How many elements of each array a fused run takes at a time, so that they stay in the cache.
+TILE = 4096
+#: From this many lines on, a row is reduced by the kernel for long rows.
+LONG_ROW = 16
+#: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
+#: BLAS has its own vector code, which gains sooner on a machine with short lines.
+SMALL_PRODUCT = {64: 2**22, 32: 2**19, 16: 2**15}[LINE]
+#: For these functions, NumPy's vector code beats the machine's from this many elements on.
+BY_NUMPY = dict.fromkeys(["power", "sin", "cos", "tan", "arctan2"], 400)
+if LINE == 16:
+    BY_NUMPY |= dict.fromkeys(["exp", "expm1", "log", "log1p", "tanh"], 2000)
