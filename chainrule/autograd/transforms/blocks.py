@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.allocator import keep_freed_memory
 from ..graph import made_since
 from ..modes import state
 from ..node import Node
@@ -80,6 +81,8 @@ def _stacks(sweep: Sweep, start: Any, ends: Sequence[Any], most: int) -> list[An
     if not (size := math.prod(shape)):
         return [np.zeros((0, *shape_of(end)), dtype_of([end])) for end in ends]
     chunks, step = [], math.ceil(size / math.ceil(size / max(most, 1)))  # Chunks of equal size.
+    if size > most // 8:  # Large arrays will come and go.
+        keep_freed_memory()
     for first in range(0, size, step):
         count = min(step, size - first)
         chunks.append(_chunk(sweep, np.eye(count, size, first, dtype).reshape(count, *shape)))

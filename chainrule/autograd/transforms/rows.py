@@ -18,6 +18,8 @@ from collections.abc import Callable, Sequence
 from string import ascii_letters
 from typing import Any
 
+import numpy as np
+
 from ..api.operators import ArrayArithmetic
 from ..ops import Affine, Elementwise, Linear, Multilinear, Op, arrays, linalg
 from ..ops.operands import Key, Options, Shape, shape_of
@@ -47,6 +49,17 @@ class Rows(ArrayArithmetic):
             rows = ([_row(item, i) for item in operands] for i in range(self.count))
             result = arrays.stack(*(op(*row, **options) for row in rows), axis=0)
         return Rows(result)
+
+    def __mul__(self, local: Any) -> Any:
+        """A shortcut for the commonest step of all."""
+        if type(local) is float or (type(local) is np.ndarray and local.ndim <= len(self.shape)):
+            return Rows(self.stack * local)
+        return super().__mul__(local)
+
+    def __add__(self, other: Any) -> Any:
+        if type(other) is Rows and other.shape == self.shape:
+            return Rows(self.stack + other.stack)
+        return super().__add__(other)
 
     def one_by_one(self, function: Callable[[Any], Sequence[Any]]) -> list["Rows"]:
         """The results of a function that must be given one row at a time."""

@@ -44,9 +44,19 @@ def bypass(variables: Sequence[Node], results: Sequence[Any]) -> None:
     if not sources or state.tracer:
         return
 
-    for node in made_since(sources, (item for item in results if isinstance(item, Node))):
-        if any(source in sources for source in node.inputs):
-            history = node._history()
+    oldest = min(node._time for node in sources)
+    nodes = list({item for item in results if isinstance(item, Node)})
+    found = set(nodes)
+    for node in nodes:  # The list grows as we go.
+        history, uses_copy = node._history(), False
+        for source in history.operands:
+            if isinstance(source, Node) and source._time >= oldest:
+                if source in sources:
+                    uses_copy = True
+                elif source not in found:
+                    found.add(source)
+                    nodes.append(source)
+        if uses_copy:
             operands = [sources.get(x, x) if isinstance(x, Node) else x for x in history.operands]
             node._saved = history._replace(operands=operands)
 

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..._support.allocator import keep_freed_memory
 from ..._support.argument_checks import within
 from ...autograd.ops.elementwise import sqrt
 from ...autograd.ops.operands import Array, Data, Input, shape_of
 from ...autograd.parameters import leaves
 from ..module import Parameters
 from . import optimizer_state, overflow
-from .allocator import keep_freed_memory
 from .optimizer_state import State
 
 

@@ -1,4 +1,4 @@
-"""A hint to the memory allocator that makes training steps faster. It changes no result."""
+"""A hint to the memory allocator that makes repeated steps faster. It changes no result."""
 
 import numpy as np
 
