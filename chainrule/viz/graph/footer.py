@@ -99,7 +99,7 @@ def notes(
     if explains and folded and not options.fit:  # This is for the author, not for an audience.
         plain.append(
             f"Folded {counted(shown, 'node')}: {', '.join(dict.fromkeys(folded))}."
-            " See more with level=, open= or focus=."
+            + " See more with level=, open= or focus=." * (not options.in_page)
         )
     steps = [part.section for part in parts if part.kind is Kind.STEP]
     singles = {section.nodes[0] for section in steps if section and len(section.numbers) == 1}

@@ -47,6 +47,8 @@ class Options:
     legend: bool = True
     #: For a crowded slide: each box and wire says only what matters most.
     brief: bool = False
+    #: In the stepper's page a reader opens folds by hand, and has no options to change.
+    in_page: bool = False
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():

@@ -18,6 +18,7 @@ from ..render.svg import as_svg
 from ..slide_fitting import SLIDE_WIDTH, on_a_slide
 from ..text import counted
 from .html_file import as_embedded, as_page
+from .inspector import inspector
 from .narration import Moment
 from .stills import CAPTION_ROOM, Frames
 from .view import View
@@ -43,7 +44,7 @@ class Stepper:
     @cached_property
     def html(self) -> str:
         """The text of the self-contained page."""
-        return as_page(self._view, [])
+        return as_page(self._view, [inspector(self.drawing.scene, self._view.composer)])
 
     def save(self, path: str | os.PathLike[str], *, seconds: float = 1.5) -> Path | list[Path]:
         """Write the steps, by the suffix.
@@ -110,9 +111,10 @@ def step_through(
     >>> viz.step_through(w * x).steps[1]
     Compute y = w·x = −0.5·2 = −1.
     """
-    known = set(Options.__dataclass_fields__) - {"blanks", "brief"}
+    known = set(Options.__dataclass_fields__) - {"blanks", "brief", "in_page"}
     if unknown := sorted(set(options) - known):
         raise TypeError(
             f"step_through has no option {unknown[0]!r}; it takes {', '.join(sorted(known))}"
         )
-    return Stepper(*compose_drawing(out, upstream, Options(limit=limit, **options), CAPTION_ROOM))
+    chosen = Options(limit=limit, in_page=True, **options)
+    return Stepper(*compose_drawing(out, upstream, chosen, CAPTION_ROOM))

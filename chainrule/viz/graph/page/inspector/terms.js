@@ -1,0 +1,108 @@
+// The terms whose sum is the gradient of one entry. Python gave every number and every index map.
+
+import { state } from "../scripts/state.js";
+import {
+  coordinates,
+  firstEdge,
+  liveNumber,
+  RESULT,
+  read,
+  sizeOf,
+  spot,
+  usesOf,
+  wayOf,
+} from "./graph.js";
+import { float, integer, integers, tables } from "./tables.js";
+
+/**
+ * @import { Spot } from "./graph.js"
+ * @import { Grid, Index, Way } from "./tables.js"
+ *
+ * @typedef {object} Term
+ * @property {number} user The node that sends it.
+ * @property {number} position Where the entry's own node stands among that node's operands.
+ * @property {Way} way
+ * @property {number[]} point Its place in the way's grid, if there is one.
+ * @property {number | null} upstream Null, as `local` is, for a term that stands for many.
+ * @property {number | null} local
+ * @property {number | null} product Null if the page does not hold it.
+ */
+
+/** @param {Index} index @param {number[]} point */
+function follow([strides, table], point) {
+  let offset = 0;
+  for (let axis = 0; axis < point.length; axis++) offset += strides[axis] * point[axis];
+  return table ? integer(table, offset) : offset;
+}
+
+/**
+ * The entry that a term reads of one of its op's operands, or of its result.
+ * @param {Pick<Term, "user" | "way" | "point">} term @param {number} position
+ */
+export function spotIn({ user, way, point }, position) {
+  const node =
+    position === RESULT ? user : integer(tables.edges.sources, firstEdge(user) + position);
+  return spot(node, way.terms ? follow(way.terms.operands[position], point) : 0);
+}
+
+/**
+ * Every point of a grid that leads to this entry of an operand.
+ * @param {Grid} grid @param {number} position @param {number} entry
+ */
+function* pointsOf({ sizes, operands }, position, entry) {
+  const [strides, table] = operands[position];
+  const offsets = table ? [] : [entry];
+  const listed = table ? integers(table) : new Int32Array();
+  for (let at = listed.indexOf(entry); at >= 0; at = listed.indexOf(entry, at + 1))
+    offsets.push(at);
+  const axes = [...sizes.keys()];
+  const fixed = axes.filter((axis) => strides[axis]).sort((a, b) => strides[b] - strides[a]);
+  const free = axes.filter((axis) => !strides[axis]);
+  const freeSizes = free.map((axis) => sizes[axis]);
+  for (let offset of offsets) {
+    const point = sizes.map(() => 0);
+    for (const axis of fixed) {
+      point[axis] = Math.floor(offset / strides[axis]);
+      offset %= strides[axis];
+    }
+    if (offset || fixed.some((axis) => point[axis] >= sizes[axis])) continue;
+    for (let count = 0; count < sizeOf(freeSizes); count++) {
+      for (const [i, place] of coordinates(count, freeSizes).entries()) point[free[i]] = place;
+      // A filter's weight that meets the padding makes no term.
+      if (Object.values(operands).every((index) => follow(index, point) >= 0)) yield [...point];
+    }
+  }
+}
+
+/** @param {Spot} at An entry of a node. */
+export function termsOf(at) {
+  /** @type {Term[]} */
+  const terms = [];
+  const isNan = Number.isNaN(read("gradients", at));
+  for (const { edge, user, position } of usesOf(at.item)) {
+    const way = wayOf(edge);
+    if (!way) continue;
+    if (way.unsplit) {
+      const product = way.sent ? float(way.sent, at.entry) : null;
+      terms.push({ user, position, way, point: [], upstream: null, local: null, product });
+      continue;
+    }
+    for (const point of way.terms ? pointsOf(way.terms, position, at.entry) : [[]]) {
+      const upstream = read("gradients", spotIn({ user, way, point }, RESULT)) ?? 0;
+      const local = way.terms
+        ? way.terms.factors.reduce((all, [x, index]) => all * float(x, follow(index, point)), 1)
+        : (state.numbers?.local(liveNumber(user), position) ?? float(tables.edges.locals, edge));
+      // If 0 × inf left no nan in the gradient, then Python found that the zero wins.
+      const product = !isNan && (upstream === 0 || local === 0) ? 0 : upstream * local;
+      terms.push({ user, position, way, point, upstream, local, product });
+    }
+  }
+  return terms;
+}
+
+/** Whether the op has no derivative here, so that its slope is a convention. @param {Term} term */
+export function isAtKink({ user, position, way }) {
+  return state.numbers
+    ? state.numbers.convention(liveNumber(user), position) === "kink"
+    : Boolean(way.kink);
+}
