@@ -9,7 +9,8 @@ The operators do all of their work in one call.
 # The subclass is made at run time, so mypy cannot see its slots.
 # mypy: disable-error-code="misc"
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import repeat, starmap
 from typing import Any, TypeVar
 
 from ..modes import any_mode_on
@@ -27,6 +28,7 @@ OPERATORS = {
     "truediv": elementwise.divide,
     "pow": elementwise.power,
 }
+NUMBERS = (float, int)  # NumPy's float64 is a float too.
 new = object.__new__
 
 
@@ -35,7 +37,7 @@ def made_fast(plain: Class) -> Class:
     base: Any = plain
 
     class Value(base):
-        __slots__ = ("_right", "_right_seen")
+        __slots__ = ("_right", "_right_seen", "_total")
         __doc__, __module__, __qualname__ = plain.__doc__, plain.__module__, plain.__qualname__
 
         # A compact node has no History and cannot be frozen, so it uses those two slots too.
@@ -46,9 +48,13 @@ def made_fast(plain: Class) -> Class:
                 base.__init__(self, data, label, requires_grad=requires_grad)
                 return
             self._data, self.grad, self._label = data, 0.0, label
-            self.op = self._saved = None
+            self.op = self._saved = self._total = None
             self._frozen = not requires_grad
             self._time = next(clock)
+
+        def _start(self, data: float, op: Op | None, history: History | None) -> None:
+            self._data, self.op, self._saved, self._frozen = data, op, history, op is None
+            self.grad, self._total, self._time = 0.0, None, next(clock)
 
         def _history(self) -> History:
             left = self._left
@@ -84,6 +90,17 @@ def made_fast(plain: Class) -> Class:
                 if type(source) is not float and (source.op is not None or not source._frozen)
             ]
 
+        @property
+        def data(self) -> float:
+            return self._read() if any_mode_on else self._data  # type: ignore[no-any-return]
+
+        @data.setter
+        def data(self, data: float) -> None:
+            if type(data) is float and self.op is None:
+                self._data = data
+            else:
+                base.data.fset(self, data)
+
         def _set_data(self, data: float) -> None:
             if self.op is not None:
                 self._saved = self._history()  # Its rules must go on seeing the old result.
@@ -92,7 +109,7 @@ def made_fast(plain: Class) -> Class:
         def _unary(self, op: Any) -> Any:
             if any_mode_on:
                 return self._apply(op, (self,), NO_OPTIONS)
-            node = new(Value)
+            node = next(blanks)
             node._left_seen = x = self._data
             try:
                 node._data = float(op.on_floats(x))
@@ -100,7 +117,7 @@ def made_fast(plain: Class) -> Class:
                 node._data = op(x)  # inf or nan
             node.op = op
             node._left = self
-            node._right = None
+            node._right = node._total = None
             node.grad = 0.0
             node._time = next(clock)
             return node
@@ -110,28 +127,32 @@ def made_fast(plain: Class) -> Class:
                 return self._unary(op)  # `cr.exp(x)` makes a compact node, as `x.exp()` does.
             return base._apply(self, op, operands, options)
 
+    blanks, Value.data.__doc__ = _blanks(Value), base.data.__doc__
     for name, op in OPERATORS.items():
         method = _operator(Value, op, getattr(plain, f"__{name}__"))
         setattr(Value, f"__{name}__", method)
-        setattr(Value, f"__r{name}__", _reflected(method, getattr(plain, f"__r{name}__")))
+        setattr(Value, f"__r{name}__", _reflected(Value, op, getattr(plain, f"__r{name}__")))
     return Value  # type: ignore[return-value]
+
+
+def _blanks(kind: Any) -> Iterator[Any]:
+    """New objects with empty slots. Taking one from here is quicker than calling `new`."""
+    return starmap(new, repeat((kind,)))
 
 
 def _operator(kind: Any, op: Elementwise, plain: Method) -> Method:
     """The method for `a + b`. It leaves unusual cases to `plain`."""
-    compute = op.on_floats
+    compute, blanks = op.on_floats, _blanks(kind)
 
     def method(left: Any, right: Any) -> Any:
-        if any_mode_on:
-            return plain(left, right)
-        if type(right) is kind:
+        if type(right) is kind and not any_mode_on:
             b = right._data
-        elif isinstance(right, (float, int)):  # NumPy's float64 is a float too.
+        elif isinstance(right, NUMBERS) and not any_mode_on:
             b = right = float(right)
         else:
             return plain(left, right)
-        a = left if type(left) is float else left._data
-        node = new(kind)
+        node = next(blanks)
+        node._left_seen = a = left._data
         try:
             node._data = compute(a, b)
         except (ArithmeticError, ValueError):
@@ -139,8 +160,8 @@ def _operator(kind: Any, op: Elementwise, plain: Method) -> Method:
         node.op = op
         node._left = left
         node._right = right
-        node._left_seen = a
         node._right_seen = b
+        node._total = None
         node.grad = 0.0
         node._time = next(clock)
         return node
@@ -148,12 +169,25 @@ def _operator(kind: Any, op: Elementwise, plain: Method) -> Method:
     return method
 
 
-def _reflected(method: Method, plain: Method) -> Method:
+def _reflected(kind: Any, op: Elementwise, plain: Method) -> Method:
     """The method for `2 + b`."""
+    compute, blanks = op.on_floats, _blanks(kind)
 
-    def reflected(right: Any, left: Any) -> Any:
-        if not any_mode_on and isinstance(left, (float, int)):
-            return method(float(left), right)
-        return plain(right, left)
+    def method(right: Any, left: Any) -> Any:
+        if any_mode_on or not isinstance(left, NUMBERS):
+            return plain(right, left)
+        node = next(blanks)
+        node._left = node._left_seen = a = float(left)
+        node._right_seen = b = right._data
+        try:
+            node._data = compute(a, b)
+        except (ArithmeticError, ValueError):
+            node._data = op(a, b)  # inf or nan
+        node.op = op
+        node._right = right
+        node._total = None
+        node.grad = 0.0
+        node._time = next(clock)
+        return node
 
-    return reflected
+    return method

@@ -53,7 +53,7 @@ def record_units(units: Sequence[Any], inputs: Sequence[Any]) -> list[Value] | N
         z._data = z._right_seen = data
         z._left, z._left_seen = (*weights, *inputs, bias), seen
         z.op = weighted_sum
-        z.grad = 0.0
+        z.grad, z._total = 0.0, None
         z._time = next(clock)
         z._label = unit.labels[0]
         if type(activation) is Elementwise and len(activation.rules) == 1:
