@@ -1,7 +1,6 @@
 """The `chainrule` command."""
 
 import argparse
-import glob
 import io
 import os
 import sys
@@ -10,11 +9,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__, explain
+from ._support.notation import one_line
 from .expressions import FUNCTIONS, parse, parse_values
 
 EXAMPLE = 'chainrule explain "tanh(w*x + b)" w=-0.5 x=2 b=1.5 -o neuron.svg'
 #: The options of `viz.draw` that every command with a drawing takes.
-LOOK = ("style", "direction", "formulas", "legend")
+LOOK = ("style", "direction", "formulas", "legend", "fit", "decimals")
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,7 +30,7 @@ def run_explain(arguments: argparse.Namespace) -> None:
         from . import viz
 
         stepped = arguments.output.suffix.lower() in (".html", ".gif")
-        options = {name: getattr(arguments, name) for name in (*LOOK, "fit", "decimals")}
+        options = {name: getattr(arguments, name) for name in LOOK}
         (viz.step_through if stepped else viz.draw)(explanation, **options).save(arguments.output)
     print(explanation.table(limit=None))
     if unused := [name for name in values if name not in expression.names]:
@@ -41,36 +41,44 @@ def run_explain(arguments: argparse.Namespace) -> None:
 
 def run_worksheet(arguments: argparse.Namespace) -> None:
     from .exercises import write_class_set
+    from .exercises.class_sets import read_names
 
     settings = ("count", "difficulty", "seed", "expression", "format", "paper", "forward")
     paths = write_class_set(
         arguments.output,
         values=parse_values(" ".join(arguments.values)) or None,
+        names=read_names(arguments.names) if arguments.names else (),
+        separate=arguments.separate,
         **{name: getattr(arguments, name) for name in (*settings, *LOOK)},
     )
     print(f"Saved {len(paths)} files in {arguments.output}")
-
-
-def matching_paths(pattern: str) -> list[str]:
-    """Expand wildcards, which Windows shells leave to the program. Real names come first."""
-    pattern = os.path.expanduser(pattern)
-    for attempt in glob.escape(pattern), pattern.replace("[", "[[]"), pattern:
-        if paths := glob.glob(attempt, recursive=True):
-            return sorted(paths)
-    return [pattern]  # Opening it reports that there is no such file.
+    print(
+        f'Keep them as they are, for: chainrule mark PATH --set "{arguments.output}" -o grades.csv'
+    )
 
 
 def run_mark(arguments: argparse.Namespace) -> None:
-    from .exercises import mark_file
+    from .exercises import mark_class
 
-    unread = []
-    for path in (path for pattern in arguments.forms for path in matching_paths(pattern)):
-        try:
-            print(f"{path}\n{mark_file(path)}\n")
-        except (ValueError, OSError) as error:  # One bad form should not hold up the class.
-            unread.append(str(error))
-    if unread:
-        raise ValueError("; ".join(unread))
+    gradebook = mark_class(arguments.paths, arguments.set)
+    files = [row for row in gradebook.rows if row.file]
+    marked = [row for row in files if row.report]
+    # A file that cannot be read is the student's mistake, but one that is not there is the user's.
+    failed = [row for row in files if not (marked and row.file and os.path.lexists(row.file))]
+    if marked and arguments.output:
+        table, feedback, *earlier = gradebook.save(arguments.output)
+        print(f"{gradebook.summary()}\n\nSaved {table}, and each student's feedback in {feedback}")
+        for folder in earlier:
+            print(f"What they replace is kept in {folder}")
+    elif len(marked) == 1 and len(files) == 1 + len(failed):
+        print(marked[0].file, marked[0].report, sep="\n")
+        for flag in marked[0].flags if arguments.set else []:
+            print(f"Flag, {one_line(flag)}")
+    elif marked:
+        print(f"{gradebook}\n\nAdd -o grades.csv for a gradebook and each student's feedback.")
+    if failed:
+        more = f"; and {len(failed) - 3} more" * (len(failed) > 3)
+        raise ValueError("; ".join(f"{row.file}: {row.flags[-1]}" for row in failed[:3]) + more)
 
 
 def run_notebooks(arguments: argparse.Namespace) -> None:
@@ -101,6 +109,8 @@ def add_look(command: argparse.ArgumentParser) -> None:
         command.add_argument(
             f"--no-{name}", dest=name, action="store_false", help=f"draw without the {name}"
         )
+    command.add_argument("--fit", choices=["slide"], help="make the drawing fill a 16:9 slide")
+    command.add_argument("--decimals", type=int, metavar="N", help="decimal places in the drawing")
 
 
 def build_parser() -> Parser:
@@ -129,8 +139,6 @@ def build_parser() -> Parser:
         help="draw it (.svg, .png, .pdf, .tex, .dot), or step through it (.html, .gif)",
     )
     add_look(command)
-    command.add_argument("--fit", choices=["slide"], help="make the drawing fill a 16:9 slide")
-    command.add_argument("--decimals", type=int, metavar="N", help="decimal places in the drawing")
 
     command = commands.add_parser("worksheet", help="write a class set of problems, with keys")
     command.set_defaults(run=run_worksheet)
@@ -139,7 +147,9 @@ def build_parser() -> Parser:
     command.add_argument(
         "-o", "--output", type=Path, default="worksheets", metavar="DIR", help="default: worksheets"
     )
-    command.add_argument("--count", type=int, default=30, help="variants (default: 30)")
+    command.add_argument("--count", type=int, help="variants (default: one for each name, or 30)")
+    command.add_argument("--names", metavar="FILE", help="the class list, one name on each line")
+    command.add_argument("--separate", action="store_true", help="a PDF file for each page")
     command.add_argument("--difficulty", choices=["easy", "medium", "hard"], default="medium")
     command.add_argument("--seed", type=int, default=0, help="the same seed gives the same set")
     command.add_argument("--format", choices=["pdf", "svg"], default="pdf")
@@ -147,10 +157,18 @@ def build_parser() -> Parser:
     command.add_argument("--forward", action="store_true", help="ask for the forward pass too")
     add_look(command)
 
-    command = commands.add_parser("mark", help="mark filled-in answer forms")
+    command = commands.add_parser(
+        "mark",
+        help="mark filled-in answer forms, and write a gradebook",
+        epilog="Example: chainrule mark handed-in --set week-2 -o grades.csv",
+    )
     command.set_defaults(run=run_mark)
     command.add_argument(
-        "forms", nargs="+", metavar="FORM", help="a file, or a pattern: forms/*.txt"
+        "paths", nargs="+", metavar="PATH", help="a form, a folder, or a pattern: forms/*.txt"
+    )
+    command.add_argument("--set", metavar="DIR", help="the class set to check the forms against")
+    command.add_argument(
+        "-o", "--output", metavar="FILE", help="the gradebook (.csv); feedback goes beside it"
     )
 
     command = commands.add_parser("notebooks", help="copy the course out; no file is overwritten")
@@ -169,10 +187,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     ]
     parser = build_parser()
     arguments, rest = parser.parse_known_args(words)
-    if rest and (not hasattr(arguments, "values") or any(word[:2] == "--" for word in rest)):
+    listed = getattr(arguments, "values", getattr(arguments, "paths", None))
+    if rest and (listed is None or any(word[:2] == "--" for word in rest)):
         parser.error(f"unrecognised arguments: {' '.join(rest)}")
-    if rest:
-        arguments.values += rest  # Values that came after an option.
+    if listed is not None:
+        listed += rest  # Values or paths that came after an option.
     try:
         arguments.run(arguments)
     except (ValueError, OSError, RuntimeError) as error:

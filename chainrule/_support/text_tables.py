@@ -3,6 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -15,6 +16,7 @@ class Table(NamedTuple):
     left_out: int = 0
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> int:
     """Columns taken in a terminal, where Hangul is wide and an accent takes none."""
     return sum(

@@ -1,58 +1,82 @@
-"""Answers as people type them: the numbers, and the names of the questions."""
+"""Answers as people type them: the number, and the working and remarks around it."""
 
-import csv
+import math
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._support.notation import without_marks
-from .._support.typed_maths import plain
+from .._support.typed_maths import FRACTIONS, INVISIBLE, MAX_LENGTH, plain
 from ..autograd.effects import data_of
-from ..autograd.node import Node
 from ..autograd.ops.operands import Array, Shape, real_array
-from ..expressions import parse_values
-from .questions import Question
+from ..expressions import CONSTANTS, FUNCTIONS, SYNONYMS, parse_values
 
-LONGEST_TEXT = 1_000_000
-
-SEPARATORS = ' ,;\t"'
-BLANK = re.compile(r"[\s_?.…-]*|n/?a", re.IGNORECASE)
+BLANK = re.compile(r"[\s_?.…−–—-]*|n/?a|nan|none|null", re.IGNORECASE)
+SIMPLE = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
+DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(\d\d){1,2}|\d\d?[-. ]+[a-z]{3}")
+#: Words after a number, with or without brackets.
+REMARK = re.compile(
+    r"(?<![*/^+=(-])(?<![*/^+=-] )[(\[][^\W\d_][^()\[\]]*[)\]]"
+    r"|(?<=[\d)\]½¼¾])[.,;!?]* +(?:[-–—<←/]+ *)?(?:I |[^\W\d_]{2}).*"
+)
+#: After a number these change its meaning, so they are not remarks.
+NUMBER_WORDS = (
+    "squared cubed percent hundred thousand million half halves third thirds quarter quarters "
+    "negative minus plus times over"
+)
+MATHEMATICS = {*FUNCTIONS, *SYNONYMS, *CONSTANTS, *NUMBER_WORDS.split()}
 #: 1,234.5 or 1.234,5: with both marks, the last is the decimal one.
 GROUPED = re.compile(r"([-+]?\d{1,3}([ ,.'])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)")
 DECIMAL = re.compile(r"\(?[-+]?\s*(\d*)\.?(\d*)\s*(?:e[-+]?\d+|\*\s*10\s*\^[-+()\d]+)?\)?")
 
 
-class Answer(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Answer:
     numbers: Array
     #: For each number, how many significant figures it was written to.
     figures: Array
 
+    @cached_property
     def span(self) -> tuple[Array, Array]:
         """The smallest and largest numbers that round to these."""
         figures = np.maximum(self.figures, np.where(self.numbers % 1, 2, 3))
         half = _units(self.numbers, figures) / 2
         return self.numbers - half, self.numbers + half
 
-    def agrees(self, candidates: Sequence[Any]) -> bool:
-        """Whether this is a rounding of something between the least and the greatest candidate.
+    @cached_property
+    def _accepted(self) -> tuple[Any, Any]:
+        """The smallest and largest true answers for which these are right.
 
-        It is held to two figures at least. From three on, the last may be cut off, not rounded.
+        An answer is held to two figures at least. From three on, the last may be cut off.
         """
+        size, figures = np.abs(self.numbers), np.maximum(self.figures, 2)
+        unit, noise = _units(size, figures), 1e-12 + 1e-5 * size.max(initial=0)  # Of float32.
+        # Just below a power of ten the figures are finer: 0.96 does not round to 1.0.
+        least = size - _units(size * (1 - 1e-12), figures) / 2 - noise
+        most = size + np.maximum(0.999 * unit * (figures > 2), unit / 2 + noise)
+        negative = self.numbers < 0
+        return np.where(negative, -most, least)[()], np.where(negative, -least, most)[()]
+
+    def agrees(self, candidates: Sequence[Any]) -> bool:
+        """Whether this is a rounding of something between the least and the greatest candidate."""
+        low, high = self._accepted
+        if not self.numbers.ndim and all(isinstance(x, float) for x in candidates):
+            finite = all(map(math.isfinite, candidates))  # The same as below, but much quicker.
+            return bool(finite and low <= max(candidates) and min(candidates) <= high)
         if np.squeeze(self.numbers).shape != np.squeeze(candidates[0]).shape:
             return False
-        numbers, figures = self.numbers.ravel(), np.maximum(self.figures.ravel(), 2)
-        expected = np.reshape(candidates, (len(candidates), -1))
-        miss = np.maximum(expected.min(axis=0) - numbers, numbers - expected.max(axis=0))
-        unit = _units(numbers, figures)
-        noise = 1e-12 + 1e-5 * np.abs(expected[0]).max(initial=0)  # Float32 rounding error.
-        cut_off = (figures > 2) & (abs(numbers) <= abs(expected).max(axis=0))
-        allowed = np.maximum(np.where(cut_off, 0.999 * unit, 0), unit / 2 + noise)
-        return bool((miss <= allowed).all() and np.isfinite(expected).all())
+        expected = np.reshape(candidates, (len(candidates), *self.numbers.shape))
+        within = (low <= expected.max(axis=0)) & (expected.min(axis=0) <= high)
+        return bool(within.all() and np.isfinite(expected).all())
+
+
+class Unreadable(NamedTuple):
+    """Stands for an answer that a form gives in a way that has more than one reading."""
+
+    reason: str
 
 
 def _exponents(numbers: Any) -> Any:
@@ -71,13 +95,14 @@ def rounded(numbers: Any, figures: int) -> Any:
 
 def read_answer(answer: Any, shape: Shape) -> Answer | None:
     """None for a blank. What cannot be read is a ValueError or a TypeError."""
+    if isinstance(answer, Unreadable):
+        raise ValueError(answer.reason)
     if isinstance(answer, str):
-        # Read only the final result.
-        text = answer.rpartition("=")[2].rpartition("≈")[2].strip(" \t~\"'")
-        text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
-        if BLANK.fullmatch(text.translate(dict.fromkeys(map(ord, "−–—")))):
+        if (text := _result(split_remarks(answer)[0])) is None:
             return None
-        answer = _cells(text) if shape or "[" in text else text
+        if not shape and "[" not in text:
+            return _single(text)
+        answer = _cells(text)
     elif answer is None or (isinstance(answer, float) and np.isnan(answer)):
         return None  # An empty cell of a spreadsheet comes as nan.
 
@@ -92,6 +117,82 @@ def read_answer(answer: Any, shape: Shape) -> Answer | None:
     if numbers.squeeze().shape == tuple(size for size in shape if size != 1):
         return Answer(numbers.reshape(shape), np.reshape(figures, shape))
     return Answer(numbers, figures)
+
+
+@lru_cache(maxsize=4096)  # A class writes the same few numbers again and again.
+def _single(text: str) -> Answer:
+    number, figures = _read_number(text)
+    return Answer(np.asarray(number), np.asarray(figures))
+
+
+def readable(answer: Any, shape: Shape) -> list[float] | None:
+    """The numbers of an answer, if it has any."""
+    try:
+        read = read_answer(answer, shape)
+    except (ValueError, TypeError):
+        return None
+    return None if read is None else list(read.numbers.ravel())
+
+
+def split_remarks(text: str) -> tuple[str, str]:
+    """An answer such as "3 (I think)" in two parts: the mathematics, and the words."""
+    remarks = []
+
+    def removed(match: re.Match[str]) -> str:
+        remark = match[0].strip(" .,;!?")
+        words = re.findall(r"[^\W\d_]+", remark.lower())
+        called = text[: match.start()][-1:].isalpha() and remark[0] in "(["
+        has_number = re.search(r"\d", remark) and (remark[0] not in "([" or "or" in words)
+        if called or has_number or words[0] in MATHEMATICS or max(map(len, words)) < 2:
+            return match[0]
+        remarks.append(remark)
+        return " "
+
+    if len(text) <= MAX_LENGTH:
+        return REMARK.sub(removed, text).strip(), " ".join(remarks)
+    return text, ""
+
+
+def answer_in_cells(cells: Sequence[str], delimiter: str, shape: Shape) -> tuple[Any, str]:
+    """The answer that follows a label, or None for a blank; and any words beside it."""
+    if len(cells) == 1 and SIMPLE.fullmatch(cells[0]):
+        return cells[0], ""
+    cells = [cell.strip(' \t"').rstrip(' ,;\t"') for cell in cells]
+    if not delimiter and cells and re.fullmatch(r",\d+", cells[0]):
+        return Unreadable(f"{cells[0]} could be {cells[0][1:]} or 0.{cells[0][1:]}"), ""
+    if cells[1:] and cells[0] in ("-", "−") and cells[1][:1].isdigit():
+        return Unreadable(f"{cells[0]} and {cells[1]:.20} are in two cells; give one"), ""
+    cells = [text for cell in cells if not BLANK.fullmatch(text := _without_delimiters(cell))]
+    if shape or "[" in "".join(cells[:1]):
+        cells = [(", " if delimiter == "\t" else delimiter).join(cells)] * bool(cells)
+    if len(cells) < 2:
+        return (cells[0], split_remarks(cells[0])[1]) if cells else (None, "")
+
+    numbers = {cell: found for cell in cells if (found := readable(cell, shape)) is not None}
+    if not numbers:
+        return cells[0], ""
+    answer, *others = numbers
+    rest = [cell for cell in cells if cell not in numbers]
+    # A cell such as "or 4" is a second answer too.
+    rivals = [cell for cell in others if numbers[cell] != numbers[answer]]
+    rivals += [x for x in rest if re.fullmatch(r"(or +)?[-+−(]?\d.*", x)]
+    if rivals:
+        return Unreadable(f"{answer!r:.20} and {rivals[0]!r:.20} are in two cells; give one"), ""
+    return answer, " ".join([split_remarks(answer)[1], *rest]).strip()
+
+
+def _without_delimiters(cell: str) -> str:
+    """A cell without the separators and the = sign before it. A decimal comma stays."""
+    return re.sub(r"^(?:[\s;=:]|,(?!\d))+", "", cell).strip('"')
+
+
+def _result(text: str) -> str | None:
+    """The end of working such as "2*3 = 6". None for a blank."""
+    *working, result = re.split("[=≈]", INVISIBLE.sub("", text).rstrip(" ="))
+    if any(re.search(r"[\d)\]]([,;]\s*|\s+)(?!x\s*[-\d(])[^\W\d]", step) for step in working):
+        raise ValueError(f"{text!r:.40} has more than one answer; give each a line")
+    result = re.sub(r"^(?i:about|approx\w*\.?|roughly) ", "", result.strip(" \t~\"'‘’“”!?*"))
+    return None if BLANK.fullmatch(result) else result
 
 
 def _fewest_figures(numbers: Array) -> Any:
@@ -112,15 +213,9 @@ def _cells(text: str) -> list[list[str]]:
 
 
 def _read_number(written: str) -> tuple[float, int]:
-    text = plain(written).strip().lower().replace("x", "*").rstrip(".")
-    if grouped := GROUPED.fullmatch(text):
-        text = re.sub("[ ,.']", "", grouped[1]) + "." + grouped[3]
-    elif not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):  # 1,234 is ambiguous.
-        text = re.sub(r"^([-+( ]*\d*),(?=\d)", r"\1.", text)
-    if mixed := re.fullmatch(r"([-+]?)(\d+) +\(?(\d+/\d+)\)?", text):
-        text = "{}({}+{})".format(*mixed.groups())
+    text = _tidied(written)
     try:
-        (number,) = parse_values(f"answer={text}").values()
+        number = float(text) if SIMPLE.fullmatch(text) else parse_values(f"answer={text}")["answer"]
     except ValueError as error:
         reason = str(error).removeprefix("answer=")
         raise ValueError(
@@ -134,74 +229,20 @@ def _read_number(written: str) -> tuple[float, int]:
     return number, max(len(digits.rstrip("0")), min(len(digits), 3))
 
 
-def _normalised(name: str) -> str:
-    name = unicodedata.normalize("NFKC", without_marks(name)).replace("∂", "d")
-    return re.sub(r"[-−–—=]*>|[→⟶⇒➔]|\bto\b", ">", name).translate(dict.fromkeys(b" \t\"'"))
-
-
-class Names:
-    """Finds a question by any of the ways that people write its name."""
-
-    def __init__(self, questions: Sequence[Question], output: str) -> None:
-        self.asked = [question.name for question in questions if not question.given]
-        self.spellings: dict[Any, set[Question]] = defaultdict(set)
-        for question in questions:
-            keys: list[Any] = [question.name, *[question.node] * (question.kind == "gradient")]
-            for spelling in map(_normalised, [question.name, *self._others(question, output)]):
-                keys += [("tidy", spelling), ("any case", spelling.casefold())]
-            for key in keys:
-                self.spellings[key].add(question)
-
-    @staticmethod
-    def _others(question: Question, output: str) -> list[str]:
-        place = question.place
-        if question.kind == "value":
-            return [place, f"{place}.data"]
-        if question.kind == "gradient":
-            prefixes = ["", "d", "∇", "grad ", "grad_", f"d{output}/d", "dL/d"]
-            return [f"{place}.grad", *(prefix + place for prefix in prefixes)]
-        sender, _, receiver = place.partition("→")
-        backwards = f"{receiver}→{sender}"
-        if question.kind == "downstream":
-            return [place, backwards, f"downstream {backwards}"]
-        partial = f"d{sender}/d{receiver}"  # For the output, that spelling means the gradient.
-        label = question.edge.rule_parts.left if question.edge else ""
-        marked = [label] * label.endswith(
-            ("factor)", "term)", "use)", "(direct)")
-        )  # As on the sheet.
-        return [f"local {backwards}", f"local {partial}", *[partial] * (sender != output), *marked]
-
-    def find(self, key: Any) -> Question | None:
-        """The question; or None for a number that is printed on the sheet."""
-        keys: list[Any] = [key]
-        if isinstance(key, str):
-            keys += [("tidy", _normalised(key)), ("any case", _normalised(key).casefold())]
-        if known := next((self.spellings[k] for k in keys if k in self.spellings), None):
-            found = [question for question in known if not question.given]
-            if len(found) > 1:
-                either = " or ".join(sorted(repr(question.name) for question in found))
-                raise ValueError(f"{key!r} could be {either}; write one of those")
-            return next(iter(found), None)
-        names = self.asked
-        near = [] if isinstance(key, Node) else get_close_matches(str(key)[:99], names, cutoff=0.3)
-        examples = ", ".join(map(repr, near or names[:3]))
-        raise ValueError(f"this problem has no question {key!r:.60}; try {examples}")
-
-
-def read_lines(text: str) -> Iterator[tuple[int, str, str]]:
-    """The number, name and answer of each line: `name = answer`, `name: answer`, or a CSV row."""
-    if len(text) > LONGEST_TEXT:
-        raise ValueError(
-            f"the answers have {len(text):,} characters; the limit is {LONGEST_TEXT:,}"
-        )
-    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
-        line = re.sub(r"(^|\s)#(?!\d).*|^```.*", "", line).strip()
-        if not line.strip(SEPARATORS):
-            continue
-        if len(parts := re.split(r"=(?!>)|[:≈＝：]", line, maxsplit=1)) == 2:
-            yield number, parts[0].strip(SEPARATORS), parts[1].strip(' \t"').rstrip(SEPARATORS)
-        elif separator := re.search(r"[,;\t]", line):
-            name, *cells = next(csv.reader([line], delimiter=separator[0], skipinitialspace=True))
-            yield number, name.strip(), separator[0].join(cells).strip(separator[0])
-        else:
-            raise ValueError(f"line {number}: expected name = answer, got {line!r:.60}")
+def _tidied(written: str) -> str:
+    """A number in the spelling that `parse_values` reads. Two readings are a ValueError."""
+    text = plain(re.sub(rf"(?<=\d)(?=[{FRACTIONS}])", " ", written)).strip().lower().rstrip(".")
+    if DATE.fullmatch(text.partition(" 00:00")[0]):
+        raise ValueError(f"{written!r:.40} is a date; a spreadsheet may have changed a fraction")
+    if bracketed := re.fullmatch(r"\(\s*([\d.,]*[1-9][\d.,]*)\s*\)", written.strip()):
+        raise ValueError(f"{bracketed[0]} could be {bracketed[1]} or -{bracketed[1]}")
+    if re.fullmatch(r"[\d.,]+ ?-", text):
+        raise ValueError(f"{written} has its sign last; write -{text[:-1].strip()}")
+    text = re.sub(r"(?<![a-z])x(?![a-z])", "*", text)
+    if grouped := GROUPED.fullmatch(text):
+        text = re.sub("[ ,.']", "", grouped[1]) + "." + grouped[3]
+    elif not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):  # 1,234 is ambiguous.
+        text = re.sub(r"^([-+( ]*\d*),(?=\d)", r"\1.", text)
+    if mixed := re.fullmatch(r"([-+]?)(\d+) +\(?(\d+/\d+)\)?", text):
+        text = "{}({}+{})".format(*mixed.groups())
+    return text

@@ -162,9 +162,9 @@ def _fault(value: Callable[[float], Any], case: Case, common_hint: str) -> str:
         if not math.isclose(gradient, right := ours.gradient(node), rel_tol=1e-6, abs_tol=1e-9):
             slip = problem.mark(found).first_slip
             if slip and slip.mistake and slip.mistake != "rounding" and hint != ORDER:
-                # A forgotten upstream is the one that the single ops could not have shown.
-                forgotten = "upstream forgotten"
-                hint = ADVICE[forgotten if forgotten in slip.mistakes else slip.mistake]
+                # An op that is right alone has its local gradient, so the upstream was lost.
+                lost = slip.mistake == "local forgotten" and case.hint
+                hint = ADVICE["upstream forgotten" if lost else slip.mistake]
             if case.op:
                 part = "rule" if case.hint else "local gradient"
                 hint += "; " * bool(hint) + f"check the {part} of {case.op}"

@@ -55,6 +55,10 @@ class Report:
 
     title: str
     marks: list[Mark]
+    #: The lines and remarks on a form that were not marked.
+    notes: list[str] = field(default_factory=list)
+    #: If follow-through was not credited, the reason.
+    withheld: str = ""
 
     def _with(self, *statuses: str) -> list[Mark]:
         return [mark for mark in self.marks if mark.status in statuses]
@@ -82,7 +86,9 @@ class Report:
 
     def __repr__(self) -> str:
         lines = [f"{self.title}: {self.score} of {self.out_of}"]
-        if slip := self.first_slip:
+        if self.withheld:
+            lines.append(f"No follow-through, as {self.withheld}.")
+        elif slip := self.first_slip:
             place = for_display(slip.name)
             if slip.edge and "→" not in place:
                 name = slip.edge.explanation.name
@@ -94,6 +100,7 @@ class Report:
             lines.append(
                 f"Unanswered: {', '.join(for_display(mark.name) for mark in self.unanswered)}"
             )
+        lines += [f"Note, {note}" for note in self.notes]
         return "\n".join(lines)
 
 

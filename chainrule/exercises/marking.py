@@ -15,6 +15,7 @@ import numpy as np
 from .._support.notation import SMALL_ARRAY
 from ..autograd.node import Node
 from .answers import Answer, read_answer, rounded
+from .guessing import ignoring_the_problem
 from .mark_reports import FOLLOWED, RIGHT, UNANSWERED, UNREADABLE, WRONG, Mark
 from .mistakes import Slip, possible_slips
 from .questions import Question
@@ -40,10 +41,20 @@ def _carried(number: Any, possible: Sequence[Any]) -> Carried:
     return Carried(number, (first,) if np.array_equal(first, last) else (first, last))
 
 
+def _clipped(number: Any, low: Any, high: Any) -> Any:
+    if isinstance(number, float) and not low.ndim:
+        return min(max(number, low), high)
+    return np.clip(np.reshape(number, low.shape), low, high)
+
+
 def _maybe_rounded(number: Any, results: Sequence[Any]) -> Carried:
     """A number that is printed or left blank. The student may have rounded it, if it is small."""
     small = np.size(number) <= SMALL_ARRAY
     return _carried(number, [*results, *(rounded(x, FIGURES) for x in results if small)])
+
+
+def _is_finite(number: Any) -> bool:
+    return math.isfinite(number) if isinstance(number, float) else bool(np.isfinite(number).all())
 
 
 def _results(question: Question, rule: Any, carried: Mapping[Question, Carried]) -> list[Any]:
@@ -54,13 +65,15 @@ def _results(question: Question, rule: Any, carried: Mapping[Question, Carried])
         cases = ([x.extremes[end] for x in inputs] for end in (0, -1))
     try:
         others = [rule(*case) for case in cases if any(len(x.extremes) > 1 for x in inputs)]
-        return [*(x for x in others if np.isfinite(x).all()), rule(*(x.number for x in inputs))]
+        return [*(x for x in others if _is_finite(x)), rule(*(x.number for x in inputs))]
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
         return [question.answer]  # After a slip, such as a wrong shape, the rule may not apply.
 
 
 class Marker:
-    def __init__(self, questions: Sequence[Question], typed: Mapping[Question, Any]) -> None:
+    def __init__(
+        self, questions: Sequence[Question], typed: Mapping[Question, Any], withheld: str = ""
+    ) -> None:
         self.questions = questions
         self.answers: dict[Question, Answer] = {}
         self.carried: dict[Question, Carried] = {}
@@ -74,11 +87,22 @@ class Marker:
                 else:
                     self.judge(question, typed.get(question))
             self.diagnose()
-        # Zeros follow from zeros, so a sheet of nothing else would earn most of the marks.
-        if not any(answer.numbers.any() for answer in self.answers.values()):
-            for question, mark in self.marks.items():
-                if mark.status == FOLLOWED:
-                    self.marks[question] = replace(mark, status=WRONG, expected=mark.answer)
+        #: Why some or all of the follow-through is not credited, if that is so.
+        self.withheld = withheld
+        unearned = list(self.answers)
+        if not withheld:
+            self.withheld, unearned = ignoring_the_problem(self.answers, self.marks)
+        if self.withheld:
+            for question in unearned:
+                self.judge_alone(question)
+
+    def judge_alone(self, question: Question) -> None:
+        """Compare an answer with the true one only."""
+        right = self.answers[question].agrees([question.answer])
+        self.marks[question] = replace(
+            self.marks[question], status=RIGHT if right else WRONG, expected=question.answer,
+            mistakes=(),
+        )  # fmt: skip
 
     def judge(self, question: Question, typed: Any) -> None:
         results = _results(question, question.rule, self.carried)
@@ -98,7 +122,7 @@ class Marker:
             self.carried[question] = _maybe_rounded(expected, results)
         else:
             self.answers[question] = answer
-            low, high = answer.span()
+            low, high = answer.span
             follows, true = answer.agrees(results), answer.agrees([question.answer])
             status = RIGHT if true or (follows and not affected) else FOLLOWED if follows else WRONG
             affected = affected if follows else not true
@@ -106,7 +130,7 @@ class Marker:
                 possible = [answer.numbers] if answer.numbers.ndim else [low, high]
             else:
                 sources = results if follows else [question.answer]
-                possible = [np.clip(np.reshape(x, low.shape), low, high) for x in sources]
+                possible = [_clipped(x, low, high) for x in sources]
             self.carried[question] = _carried(answer.numbers, [*possible, answer.numbers])
             mark = replace(mark, status=status, given=self.carried[question].number)
 

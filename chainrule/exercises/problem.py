@@ -1,9 +1,10 @@
 """`Problem`: a graph to backpropagate through by hand."""
 
+import ast
 import os
+import re
 from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, lru_cache
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -13,16 +14,20 @@ from ..autograd.explain.explanation import Explanation, explain
 from ..autograd.node import Node
 from ..autograd.ops.operands import Input
 from ..expressions import parse, parse_values
-from .answers import LONGEST_TEXT, Names, read_lines
+from .forms import Form, read_form, read_text
+from .labels import Labels, Matched
 from .mark_reports import Report
 from .marking import Marker
-from .questions import Question, ask, for_display
+from .questions import ask, for_display
 from .sheets import Look, Sheet
 
 MOST_EDGES = 200
 
-#: The lines of a form that are not answers.
-HEADINGS = ("title", "expression", "values", "name")
+#: An expression and its values, in a form that can be compared.
+Statement = tuple[str, frozenset[tuple[str, float]]]
+
+#: The forms of a class all have one expression.
+_parsed = lru_cache(maxsize=8)(parse)
 
 
 def check_size(explanation: Explanation) -> None:
@@ -58,7 +63,7 @@ class Problem:
 
     @classmethod
     def _typed(cls, expression: str, values: Mapping[str, float], **options: Any) -> Self:
-        problem = cls(parse(expression).build(values), **options)
+        problem = cls(_parsed(expression).build(values), **options)
         problem.expression, problem.values = expression, dict(values)
         return problem
 
@@ -70,7 +75,8 @@ class Problem:
     def worksheet(self, paper: str = "a4", **look: Unpack[Look]) -> Sheet:
         """A page with the graph and empty frames, to `.save` as PDF, SVG or PNG.
 
-        It takes `style`, `direction`, `formulas` and `legend`, as `viz.draw` does.
+        It takes `style`, `direction`, `formulas`, `legend`, `decimals` and `fit`, as `viz.draw`
+        does. With `fit="slide"` the page is a 16:9 slide.
         """
         return Sheet(self.explanation, self.title, self.forward, answers=False, paper=paper, **look)
 
@@ -78,14 +84,14 @@ class Problem:
         """The worksheet, filled in."""
         return Sheet(self.explanation, self.title, self.forward, answers=True, paper=paper, **look)
 
-    def form(self) -> str:
+    def form(self, name: str = "") -> str:
         """Text with a line for each answer, to be filled in and given to `mark` or `mark_file`."""
         lines = [f"title: {self.title}"]
         if self.expression:
             values = " ".join(f"{name}={value!r}" for name, value in self.values.items())
             lines += [f"expression: {self.expression}", f"values: {values}"]
         lines += [
-            "name:",
+            f"name: {one_line(name)}".strip(),
             "",
             "# Write each answer after its = sign, to three significant figures.",
         ]
@@ -96,43 +102,37 @@ class Problem:
         """Mark answers with follow-through, so that one slip costs one mark.
 
         `answers` maps names such as "local u->x", "u->x" and "dy/dx" (or nodes, for their
-        gradients) to numbers, arrays or text. It may also be lines of `name = answer`.
+        gradients) to numbers, arrays or text. It may also be lines of `name = answer`; there,
+        a line that is not an answer goes to the report's `notes`.
         """
-        title = self.title
         if isinstance(answers, str):
-            headings, entries = _read_form(answers)
-            self._check_is_this(headings)
-            title += f", {one_line(headings['name'])}" if headings.get("name") else ""
-        elif hasattr(answers, "items"):
-            entries = [("", key, answer) for key, answer in answers.items()]
-        else:
+            form = read_form(answers)
+            if form.headings.get("expression") and stated_problem(form) != self._statement:
+                expression, values = form.headings["expression"], form.headings.get("values")
+                raise ValueError(f"these answers are to another problem: {expression} at {values}")
+            return self._mark_form(form)
+        if not hasattr(answers, "items"):
             raise TypeError(
                 f"answers must be a dict like problem.solution, or text; got {answers!r:.60}"
             )
+        return self._report(self.title, self._labels.match(answers))
 
-        typed: dict[Question, Any] = {}
-        for line, key, answer in entries:
-            try:
-                question = self._names.find(key)
-            except ValueError as error:
-                raise ValueError(f"{line}{error}") from None
-            if question is None or answer is None or (isinstance(answer, str) and not answer):
-                continue
-            if question in typed:
-                raise ValueError(f"{line}{question.name} is answered twice; keep one answer")
-            typed[question] = answer
-        return Report(title, list(Marker(self._questions, typed).marks.values()))
+    def _mark_form(self, form: Form, withheld: str = "") -> Report:
+        name = form.headings.get("name")
+        title = f"{self.title}, {one_line(name)}" if name else self.title
+        return self._report(title, self._labels.match_lines(form.entries), withheld)
+
+    def _report(self, title: str, matched: Matched, withheld: str = "") -> Report:
+        marker = Marker(self._questions, matched.answers, withheld)
+        return Report(title, list(marker.marks.values()), matched.notes, marker.withheld)
 
     @cached_property
-    def _names(self) -> Names:
-        return Names(self._questions, self.explanation.name(self.output))
+    def _labels(self) -> Labels:
+        return Labels(self._questions, self.explanation)
 
-    def _check_is_this(self, headings: Mapping[str, str]) -> None:
-        expression, values = headings.get("expression"), parse_values(headings.get("values", ""))
-        if expression and (expression, values) != (self.expression, self.values):
-            raise ValueError(
-                f"these answers are to another problem: {expression} at {headings.get('values')}"
-            )
+    @cached_property
+    def _statement(self) -> Statement | None:
+        return statement(self.expression, self.values) if self.expression else None
 
     def __repr__(self) -> str:
         steps = (self.explanation.definition(node) for node in self.explanation.nodes if node.op)
@@ -143,32 +143,40 @@ class Problem:
         return self.worksheet().drawing._repr_html_()
 
 
-def _read_form(text: str) -> tuple[dict[str, str], list[tuple[str, Any, Any]]]:
-    headings, entries = {}, []
-    for number, key, answer in read_lines(text):
-        if key.lower() in HEADINGS:
-            headings[key.lower()] = answer
-        elif key.lower() != "question":  # The header of a table.
-            entries.append((f"line {number}: ", key, answer))
-    return headings, entries
+def statement(expression: str, values: Mapping[str, float]) -> Statement:
+    """The same for any two spellings of one problem."""
+    return _steps(expression), frozenset(values.items())
+
+
+@lru_cache(maxsize=8)
+def _steps(expression: str) -> str:
+    return "; ".join(f"{name} = {ast.dump(tree)}" for name, tree in _parsed(expression).steps)
+
+
+def stated_problem(form: Form) -> Statement:
+    return statement(*_heading(form))
+
+
+def _heading(form: Form) -> tuple[str, dict[str, float]]:
+    if not form.headings.get("expression"):
+        raise ValueError("its 'expression:' and 'values:' lines are missing; put them back")
+    return form.headings["expression"], parse_values(form.headings.get("values", ""))
+
+
+def problem_of(form: Form) -> Problem:
+    """The problem that is stated at the top of a form."""
+    expression, values = _heading(form)
+    labels = [" ".join(entry.label.lower().split()) for entry in form.entries]
+    given = {f"value {name}".lower() for name in values}
+    forward = any(re.fullmatch(r"value \w+", x) and x not in given for x in labels)
+    title = form.headings.get("title") or "Problem"
+    return Problem._typed(expression, values, forward=forward, title=title)
 
 
 def mark_file(path: str | os.PathLike[str]) -> Report:
     """Mark a filled-in form, against the problem that is stated at the top of it."""
     try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(LONGEST_TEXT + 1)
-        headings, entries = _read_form(text)
-        if not headings.get("expression"):
-            raise ValueError(
-                "the form's 'expression:' and 'values:' lines are missing; put them back, "
-                "or mark the text with problem.mark"
-            )
-        forward = any(key.lower().startswith("value ") for _, key, _ in entries)
-        values, title = parse_values(headings.get("values", "")), headings.get("title", "Problem")
-        problem = Problem._typed(headings["expression"], values, forward=forward, title=title)
-        return problem.mark(text)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+        form = read_form(read_text(path))
+        return problem_of(form)._mark_form(form)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -8,7 +8,9 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
+from .._support.notation import one_line, summary
 from ..autograd.explain.explanation import Explanation
+from ..autograd.node import Node
 from ..viz import file_types, style
 from ..viz.graph import Drawing, draw
 from ..viz.graph.drawing import figure
@@ -16,7 +18,9 @@ from ..viz.graph.options import Options
 from ..viz.graph.render.picture import Frame, Mark, Picture, Words, moved
 from ..viz.graph.render.svg import as_image, as_svg
 from ..viz.graph.render.tikz import as_tikz
+from ..viz.graph.slide_fitting import SLIDE_HEIGHT, SLIDE_WIDTH
 from ..viz.graph.text import Span, line, paragraph, shortened
+from .answers import rounded
 from .marking import FIGURES
 
 #: In points, on its side.
@@ -24,6 +28,7 @@ PAPERS = {"a4": (842, 595), "letter": (792, 612)}
 #: Points to a pixel. A small graph is enlarged up to the first; at the second, no better layout
 #: is looked for; below the third, a frame is too small to write in.
 LARGEST_SCALE, ROOMY_SCALE, SMALLEST_SCALE = 1.05, 0.65, 0.5
+LARGEST_ON_A_SLIDE = 1.3
 MARGIN = 36
 MOST_NODES = 40
 #: In pixels: the room for the title and the instructions, and the widths at which to try wrapping.
@@ -37,6 +42,8 @@ class Look(TypedDict, total=False):
     direction: Literal["right", "down"] | None
     formulas: bool
     legend: bool
+    decimals: int | None
+    fit: Literal["slide"] | None
 
 
 class Sheet:
@@ -64,6 +71,29 @@ class Sheet:
             )
         self._explanation, self._forward, self._answers = explanation, forward, answers
         self._title, self._paper = shortened(title, 44), PAPERS[paper.lower()]
+        if self._options.fit:
+            self._paper = SLIDE_WIDTH, SLIDE_HEIGHT
+        #: The student's name, to print on the page.
+        self.name = ""
+        for node in self._rounded():
+            if node.op is None and not answers:
+                raise ValueError(
+                    f"decimals={self._options.decimals} would print {explanation.name(node)} = "
+                    f"{summary(explanation.value(node))} as another number; ask for more places"
+                )
+
+    def _rounded(self) -> list[Node]:
+        """The nodes whose values `decimals` prints with fewer figures than the answers need."""
+        explanation, places = self._explanation, self._options.decimals
+        if places is None:
+            return []
+
+        def is_coarse(value: Any) -> bool:
+            error = np.abs(np.round(value, places) - value)
+            return bool(np.any(error > np.abs(rounded(value, FIGURES) - value) + 1e-12))
+
+        printed = [node for node in explanation.nodes if not (node.op and self._forward)]
+        return [node for node in printed if is_coarse(explanation.value(node))]
 
     @cached_property
     def drawing(self) -> Drawing:
@@ -76,7 +106,7 @@ class Sheet:
         chosen = self._options.direction
         for direction, width in [*(("right", width) for width in WIDTHS), ("down", WIDTHS[1])]:
             if chosen in (None, direction):
-                look: dict[str, Any] = {**self._look, "direction": direction}
+                look: dict[str, Any] = {**self._look, "direction": direction, "fit": None}
                 drawing = draw(
                     self._explanation, level="operations", digits=FIGURES, blanks=blanks,
                     answers=self._answers, width=width, **look,
@@ -92,9 +122,12 @@ class Sheet:
         def scale_on(paper: Sequence[float]) -> float:
             across, down = paper[0] - 2 * MARGIN, paper[1] - 2 * MARGIN
             graph = drawing.picture
-            return min(LARGEST_SCALE, across / graph.width, down / (graph.height + HEADING))
+            largest = LARGEST_ON_A_SLIDE if self._options.fit else LARGEST_SCALE
+            return min(largest, across / graph.width, down / (graph.height + HEADING))
 
-        paper = max(self._paper, self._paper[::-1], key=scale_on)
+        paper = (
+            self._paper if self._options.fit else max(self._paper, self._paper[::-1], key=scale_on)
+        )
         return scale_on(paper), paper
 
     def _instructions(self) -> str:
@@ -112,8 +145,8 @@ class Sheet:
         if self._options.style == "circuit":
             task = f"Under each value, write the gradient of {output} with respect to it."
         return (
-            "Work out each node's value, following the arrows. "
-            * self._forward
+            "Work out each node's value, following the arrows. " * self._forward
+            + "The values are rounded here, so work from the inputs. " * bool(self._rounded())
             + f"Work back from {output}. {task} Give exact numbers, or three significant "
             "figures; what is too long for its frame goes below. One slip costs one mark: what "
             "follows rightly from it is credited."
@@ -131,16 +164,19 @@ class Sheet:
 
         title = self._title + " (key)" * self._answers
         marks: list[Mark] = [Words(margin, margin + 16, line(Span(title, bold=True)), 18, False)]
-        if not self._answers:
+        on_paper = not (self._answers or self._options.fit)
+        if on_paper or self.name:
             start = max(width - margin - 270, margin + 1.4 * Span(title, bold=True).width + 16)
             marks.append(Words(start, margin + 16, line(Span("Name")), centred=False))
+            name = shortened(one_line(self.name), 28)
+            marks += [Words(start + 48, margin + 15, line(Span(name)), centred=False)] * bool(name)
             rule = (start + 44, margin + 19, width - margin - start - 44, 0.2)
             marks.append(Frame(rule, style.INK, style.INK, 0.6, radius=0))
         rows = paragraph([Span(self._instructions())], width - 2 * margin)
         marks += [Words(margin, margin + 46 + 18 * i, x, centred=False) for i, x in enumerate(rows)]
         left, top = (width - graph.width) / 2, margin + HEADING
         marks += [moved(mark, left, top) for group in graph.marks.values() for mark in group]
-        if (room := height - margin - top - graph.height - 12) > 70 and not self._answers:
+        if (room := height - margin - top - graph.height - 12) > 70 and on_paper:
             y = height - margin - room
             marks.append(Frame((margin, y, width - 2 * margin, room), style.PAPER, style.RULE))
             label = line(Span("Working", style.MUTED))

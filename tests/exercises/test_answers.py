@@ -25,6 +25,9 @@ def status(answer, right):
         (-4.54e-5, ["-4.5e-5", "−4.54×10⁻⁵", "-4,5 x 10^-5", "-0.0000454"]),
         (1234.5, ["1230", "1234", "1.2e3", 1230, "1,234.5", "1 234,5"]),
         (0, ["0", "0.0", "-0", 0]),
+        (0.75, ["\u200e0.75", "0.75 (I think)", "0.75, I think", "0.75?", "about 0.75", "“0.75”"]),
+        (6, ["2 · 3", "6 (as b = 3)", "2*3 (chain rule) = 6", "b × c = 6", "2 x 3 = 6", "=6"]),
+        (2.718, ["exp(1)", "e", "2.72 - from a calculator"]),
     ],
 )
 def test_right_answers(right, answers):
@@ -37,6 +40,7 @@ def test_right_answers(right, answers):
         (0.196612, ["0", "0.21", "0.19", "0.200", "0.199", "1/5", "-0.197", "1.97", "inf"]),
         (100, ["101", "99", 101, "100.1"]),
         (6.25, ["6", "6.26", 6]),
+        (0.96, ["1", "1.0", 1]),
         (0.003, ["0", "0.00"]),
         (0, ["0.001", "1"]),
     ],
@@ -51,7 +55,13 @@ def test_a_blank_is_not_zero(blank):
 
 
 @pytest.mark.parametrize(
-    "text", ["two", "1,234", "1..2", "3 4", "__import__('os')", "9" * 5000, {}]
+    "text",
+    [
+        *("two", "1,234", "1..2", "3 4", "__import__('os')", "9" * 5000, {}, "0·75", "(3)", "3-"),
+        *("3 or 4", "3 (or 4)", "2 squared", "3 times 4", "3, b = 4", "3 gradient b = 4", "2 pi"),
+        *("1/4/2027", "2027-01-04", "04-Jan", "75%"),
+    ],
+    ids=lambda text: ascii(text)[:20],
 )
 def test_what_cannot_be_read_is_not_guessed(text):
     assert status(text, 1.234) == "unreadable"
@@ -95,9 +105,9 @@ def test_lines(problem, text):
 @pytest.mark.parametrize(
     ("answers", "message"),
     [
-        ("x = 1\ngradient z = 2", "line 2: .* no question 'gradient z'; try 'gradient"),
-        ("x = 1\ndy/dx = 2", "line 2: gradient x is answered twice"),
-        ("just words", "line 1: expected name = answer"),
+        ({"x": 1, "gradient z": 2}, "no question 'gradient z'; try 'gradient"),
+        ({"x": 1, "dx": 2}, "gradient x is answered twice"),
+        ("words\n" * 6000, "limit"),
         ("x = 1\n" * 200_000, "limit"),
         ([1, 2], "must be a dict"),
         (exercises.generate().form(), "another problem"),
@@ -130,7 +140,16 @@ def test_a_form_carries_its_own_problem(tmp_path, encoding, forward):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("x = 1".encode("utf-16"), "UTF-8"), (b"x = 1", "'expression:'")]
+    ("content", "message"),
+    [
+        (b"PK\x03\x04" + bytes(range(256)), "not plain text"),
+        (b"{\\rtf1\\ansi x = 1}", "not plain text"),
+        (b"x = 1", "'expression:'"),
+        (b"", "'expression:'"),
+        (b"expression: x^2\nvalues: x=1\nvalues: x=2", "two problems"),
+        (b"x = 1\n" * 200_000, "limit"),
+    ],
+    ids=range(6),
 )
 def test_files_that_cannot_be_marked(tmp_path, content, message):
     (tmp_path / "mine.txt").write_bytes(content)
@@ -143,3 +162,24 @@ def test_a_marked_label_on_the_sheet_names_its_edge():
     report = problem.mark("∂y/∂x (direct) = 1\n∂u/∂x (2nd factor) = 3")
     right = {mark.name for mark in report.marks if mark.status == "right"}
     assert right == {"local y→x", "local u→x#2"}
+
+
+@pytest.mark.parametrize(
+    "expression", ["u = a*b; y = u*a", "x*x + x", "da = a*A; L = da + a; y = L*L", "tanh(w*x + b)"]
+)
+def test_every_label_on_a_sheet_has_one_reading(expression):
+    problem = exercises.from_expression(expression)
+    explanation = problem.explanation
+    answers = {edge.rule_parts.left: edge.local for edge in explanation.edges}
+    assert all(label in problem.worksheet().svg for label in answers)
+    answers |= {f"∇{explanation.name(x)}": explanation.gradient(x) for x in explanation.nodes[:-1]}
+    for given in answers, "\n".join(f"{label} = {x}" for label, x in answers.items()):
+        report = problem.mark(given)
+        assert report.score == len(answers) and not report.notes
+        assert {mark.name.split()[0] for mark in report.unanswered} == {"downstream"}
+
+
+def test_the_plain_label_is_the_total_unless_the_total_has_its_own_line():
+    problem = exercises.from_expression("u = a*b; y = u*a", {"a": 2, "b": 5})
+    assert problem.mark("∂y/∂a = 20").score == 1
+    assert problem.mark("∂y/∂a = 10\ngradient a = 20").score == 2

@@ -9,7 +9,15 @@ import pytest
 import chainrule as cr
 from chainrule import exercises, nn
 from tests.catalogue import CASES
-from tests.exercises.student import possible_mistakes, three_figures, typed, work
+from tests.exercises.student import (
+    LAZY,
+    lucky_boxes,
+    possible_mistakes,
+    three_figures,
+    typed,
+    with_slips,
+    work,
+)
 
 LEVELS = ("easy", "medium", "hard")
 
@@ -222,9 +230,59 @@ def test_every_op_can_be_marked(case):
         assert problem.mark(dict.fromkeys(negated, junk)).first_slip
 
 
-def test_a_sheet_of_zeros_earns_nothing():
-    problem = exercises.generate("easy", 1)
-    assert problem.mark(dict.fromkeys(problem.solution, 0)).score == 0
+@pytest.fixture(scope="module")
+def few_problems():
+    problems = [exercises.generate(LEVELS[seed % 3], seed) for seed in range(1000, 1024)]
+    return [*problems, exercises.from_expression("u = w*x; z = u + b; y = tanh(z)")]
+
+
+# Guesses that are carried through rightly can be the very same sheet as a few slips.
+@pytest.mark.parametrize("kind", [kind for kind in LAZY if "carried" not in kind])
+def test_a_sheet_that_ignores_the_problem_earns_its_lucky_boxes(few_problems, kind):
+    chance = random.Random(0)
+    for problem in few_problems:
+        answers = LAZY[kind](problem, chance)
+        report = problem.mark(typed(answers))
+        assert report.score <= lucky_boxes(problem, answers), report
+        assert report.score >= sum(answers[box] == x for box, x in problem.solution.items())
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_few_slips_cost_only_themselves(few_problems, count):
+    chance = random.Random(count)
+    for problem in few_problems * 2:
+        report = problem.mark(typed(with_slips(problem, count, chance)))
+        assert (report.score, report.withheld) == (report.out_of - count, ""), report
+
+
+def test_guessed_local_gradients_earn_nothing_by_being_carried_through():
+    problem = exercises.from_expression("u = a*b; y = u*c", {"a": 2, "b": 5, "c": 3})
+    for guess in (1, 7):
+        slips = {box: lambda _, x=guess: x for box in problem.solution if "local" in box}
+        report = problem.mark(work(problem, slips=slips))
+        assert report.score == 0 and "No follow-through" in repr(report)
+
+
+def test_one_mistake_made_everywhere_keeps_its_follow_through():
+    problem = exercises.from_expression("u = a*b; v = u*c; y = v*d")
+    signs = {box: lambda x: -x for box in problem.solution if "local" in box}
+    report = problem.mark(work(problem, slips=signs))
+    assert report.score == report.out_of - 6
+
+
+def test_giving_up_halfway_keeps_the_marks_up_to_there():
+    problem = exercises.from_expression("u = a*b; y = u*c", {"a": 2, "b": 5, "c": 3})
+    start = {"local y→u": -3, "downstream y→u": -3, "local y→c": 10, "downstream y→c": 10}
+    assert problem.mark(dict.fromkeys(problem.solution, 1) | start).score == 3
+
+
+def test_a_constant_forward_pass_and_constant_arrays_earn_nothing():
+    problem = exercises.from_expression("u = a*b; y = u*c", {"a": 2, "b": 5, "c": 3}, forward=True)
+    assert problem.mark(dict.fromkeys(problem.solution, 1)).score == 0
+    u = cr.Tensor([1.0, 2.0], "x") + cr.Tensor([3.0, 5.0], "b")
+    u.label = "u"
+    problem = exercises.Problem((u * u).sum())
+    assert problem.mark(dict.fromkeys(problem.solution, np.ones(2))).score == 0
 
 
 def test_a_last_figure_may_be_cut_off_but_not_rounded_the_wrong_way():

@@ -155,6 +155,8 @@ def write_forms():
             line = f"\n{question.replace('→', '->')} = "
             text = text.replace(line, f"{line}{answer:.3g}")
         (DATA / f"form_{name}.txt").write_text(text, encoding="utf-8")
+    (DATA / "class_set").mkdir(exist_ok=True)
+    (DATA / "class_set" / "form-01.txt").write_text(typed.form(), encoding="utf-8")
 
 
 def main():
