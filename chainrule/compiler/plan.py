@@ -4,7 +4,9 @@ The program only reads its inputs, and writes to new arrays. Nothing is handed b
 finished, so a failed check changes nothing, and graphs recorded earlier keep their numbers.
 """
 
+import struct
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, compress
 from operator import attrgetter
 from typing import Any
@@ -23,11 +25,12 @@ from .guards.arguments import FLOATS, Arguments
 from .lower.instructions import Buffer, Call, View
 from .lower.lowering import Lowering
 from .lower.program import Program
+from .runtime import machine
+from .runtime.objects import layout_table
 from .trace.recording import Trace
 from .trace.stand_ins import BoolStandIn
 
 NUMBERS = {float, int}
-data_of, frozen_of = attrgetter("_data"), attrgetter("_frozen")
 layout_of = attrgetter("shape", "dtype")
 #: One Tensor, or all of the Values, and the symbol for their gradient.
 Group = tuple[list[Any], Any]
@@ -66,7 +69,7 @@ class Plan:
         transform: Transform | None,
     ) -> None:
         self.parameters, self.optimizer = parameters, optimizer
-        self.frozen = list(map(frozen_of, parameters))
+        self.frozen = [node._frozen for node in parameters]
         outside = [trace.nodes[slot] for slot in trace.inputs[arguments:]]
         self.values = [node for node in outside if isinstance(node, Value)]
         self.tensors = [node for node in outside if not isinstance(node, Value)]
@@ -76,6 +79,7 @@ class Plan:
         results.floats(lowering.loss)
         #: Nodes, with the places of their new gradients and of their new data.
         self.new_gradients: list[tuple[Node, int]] = []
+        self.new_value_gradients: list[tuple[Value, int]] = []
         self.new_data: list[tuple[Node, int]] = []
         #: Positions in the optimiser, with the places of the entries of their new states.
         self.new_states: list[tuple[int, list[tuple[str, int]]]] = []
@@ -93,14 +97,14 @@ class Plan:
             ],
         )
         groups = self._add_gradients(lowering, transform, results)
-        reached = {node for node, _ in self.new_gradients}
+        reached = {node for nodes, _ in groups for node in nodes}
         self.unreached = [p for p in parameters if p not in reached]
         if optimizer is not None:
             self._add_update(optimizer, lowering, groups, results)
-        first = len(trace.early.intersection(trace.inputs))
-        given = first - len(self.tensors)  # The signature already covers the arguments.
-        self.drawn = slice(first, first)
-        self.layout = lowering.layout[given:first] + lowering.layout[first + len(self.draws) :]
+        first = self.first_draw = len(trace.early.intersection(trace.inputs))
+        self.layout = lowering.layout[:first] + lowering.layout[first + len(self.draws) :]
+        self.layout_table = layout_table(self.layout)
+        self.layout_address = self.layout_table.ctypes.data
         self.program = self._make_program(lowering, results)
 
     def _add_gradients(
@@ -120,7 +124,9 @@ class Plan:
                 raise CompileError(f"the transform must give shapes {shapes}, but gave {found}")
         for nodes, gradient in zip(groups, gradients, strict=True):
             places = _places(nodes, gradient, f"∂{lowering.name(nodes[0])}", results)
-            self.new_gradients += zip(nodes, places, strict=True)
+            of_values = isinstance(nodes[0], Value)
+            pairs: list[Any] = self.new_value_gradients if of_values else self.new_gradients
+            pairs += zip(nodes, places, strict=True)
         return list(zip(groups, gradients, strict=True))
 
     def _add_update(
@@ -154,7 +160,8 @@ class Plan:
     def _make_program(self, lowering: Lowering, results: Results) -> Program:
         builder, ports = lowering.builder, len(lowering.layout)
         builder.origin = ("results", "")
-        self.numbers_in = lowering.numbers.data = np.zeros(lowering.numbers.size)
+        given = lowering.numbers.data = np.zeros(lowering.numbers.size)
+        self.write_numbers = partial(struct.Struct(f"{given.size}d").pack_into, given.data, 0)
         self.numbers_out = np.zeros(results.count)
         numbers = Buffer(results.count, FLOAT64, "returned", self.numbers_out, labels={0: "loss"})
         builder.joined(results.numbers, FLOAT64, into=View(builder, numbers, (numbers.size,)))
@@ -172,11 +179,11 @@ class Plan:
 
     def run(self, arguments: Arguments) -> Any:
         """Take one step and return its loss; or None, if this plan no longer fits."""
-        if list(map(frozen_of, self.parameters)) != self.frozen:
+        if [node._frozen for node in self.parameters] != self.frozen:
             return None
-        arrays, numbers = list(map(data_of, self.tensors)), arguments.numbers.copy()
+        arrays, numbers = [node._data for node in self.tensors], arguments.numbers.copy()
         if self.values:
-            numbers += map(data_of, self.values)
+            numbers += [node._data for node in self.values]
         if (optimizer := self.optimizer) is not None:
             numbers.append(optimizer.lr)
             if self.types or any(optimizer.state):
@@ -186,14 +193,17 @@ class Plan:
                 numbers += compress(entries, self.is_number)
                 arrays += compress(entries, self.is_array)
         # The machine trusts these shapes, so this test is also what keeps it within each array.
-        if list(map(layout_of, arrays)) != self.layout:
-            return None
-        self.numbers_in[:] = numbers
-        inputs = list(map(np.ascontiguousarray, arguments.arrays + arrays))
+        inputs = (*arguments.arrays, *arrays)
+        if machine.arrays_differ(id(inputs), self.layout_address):
+            if list(map(layout_of, inputs)) != self.layout:
+                return None
+            inputs = tuple(map(np.ascontiguousarray, inputs))
+        self.write_numbers(*numbers)
         if self.draws:  # Only now, so that a plan which does not fit uses up no random numbers.
             bits = [source().bit_generator for source, _ in self.draws]
             before = [(generator, generator.state) for generator in set(bits)]
-            inputs[self.drawn] = [np.asarray(source().random(size)) for source, size in self.draws]
+            drawn = [np.asarray(source().random(size)) for source, size in self.draws]
+            inputs = (*inputs[: self.first_draw], *drawn, *inputs[self.first_draw :])
         try:
             outputs = self.program(inputs)
         except NotFinite:
@@ -203,6 +213,8 @@ class Plan:
         results: list[Any] = self.numbers_out.tolist() + outputs
         for node, place in self.new_gradients:
             node._set_grad(results[place])
+        for value, place in self.new_value_gradients:
+            value.grad = results[place]
         for node in self.unreached:
             node._clear_grad()
         for node, place in self.new_data:

@@ -4,15 +4,18 @@ A trace holds, as constants, the numbers that the function found in its closure,
 its objects. So we note what is in each place that it can reach, and look again on every call.
 """
 
+import gc
 import pickle
 from collections.abc import Callable, Iterator
 from itertools import chain, repeat
 from operator import is_
 from typing import Any
 
+from ..runtime import machine
 from .objects import ATOMS
 
 MISSING = repeat(object())
+DICT_VIEWS = type({}.keys()), type({}.values())
 
 
 class Captured:
@@ -45,6 +48,23 @@ class Captured:
         self.keys = [key for _, key in self.entries]
         self.lengths, self.items = list(map(len, self.collections)), list(self._items())
         self.random_states = pickle.dumps(self.generators)
+        views = (x for x in self.collections if type(x) in DICT_VIEWS)
+        self.dicts = list({id(x): x for x in gc.get_referents(*views)}.values())
+        self.lists = [x for x in self.collections if type(x) is list]
+        self.others = [x for x in self.collections if type(x) not in (list, *DICT_VIEWS)]
+        self._take_snapshot()
+
+    def _take_snapshot(self) -> None:
+        """The places and what they hold, in tuples that the machine can go through."""
+        entries = self.items[len(self.owners) :]
+        self.snapshot = (
+            next(MISSING),
+            tuple(zip(self.owners, self.names, self.items, strict=False)),
+            tuple(zip(self.namespaces, self.keys, entries, strict=False)),
+            tuple((x, tuple(dict.keys(x)), tuple(dict.values(x))) for x in self.dicts),
+            tuple((x, tuple(x)) for x in self.lists),
+        )
+        self.other_items = [(x, tuple(x)) for x in self.others]
 
     def _items(self) -> Iterator[Any]:
         return chain(
@@ -53,14 +73,22 @@ class Captured:
             *self.collections,
         )
 
+    def _same_objects(self) -> bool:
+        snapshot = self.snapshot  # This name keeps it alive while the machine reads it.
+        for collection, items in self.other_items:
+            if len(collection) != len(items) or not all(map(is_, collection, items)):
+                return False
+        return not machine.places_differ(id(snapshot))
+
     def unchanged(self) -> bool:
-        if list(map(len, self.collections)) != self.lengths:
-            return False
-        if not all(map(is_, self._items(), self.items)):
+        if not self._same_objects():  # Equal numbers and strings will do as well.
+            if list(map(len, self.collections)) != self.lengths:
+                return False
             items = list(self._items())
             if not all(map(_equal, items, self.items)):
                 return False
             self.items = items
+            self._take_snapshot()
         for read, seen, _ in self.contents:  # noqa: SIM110 (a loop is quicker than a generator)
             if read() != seen:
                 return False

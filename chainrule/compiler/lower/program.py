@@ -49,7 +49,7 @@ class Program:
             self.encoder.add(step)
         self.end, self.code = len(self.encoder.rows), self.encoder.finish()
 
-    def __call__(self, inputs: list[Array]) -> list[Array]:
+    def __call__(self, inputs: Sequence[Array]) -> list[Array]:
         outputs = list(map(np.empty, self.shapes, self.dtypes))
         arrays = (*inputs, *outputs)
         position = machine.run(self.code, 0, id(arrays))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from .arithmetic import ARITHMETIC, ONE_AT_A_TIME, OPERAND_COUNTS, Formula
-from .staging import FLOATS, Memory, Number, Variable, lines, loop
+from .staging import FLOATS, Memory, Variable, lines, loop, return_if
 
 FORMULAS = {**ARITHMETIC, "copy": lambda x: x}
 
@@ -59,10 +59,10 @@ CHECKS: dict[str, tuple[Formula, float]] = {
 }
 
 
-def check(arrays: list[Memory], settings: Memory, kind: str) -> Number:
-    """Whether any number fails."""
+def check(arrays: list[Memory], settings: Memory, kind: str) -> None:
+    """Stop the machine if any number fails."""
     numbers, (is_wrong, harmless) = arrays[1], CHECKS[kind]
     failed = Variable(numbers.filled(0.0).differs(0.0))
     for start, mask in lines(settings[0], numbers.lanes):
         failed.set(failed.get() | is_wrong((numbers + start).load(mask, fill=harmless)))
-    return failed.get().anywhere()
+    return_if(failed.get().anywhere())

@@ -35,23 +35,36 @@ def cached_njit(signature: str) -> Callable[[Any], Any]:
     return decorate
 
 
-def check_layout(items_field: int, data_field: int) -> None:
-    """Check that a tuple's items and an array's data pointer lie at these offsets.
+#: Where every object keeps its type, and where a tuple or a list keeps its length and a tuple its
+#: items. Then the fields of an array, in the order that NumPy's C interface specifies.
+TYPE, LENGTH, ITEMS = object.__basicsize__ - 8, object.__basicsize__, tuple.__basicsize__
+DATA, NDIM, DIMENSIONS, _, _, DESCRIPTOR, FLAGS = range(LENGTH, LENGTH + 56, 8)
+C_CONTIGUOUS = 1  # Among the flags.
+
+
+def check_layout() -> None:
+    """Check that the fields lie at those offsets.
 
     The machine reads them straight from memory, so with another layout it would crash.
     """
-    arrays = (np.zeros(1), np.zeros(2)[1:])
+    arrays = (np.zeros(3), np.zeros((5, 4), np.float32)[1:, ::2])
 
-    def holds(item: Any, offset: int, address: int) -> bool:
-        inside = offset + 8 <= item.__sizeof__()
-        return inside and ctypes.c_int64.from_address(id(item) + offset).value == address
+    def read(item: Any, offset: int, kind: Any = ctypes.c_int64) -> Any:
+        return kind.from_address(id(item) + offset).value if offset < item.__sizeof__() else None
+
+    def is_as_expected(place: int, array: Any) -> bool:
+        fields = {TYPE: id(np.ndarray), DATA: array.ctypes.data, DESCRIPTOR: id(array.dtype)}
+        return (
+            read(arrays, LENGTH) == read(list(arrays), LENGTH) == len(arrays)
+            and read(arrays, ITEMS + 8 * place) == id(array)
+            and all(read(array, offset) == value for offset, value in fields.items())
+            and read(array, NDIM, ctypes.c_int32) == array.ndim
+            and read(array, FLAGS, ctypes.c_int32) & C_CONTIGUOUS == array.flags.c_contiguous
+            and ctypes.c_int64.from_address(read(array, DIMENSIONS)).value == len(array)
+        )
 
     is_cpython = sys.implementation.name == "cpython" and ctypes.sizeof(ctypes.c_void_p) == 8
-    if not is_cpython or not all(
-        holds(arrays, items_field + 8 * i, id(array))
-        and holds(array, data_field, array.ctypes.data)
-        for i, array in enumerate(arrays)
-    ):
+    if not is_cpython or not all(map(is_as_expected, range(len(arrays)), arrays)):
         raise CompileError(
             "this Python or NumPy does not lay out its objects as cr.compile expects. Use a "
             "standard 64-bit CPython, or run the step without compiling it."

@@ -6,6 +6,7 @@ and nothing of ops or derivatives.
 
 # mypy: allow-untyped-decorators, allow-untyped-calls
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,13 +17,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from . import elementwise, moves, products, reductions, tapes
-from .host import cached_njit, check_layout
-from .staging import BYTE, FLOATS, INTEGER, Memory, Number, Variable, loop, when
+from . import elementwise, moves, objects, products, reductions, tapes
+from .host import DATA, cached_njit, check_layout
+from .staging import BYTE, FLOATS, INTEGER, Memory, Number, Variable, loop, return_if, when
 
-Kernel = Callable[..., Number | None]
+Kernel = Callable[..., None]
 #: Each kernel, and the variants of it that are compiled. It takes its result and three operands,
-#: its settings, and the variant. If it returns true, the machine stops.
+#: its settings, and the variant. If it returns early, the machine stops.
 VARIANTS: dict[Kernel, list[Any]] = {
     elementwise.by_lines: list(elementwise.line_variants()),
     elementwise.by_numbers: elementwise.NUMBER_VARIANTS,
@@ -49,70 +50,70 @@ STOP = -1
 #: pair for the result and for each of three operands, and the kernel's settings.
 ARRAYS, SETTINGS, WIDTH = 3, 11, 21
 
-#: Where a tuple keeps its items, and where an array keeps the address of its numbers (as NumPy's
-#: C interface specifies). Asking Python for each address would take longer than a small step does.
-ITEMS_FIELD, DATA_FIELD = tuple.__basicsize__, object.__basicsize__
-check_layout(ITEMS_FIELD, DATA_FIELD)
-
 FIRST_USE = "chainrule is building its compiler for this computer. This takes some seconds, once."
-SIGNATURE = ir.FunctionType(ir.IntType(1), [cgutils.voidptr_t] * 5)
+
+check_layout()
 
 
-def _written(module: ir.Module, kernel: Kernel, size: int, variant: tuple[Any, ...]) -> ir.Function:
-    """One variant of a kernel, as a function in LLVM's language."""
-    name = "_".join(map(str, [kernel.__name__, *variant, size]))
-    function = ir.Function(module, SIGNATURE, "".join(x for x in name if x.isalnum() or x == "_"))
+def _written(module: ir.Module, name: str, types: list[ir.Type], write: Kernel) -> ir.Function:
+    """A function in LLVM's language. It returns 0, unless `write` has it return sooner."""
+    function = ir.Function(module, ir.FunctionType(INTEGER, types), re.sub(r"\W", "", name))
     function.linkage = "internal"
     builder = ir.IRBuilder(function.append_basic_block())
-    *arrays, settings = (Number(builder, argument) for argument in function.args)
-    stops = kernel([Memory(x, FLOATS[size]) for x in arrays], Memory(settings, INTEGER), *variant)
-    builder.ret(cgutils.false_bit if stops is None else stops.value)
+    write(*(Number(builder, argument) for argument in function.args))
+    builder.ret(INTEGER(0))
     return function
 
 
-def _locate(arrays: Memory, number: Number, offset: Number) -> Number:
+def _kernel(module: ir.Module, kernel: Kernel, size: int, variant: tuple[Any, ...]) -> ir.Function:
+    def write(*addresses: Number) -> None:
+        arrays = [Memory(address, FLOATS[size]) for address in addresses[:4]]
+        kernel(arrays, Memory(addresses[4], INTEGER), *variant)
+
+    name = "_".join(map(str, [kernel.__name__, *variant, size]))
+    return _written(module, name, [BYTE.as_pointer()] * 5, write)
+
+
+def _locate(arrays: Number, number: Number, offset: Number) -> Number:
     """An address: within one of the arrays of this call, or for number −1 the offset itself."""
     address = Variable(offset)
     with when(number >= 0):
-        address.set(Memory(arrays[number] + DATA_FIELD, INTEGER)[0] + offset)
+        address.set(objects.field(objects.item(arrays, number), DATA) + offset)
     return address.get()
 
 
-def _interpret(program: Number, first: Number, tuple_id: Number) -> Number:
-    builder, arrays = program.builder, Memory(tuple_id + ITEMS_FIELD, INTEGER)
-    kernels = ir.Constant.literal_array([_written(builder.module, *kernel) for kernel in KERNELS])
+def _interpret(program: Number, first: Number, arrays: Number) -> None:
+    print(FIRST_USE, file=sys.stderr, flush=True)  # With a cache, numba never gets here.
+    builder = program.builder
+    kernels = ir.Constant.literal_array([_kernel(builder.module, *kernel) for kernel in KERNELS])
     table = cgutils.global_constant(builder.module, "kernels", kernels)
-    last = Variable(first.like(sys.maxsize))
-    done = builder.append_basic_block()
-
-    def stop_if(test: Number, position: Number) -> None:
-        with when(test):
-            last.set(position)
-            builder.branch(done)
-
-    for position in loop(last.get(), start=first):
+    for position in loop(first.like(sys.maxsize), start=first):
         row = Memory(program, INTEGER) + position * WIDTH
         code, repeats, moved = row.first(ARRAYS)
-        stop_if(code.equals(STOP), position)
+        return_if(code.equals(STOP), position)
         kernel = builder.load(builder.gep(table, [INTEGER(0), code.value]))
         starts = [_locate(arrays, *(row + ARRAYS + 2 * i).first(2)) for i in range(4)]
         for repeat in loop(repeats):
             shifts = (Memory(moved, INTEGER) + 4 * repeat).first(4)
             given = [Memory(x + shift, BYTE) for x, shift in zip(starts, shifts, strict=True)]
             pointers = [memory.of(BYTE).pointer() for memory in (*given, row + SETTINGS)]
-            stop_if(position.new(builder.call(kernel, pointers)), position)
-    builder.unreachable()
-    builder.position_at_end(done)
-    return last.get()
+            return_if(position.new(builder.call(kernel, pointers)).differs(0), position)
 
 
-@intrinsic
-def _machine(typing: Any, program: Any, first: Any, tuple_id: Any) -> Any:
-    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        print(FIRST_USE, file=sys.stderr, flush=True)  # With a cache, numba never gets here.
-        return _interpret(*(Number(builder, value) for value in values)).value
+def _for_numba(write: Kernel) -> Any:
+    """`write` as a function that numba can call, with a tuple of integers."""
 
-    return types.int64(types.int64, types.int64, types.int64), write
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        integers = cgutils.unpack_tuple(builder, values[0])
+        function = _written(builder.module, write.__name__, [INTEGER] * len(integers), write)
+        return builder.call(function, integers)
+
+    return intrinsic(lambda typing, integers: (types.int64(integers), generate))
+
+
+_run, _arrays_differ, _places_differ = map(
+    _for_numba, [_interpret, objects.arrays_differ, objects.places_differ]
+)
 
 
 @cached_njit("int64(int64, int64, int64)")
@@ -121,7 +122,17 @@ def run(program: int, position: int, tuple_id: int) -> Any:
 
     `tuple_id` is the `id` of a tuple of the arrays that go into and out of this call.
     """
-    return _machine(program, position, tuple_id)  # type: ignore[call-arg]
+    return _run((program, position, tuple_id))
+
+
+@cached_njit("int64(int64, int64)")
+def arrays_differ(tuple_id: int, layouts: int) -> Any:
+    return _arrays_differ((tuple_id, layouts))
+
+
+@cached_njit("int64(int64)")
+def places_differ(snapshot_id: int) -> Any:
+    return _places_differ((snapshot_id,))
 
 
 @cached_njit("int64[::1](int64[:, ::1], int64[::1], int64)")

@@ -216,6 +216,19 @@ def when(test: Number) -> AbstractContextManager[None]:
     return branch
 
 
+def return_if(test: Number, result: Number | int = 1) -> None:
+    with when(test):
+        test.builder.ret(result.value if isinstance(result, Number) else INTEGER(result))
+
+
+def call_c(builder: ir.IRBuilder, name: str, *arguments: Number) -> Number:
+    """A function of C that takes addresses and integers, and gives one or nothing."""
+    values = [
+        x.value if x.kind == INTEGER else builder.ptrtoint(x.value, INTEGER) for x in arguments
+    ]
+    return Number(builder, _call(builder, name, INTEGER, values))
+
+
 def loop(stop: Number, step: int = 1, start: Number | int = 0) -> Iterator[Number]:
     """`range(start, stop, step)`. LLVM is asked to leave it as written, which compiles sooner."""
     builder, module = stop.builder, stop.builder.module
