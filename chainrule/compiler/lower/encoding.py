@@ -74,10 +74,9 @@ class Encoder:
             case "matmul":
                 self._product(*views)
             case "tape":
-                _, runs, operands, _ = step.settings
-                self._row(
-                    tapes.tape, (), views, [len(runs), *map(self._address, (runs, *operands))]
-                )
+                section = step.settings
+                tables = section.runs, section.factors, *section.operands
+                self._row(tapes.tape, (), views, [len(section.runs), *map(self._address, tables)])
             case _:
                 self._elementwise(step.name, views)
 

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 
 from ..._support.notation import shape_text
 from ..runtime.arithmetic import NAMES, OPERAND_COUNTS
+from ..runtime.tapes import SUM
 from ..trace.recording import Trace
 from .instructions import Buffer, Instruction, View
 from .symbolic import REDUCTIONS
@@ -94,14 +95,22 @@ def _formula(name: str, operands: Sequence[str]) -> str:
 
 
 def _tape(section: Section) -> Iterator[str]:
-    runs = [(NAMES[code], range(start, stop)) for code, start, stop in section.runs]
-    for name, cell in islice(((name, cell) for name, cells in runs for cell in cells), MAX_CELLS):
-        count = OPERAND_COUNTS[name]
-        operands = [section.names.get(x) or f"cells[{x}]" for x in section.operands[:count, cell]]
-        yield f"  cells[{cell}] = {_formula(name, operands)}"
+    def name_of(cell: int) -> str:
+        return section.names.get(cell) or f"cells[{cell}]"
+
+    cells = ((cell, run) for run in section.runs.tolist() for cell in range(run[1], run[2]))
+    for cell, (code, start, _, terms, first) in islice(cells, MAX_CELLS):
+        operands = list(map(name_of, section.operands[:, cell]))
+        if code == SUM:
+            pairs = section.factors[first + (cell - start) * terms :][:terms]
+            shown = [f"{name_of(a)} × {name_of(b)}".removesuffix(" × 1") for a, b in pairs[:4]]
+            formula = " + ".join([operands[2], *shown, *[f"… ({terms:,} terms)"] * (terms > 4)])
+        else:
+            formula = _formula(NAMES[code], operands[: OPERAND_COUNTS[NAMES[code]]])
+        yield f"  cells[{cell}] = {formula}"
     counts: Counter[str] = Counter()
-    for name, cells in runs:
-        counts[name] += len(cells)
+    for code, start, stop, *_ in section.runs.tolist():
+        counts["sum" if code == SUM else NAMES[code]] += stop - start
     if counts.total() > MAX_CELLS:
         kinds = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
         yield f"  … {counts.total():,} instructions in all: {kinds}"

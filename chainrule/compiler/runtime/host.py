@@ -53,11 +53,11 @@ def check_layout() -> None:
         return kind.from_address(id(item) + offset).value if offset < item.__sizeof__() else None
 
     def is_as_expected(place: int, array: Any) -> bool:
-        fields = {TYPE: id(np.ndarray), DATA: array.ctypes.data, DESCRIPTOR: id(array.dtype)}
+        fields = (TYPE, id(np.ndarray)), (DATA, array.ctypes.data), (DESCRIPTOR, id(array.dtype))
         return (
             read(arrays, LENGTH) == read(list(arrays), LENGTH) == len(arrays)
             and read(arrays, ITEMS + 8 * place) == id(array)
-            and all(read(array, offset) == value for offset, value in fields.items())
+            and all(read(array, offset) == value for offset, value in fields)
             and read(array, NDIM, ctypes.c_int32) == array.ndim
             and read(array, FLAGS, ctypes.c_int32) & C_CONTIGUOUS == array.flags.c_contiguous
             and ctypes.c_int64.from_address(read(array, DIMENSIONS)).value == len(array)

@@ -135,11 +135,12 @@ def places_differ(snapshot_id: int) -> Any:
     return _places_differ((snapshot_id,))
 
 
-@cached_njit("int64[::1](int64[:, ::1], int64[::1], int64)")
-def levels(operands: Any, wanted: Any, first: int) -> Any:
+@cached_njit("int64[::1](int64[:, ::1], int64[::1], int64, boolean[::1])")
+def levels(operands: Any, wanted: Any, first: int, inner: Any) -> Any:
     """For cells in an order that can run: each one's depth, or −1 if no wanted cell needs it.
 
-    The cells before `first` are given, and have depth 0.
+    The cells before `first` are given, and have depth 0. An `inner` cell is part of a later one,
+    and adds no depth.
     """
     depth = np.empty(len(operands), np.int64)
     for cell in range(len(operands)):
@@ -153,5 +154,5 @@ def levels(operands: Any, wanted: Any, first: int) -> Any:
     for cell in range(first, len(operands)):
         if depth[cell] == 0:
             for k in range(3):
-                depth[cell] = max(depth[cell], depth[operands[cell, k]] + 1)
+                depth[cell] = max(depth[cell], depth[operands[cell, k]] + (not inner[cell]))
     return depth

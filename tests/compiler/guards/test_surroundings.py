@@ -362,12 +362,16 @@ step(); k[0] = 3.0; print(step())
     assert subprocess.check_output([python, "-c", script], encoding="utf-8") == "3.0\n"
 
 
-@pytest.mark.parametrize("shift", [(8, 0), (0, 8), (-8, 0), (0, 10**6)])
-def test_another_object_layout_is_refused(shift):
-    from chainrule.compiler.runtime import host, machine
+@pytest.mark.parametrize(
+    "field", ["TYPE", "LENGTH", "ITEMS", "DATA", "NDIM", "DESCRIPTOR", "FLAGS"]
+)
+@pytest.mark.parametrize("shift", [8, -8, 10**6])
+def test_another_object_layout_is_refused(field, shift, monkeypatch):
+    from chainrule.compiler.runtime import host
 
+    monkeypatch.setattr(host, field, getattr(host, field) + shift)
     with pytest.raises(cr.CompileError, match="64-bit CPython"):
-        host.check_layout(machine.ITEMS_FIELD + shift[0], machine.DATA_FIELD + shift[1])
+        host.check_layout()
 
 
 def test_a_method_replaced_on_a_built_in_layer(w, monkeypatch):

@@ -65,6 +65,26 @@ def test_random_scalar_programs(expression, inputs):
     assert_agrees(lambda x: expression(a, b, x) + a, [a, b], *batches, tolerance=1e-7, floor=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_sums_of_values_that_share_their_terms_and_their_partial_results(seed):
+    """Additions keep their order on the tape, so the loss is the same to the last bit."""
+    weights = [cr.Value(x) for x in np.random.default_rng(seed).normal(size=6).tolist()]
+    plans = np.random.default_rng(seed).integers(0, 1000, (40, 9, 3)).tolist()
+
+    def function():
+        pool = list(weights)
+        for plan in plans:
+            total = pool[plan[0][0] % len(pool)]
+            for a, b, how in plan[: 1 + plan[0][1] % 9 if seed % 2 else 3]:
+                term = pool[a % len(pool)] * weights[b % 6] if how % 3 else pool[a % len(pool)]
+                total = total + term if how % 2 else term + total
+                pool += [total] * (how % 11 == 0) + [term] * (how % 13 == 0)
+            pool.append(total * 0.25 if how % 5 else total)
+        return sum(pool[-20:])
+
+    assert assert_agrees(function, weights)() == function().data
+
+
 REARRANGEMENTS = [
     lambda x: x,
     lambda x: x.T,
