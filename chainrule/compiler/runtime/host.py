@@ -50,7 +50,7 @@ def check_layout() -> None:
     arrays = (np.zeros(3), np.zeros((5, 4), np.float32)[1:, ::2])
 
     def read(item: Any, offset: int, kind: Any = ctypes.c_int64) -> Any:
-        return kind.from_address(id(item) + offset).value if offset < item.__sizeof__() else None
+        return kind.from_address(id(item) + offset).value if offset < item.__sizeof__() else -1
 
     def is_as_expected(place: int, array: Any) -> bool:
         fields = (TYPE, id(np.ndarray)), (DATA, array.ctypes.data), (DESCRIPTOR, id(array.dtype))
