@@ -119,7 +119,9 @@ def remarks(explanation: "Explanation", precision: Precision) -> list[str]:
             f"The backward pass starts from the seed {symbol} = {seed}: it finds {meaning}."
         )
     if explanation.stored:
-        found.append("Gradients are .grad as it stands, and blank where none has arrived yet.")
+        tracked = (node for node in explanation.nodes if node.requires_grad)
+        unreached = any(explanation.gradient(node) is None for node in tracked)
+        found.append("Each gradient is .grad as it stands." + " A blank has none yet." * unreached)
         stale = [node for node in explanation.nodes if explanation.leftover(node) is not None]
         if stale:
             names = ", ".join(map(name, stale[:3])) + f" and {len(stale) - 3:,} more" * (

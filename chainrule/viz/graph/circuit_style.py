@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._support.notation import shape_text
 from ...autograd.explain.edges import Edge
-from ...autograd.explain.printing import gradient_meaning, value_text
+from ...autograd.explain.printing import LEFT_OVER, gradient_meaning, value_text
 from ...autograd.node import Node
 from ...autograd.ops.operands import shape_of
 from .. import style
@@ -101,7 +101,11 @@ def _gradient(box: Box, node: Node, captions: Captions) -> list[Line]:
     if (gradient := captions.explanation.gradient(node)) is None:
         return []
     span = Span(_gradient_text(gradient, captions), style.DOWNSTREAM, ("gradient", box))
-    return [line(captions.blanks.apply(span.reads(("gradient", node)), "gradient", node))]
+    lines = [line(captions.blanks.apply(span.reads(("gradient", node)), "gradient", node))]
+    if (leftover := captions.explanation.leftover(node)) is not None:
+        text = f"{_gradient_text(leftover, captions)} {LEFT_OVER}"
+        lines.append(line(Span(text, style.WARNING, span.cue)))
+    return lines
 
 
 def _branch(edge: Edge, like: Span, captions: Captions) -> Span:

@@ -127,3 +127,12 @@ def test_a_bad_option_is_named(option):
     for show in (viz.draw, viz.step_through):
         with pytest.raises(ValueError, match=next(iter(option))):
             show(examples.neuron(), **option)
+
+
+def test_a_forgotten_zero_grad_is_marked_on_its_wire():
+    w = cr.Value(0.3, "w")
+    for _ in range(2):
+        (y := 5 * w).backward()
+    drawing = viz.draw(y, style="circuit", gradients="stored")
+    assert [row.text for row in drawing.scene.boxes[0].gate.below] == ["10", "5 left over"]
+    assert "∇" not in drawing.svg
