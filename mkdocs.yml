@@ -9,12 +9,14 @@ theme:
   features:
     [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs, search.highlight]
   palette:
+    - media: "(prefers-color-scheme)"
+      toggle: { icon: lucide/sun-moon, name: Switch to light }
     - media: "(prefers-color-scheme: light)"
       scheme: default
       toggle: { icon: lucide/sun, name: Switch to dark }
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
-      toggle: { icon: lucide/moon, name: Switch to light }
+      toggle: { icon: lucide/moon, name: Follow the system }
 extra: { generator: false }
 extra_css: [manual.css]
 extra_javascript: [manual.js]
@@ -43,6 +45,7 @@ plugins:
             docstring_options: { warn_missing_types: false }
             extensions: [griffe_sphinx, docs/docstrings.py]
             filters: ["!^_", "^__call__$"]
+            line_length: 10000 # A signature wraps as text does.
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

@@ -11,7 +11,7 @@ function fitTables() {
         cell.dataset.heading = headings[cell.cellIndex];
     }
     holder.classList.remove("stacked");
-    holder.classList.toggle("stacked", table.scrollWidth > holder.clientWidth + 1);
+    holder.classList.toggle("stacked", table.offsetWidth > holder.clientWidth);
   }
 }
 

@@ -64,7 +64,8 @@ def compile(
         _check_optimizer(optimizer)
     parameters = leaves(params if optimizer is None else optimizer.params)
     if find_spec("numba") is None:
-        raise ImportError('cr.compile needs numba; install it with: pip install "chainrule[fast]"')
+        advice = 'cr.compile needs numba; install it with: pip install "chainrule[fast]"'
+        raise ImportError(advice, name="numba")
     from .step import Step  # numba is slow to import.
 
     return Step(loss_fn, parameters, optimizer, transform, has_aux)

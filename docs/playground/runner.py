@@ -113,6 +113,8 @@ def show(variables: dict[str, object], last: object, style: str) -> Result:
 def failure(error: BaseException) -> Result:
     """The error, with the lines of the user's program that led to it and none of ours."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == FILE]
+    if isinstance(error, RecursionError):
+        frames = frames[:-1] or frames  # The last call may not have begun its first line.
     places = [(frame.lineno, frame.line) for frame in frames[-LINES_OF_TRACEBACK:]]
     if isinstance(error, SyntaxError) and error.filename == FILE:
         places = [(error.lineno, linecache.getline(FILE, error.lineno or 0).strip())]
