@@ -61,6 +61,11 @@ class Tensor(Node, ArrayArithmetic):
     Integers become float64, and float32 stays float32. A list of Values is stacked, and
     gradients reach them.
 
+    Args:
+        data: An array, a nested list or a number. It is copied.
+        label: Its name in tables and drawings.
+        requires_grad: False makes it a constant, which gets no gradient.
+
     >>> x = Tensor([1.0, 2.0, 3.0])
     >>> (x * x).sum().backward()
     >>> x.grad
@@ -163,18 +168,22 @@ class Tensor(Node, ArrayArithmetic):
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis."""
         return self._data.shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return self._data.ndim
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return Size(self._data.size)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """float64 or float32."""
         return self._data.dtype
 
     @property
@@ -227,6 +236,7 @@ class Tensor(Node, ArrayArithmetic):
         self._grad = None
 
     def item(self) -> float:
+        """The only element, as a plain float."""
         if self._data.size != 1:
             raise ValueError(
                 f"expected one number, but this Tensor has shape {self.shape}; use .data"

@@ -20,6 +20,11 @@ from .tensor import Tensor
 class Value(Node):
     """A number that records what is done with it.
 
+    Args:
+        data: The number.
+        label: Its name in tables and drawings.
+        requires_grad: False makes it a constant, which gets no gradient.
+
     >>> x = Value(3.0, label="x")
     >>> y = x * x + 1
     >>> y.backward()

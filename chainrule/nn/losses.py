@@ -26,6 +26,11 @@ from .inputs import cast, holds_values
 def mse(prediction: Any, target: Any, reduction: str = "mean") -> Any:
     """The mean squared error, (prediction − target)².
 
+    Args:
+        prediction: A Tensor, a Value or a list of Values.
+        target: Numbers of the same shape.
+        reduction: "mean", "sum", or "none" for the loss of each element. Every loss takes it.
+
     >>> nn.mse([cr.Value(1.0), cr.Value(4.0)], [1, 2]).data
     2.0
     """

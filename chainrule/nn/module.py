@@ -86,6 +86,7 @@ class Module(Searchable, HasMode):
         return [(path, item) for path, item in walk(self) if isinstance(item, Module)]
 
     def modules(self) -> list["Module"]:
+        """This module and those inside it."""
         return [module for _, module in self.named_modules()]
 
     def named_parameters(self) -> list[tuple[str, Any]]:
@@ -97,12 +98,15 @@ class Module(Searchable, HasMode):
         return found
 
     def parameters(self) -> list[Any]:
+        """Every parameter, frozen or not, once each."""
         return [parameter for _, parameter in self.named_parameters()]
 
     def named_buffers(self) -> list[tuple[str, "Buffer"]]:
+        """Every `Buffer`, with its dotted name."""
         return [(path, item) for path, item in walk(self) if isinstance(item, Buffer)]
 
     def buffers(self) -> list["Buffer"]:
+        """Every `Buffer`."""
         return [buffer for _, buffer in self.named_buffers()]
 
     def _state(self) -> dict[str, Any]:
@@ -134,6 +138,7 @@ class Module(Searchable, HasMode):
     # Changing it. Each of these works in place.
 
     def zero_grad(self) -> None:
+        """Clear each parameter's `.grad`: to 0.0 for a Value, and to None for a Tensor."""
         for parameter in self.parameters():
             parameter._clear_grad()
 
@@ -160,6 +165,7 @@ class Module(Searchable, HasMode):
         return self.requires_grad_(False)
 
     def unfreeze(self) -> Self:
+        """Undo `freeze`."""
         return self.requires_grad_(True)
 
     def astype(self, dtype: DTypeLike) -> Self:

@@ -150,7 +150,14 @@ class Layer(Module):
 
 
 class MLP(Module):
-    """Layers of the widths in `nouts`. The last is linear, and the others use `activation`."""
+    """A network with one Value for each weight, as in micrograd. It takes one example at a time.
+
+    Args:
+        nin: The number of inputs.
+        nouts: The number of neurons in each layer.
+        activation: A function, or a name such as "tanh". The last layer is linear.
+        rng: A seed or a NumPy generator for the first weights. By default it follows `nn.seed`.
+    """
 
     def __init__(
         self, nin: int, nouts: Sequence[int], activation: Choice = "relu", *, rng: Rng = None

@@ -36,10 +36,13 @@ def gradcheck(
 ) -> Report:
     """Check the derivatives of `f` at `args`. Return a report, or raise `GradientError`.
 
-    Numbers, arrays and nodes among `args` are all differentiated, in float64; close over labels
-    and other constants. If `f` or an argument is a Module, so are its parameters.
-    Reverse mode, forward mode (unless `forward=False`) and second derivatives (unless `order=1`)
-    are checked. Up to `elements` numbers are moved one by one, and all of them together.
+    Args:
+        f: A function of `args`. If it or an argument is a Module, its parameters are checked too.
+        *args: Numbers, arrays and nodes. All are differentiated, in float64, so let `f` close over
+            labels and other constants.
+        order: 1 leaves out second derivatives.
+        forward: False leaves out forward mode.
+        elements: How many numbers are moved one by one. All of them are also moved together.
 
     >>> cr.gradcheck(lambda x: cr.relu(x) + x * x, 0.0).kinks
     [Convention(kind='kink', op='relu', where='relu(0)')]

@@ -19,9 +19,13 @@ def define_op(
 ) -> Op:
     """Make an op that works everywhere that a built-in one does.
 
-    For an elementwise op give `partials`, one per input: `partial(*inputs, output)`.
-    For any other give `vjps`, one per input: `vjp(upstream, *inputs, output)`.
-    Write them with operators and `cr` or NumPy functions, so that they also work on nodes.
+    Write its rules with operators and `cr` or NumPy functions, so that they also work on nodes.
+
+    Args:
+        name: What formulas and drawings call it.
+        forward: Computes the output from the inputs.
+        partials: For an elementwise op, a function for each input: `partial(*inputs, output)`.
+        vjps: For any other op, a function for each input: `vjp(upstream, *inputs, output)`.
 
     >>> cube = cr.define_op("cube", lambda x: x**3, [lambda x, y: 3 * x**2])
     >>> cr.grad(cube)(2.0)

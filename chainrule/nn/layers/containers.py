@@ -39,6 +39,7 @@ class Sequential(Module):
         self._names.append(name)
 
     def append(self, layer: Step) -> Self:
+        """Add a layer at the end."""
         self._add(str(max((int(n) + 1 for n in self._names if n.isdecimal()), default=0)), layer)
         return self
 

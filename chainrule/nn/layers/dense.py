@@ -29,7 +29,14 @@ class Affine(Module):
 
 
 class Linear(Affine):
-    """x·Wᵀ + b on the last axis of x. `.weight` has shape (out_features, in_features)."""
+    """x·Wᵀ + b on the last axis of x. `.weight` has shape (out_features, in_features).
+
+    Args:
+        in_features: The number of inputs.
+        out_features: The number of units.
+        bias: False leaves b out.
+        rng: A seed or a NumPy generator for the first weights. By default it follows `nn.seed`.
+    """
 
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, *, rng: Rng = None

@@ -45,9 +45,18 @@ def _describe(layer: Any) -> str:
 
 
 class Conv2d(Affine):
-    """Slides `out_channels` filters over each image. `padding` may also be "same" or "valid".
+    """Slides filters over each image.
 
     `.weight` has shape (out_channels, in_channels, kernel height, kernel width).
+
+    Args:
+        in_channels: The channels of the input, which has shape (batch, channels, height, width).
+        out_channels: The number of filters.
+        kernel_size: The side of a filter, or (height, width).
+        stride: How far a filter moves each time: one number, or (down, across).
+        padding: The zeros to add on each side, in the same form; or "same" or "valid".
+        bias: False leaves the biases out.
+        rng: A seed or a NumPy generator for the first weights. By default it follows `nn.seed`.
     """
 
     def __init__(
@@ -115,13 +124,19 @@ class Pool2d(Module):
 
 
 class MaxPool2d(Pool2d):
-    """The largest number in each window. A tie splits the gradient evenly."""
+    """The largest number in each window. A tie splits the gradient evenly.
+
+    Args:
+        kernel_size: The side of a window, or (height, width).
+        stride: How far the window moves each time. By default, its own size.
+        padding: How far the window may reach past each edge.
+    """
 
     op, border = windows.max_pool2d, -math.inf
 
 
 class AvgPool2d(Pool2d):
-    """The mean of each window. Padding counts as zeros."""
+    """The mean of each window, with the arguments of `MaxPool2d`. Padding counts as zeros."""
 
     op, border = windows.avg_pool2d, 0.0
 

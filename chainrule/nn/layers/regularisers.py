@@ -151,19 +151,33 @@ class BatchNorm(Norm):
 
 
 class BatchNorm1d(BatchNorm):
-    """Batch norm for shape (batch, features) or (batch, features, length)."""
+    """Batch norm for shape (batch, features) or (batch, features, length).
+
+    Args:
+        num_features: The length of axis 1.
+        eps: Added to the variance, so that nothing is divided by 0.
+        momentum: The weight of each new batch in the running statistics, which are used after
+            `eval()`. None weighs all batches equally.
+        affine: False leaves out the learnt scale γ and shift β.
+    """
 
     layouts: ClassVar = {2: "(batch, {0})", 3: "(batch, {0}, length)"}
 
 
 class BatchNorm2d(BatchNorm):
-    """Batch norm for images, with one mean and variance per channel."""
+    """Batch norm for images, with a mean and a variance per channel. See `BatchNorm1d`."""
 
     layouts: ClassVar = {4: "(batch, {0}, height, width)"}
 
 
 class LayerNorm(Norm):
-    """Gives each example mean 0 and variance 1 over its last axes, in training and after it."""
+    """Gives each example mean 0 and variance 1 over its last axes, in training and after it.
+
+    Args:
+        normalized_shape: The length of the last axis, or the shape of the last few.
+        eps: Added to the variance, so that nothing is divided by 0.
+        elementwise_affine: False leaves out the learnt scale γ and shift β.
+    """
 
     def __init__(
         self,

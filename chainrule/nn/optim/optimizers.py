@@ -62,6 +62,7 @@ class Optimizer:
                 parameter._set_data(new)
 
     def zero_grad(self) -> None:
+        """Clear each parameter's `.grad`, so that the next backward pass does not add to it."""
         for parameter in self.params:
             parameter._clear_grad()
 
@@ -83,6 +84,13 @@ class Optimizer:
 
 class SGD(Optimizer):
     """Gradient descent: parameter −= lr·gradient, or with momentum, lr·velocity.
+
+    Args:
+        params: What to train, usually `model.parameters()`.
+        lr: The learning rate.
+        momentum: The share of the velocity that is kept from one step to the next.
+        weight_decay: This times the parameter is added to its gradient.
+        nesterov: Look ahead: step by gradient + momentum·velocity.
 
     >>> x = cr.Value(3.0)
     >>> optimizer = nn.SGD([x], lr=0.25)
@@ -122,7 +130,16 @@ class SGD(Optimizer):
 
 
 class RMSprop(Optimizer):
-    """Divides each gradient by the root of a running mean of its square."""
+    """Divides each gradient by the root of a running mean of its square.
+
+    Args:
+        params: What to train, usually `model.parameters()`.
+        lr: The learning rate.
+        alpha: The share of the running mean that is kept from one step to the next.
+        eps: Added to the root, so that nothing is divided by 0.
+        weight_decay: This times the parameter is added to its gradient.
+        momentum: As in `SGD`.
+    """
 
     def __init__(
         self,
@@ -153,7 +170,15 @@ class RMSprop(Optimizer):
 
 
 class Adam(Optimizer):
-    """A running mean of the gradient, divided by the root of a running mean of its square."""
+    """A running mean of the gradient, divided by the root of a running mean of its square.
+
+    Args:
+        params: What to train, usually `model.parameters()`.
+        lr: The learning rate.
+        betas: The share of each running mean that is kept from one step to the next.
+        eps: Added to the root, so that nothing is divided by 0.
+        weight_decay: This times the parameter is added to its gradient.
+    """
 
     def __init__(
         self,
@@ -189,7 +214,10 @@ class Adam(Optimizer):
 
 
 class AdamW(Adam):
-    """Adam whose weight decay shrinks the parameter directly, and not through the gradient."""
+    """Adam whose weight decay shrinks the parameter directly, and not through the gradient.
+
+    Each step first multiplies the parameter by 1 − lr·weight_decay.
+    """
 
     def __init__(
         self,

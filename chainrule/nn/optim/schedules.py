@@ -80,6 +80,7 @@ class Schedule:
         raise NotImplementedError(f"{type(self).__name__} needs a rate method")
 
     def step(self) -> None:
+        """Move on by one step, and set the optimiser's `lr`."""
         self._check_not_replaced()
         self._go_to(self.count + 1)
 

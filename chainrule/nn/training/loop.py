@@ -41,18 +41,31 @@ def fit(
     progress: bool = True,
     rng: Rng = None,
 ) -> History:
-    """Train `model` on shuffled minibatches, with Adam unless an `optimizer` is given.
-
-    - `batch_size=None` takes all of the examples in each step.
-    - `validation=(x, y)` is scored after each epoch. With `patience`, training stops after that
-      many epochs with no lower validation loss. However it ends, the best weights are put back.
-    - `schedule` is stepped after every "epoch" or "step". `max_norm` clips the gradient.
-    - `augment(x, y)` returns a changed batch.
-    - `statistics` and `snapshots` record every epoch for True, or every n-th for a number.
-    - `compile=True` runs the steps through `cr.compile`, with the same results.
+    """Train `model` on shuffled minibatches, and return the `History`.
 
     A loss that turns nan or infinite stops it at the last finite weights, and Ctrl-C at the last
     whole step. Either way it warns, says why in `history.stopped`, and returns the history.
+
+    Args:
+        model: Any Module, of Tensors or of Values.
+        x: The inputs, with an example in each row: an array, a list or a data frame.
+        y: The targets, in the same order.
+        loss: A function of the model's output and the targets.
+        optimizer: By default, Adam on all of the model's parameters.
+        epochs: How many times to go through the examples.
+        batch_size: Examples in each step. None takes all of them.
+        validation: `(x, y)`, scored after each epoch.
+        patience: Stop after this many epochs with no lower validation loss. However training ends,
+            the best weights are put back.
+        schedule: A schedule for the learning rate.
+        schedule_every: When to step the schedule: after every "epoch" or "step".
+        max_norm: Clip the gradient to this norm.
+        augment: A function from a batch `(x, y)` to a changed one.
+        statistics: Record layer statistics: every epoch for True, or every n-th for a number.
+        snapshots: Record the weights, in the same way.
+        compile: Run the steps through `cr.compile`, with the same results.
+        progress: False hides the progress bar.
+        rng: A seed or a NumPy generator for the shuffling.
 
     >>> nn.seed(0)
     >>> model = nn.Sequential(nn.Linear(2, 32), nn.ReLU(), nn.Linear(32, 2))

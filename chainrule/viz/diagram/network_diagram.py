@@ -39,10 +39,17 @@ def network(
 ) -> "Axes":
     """Draw a network's units in columns by depth. A wire's colour and width show its weight.
 
-    Given one example `x`, each unit shows its output, unless `values` is False. With `gradients`
-    it also shows ∂output/∂unit; with `loss`, a function of the output, ∂loss/∂unit. Weights and
-    biases are written in if they all fit, or as `numbers` says. A column of more than `most_units`
-    is shortened, and says so. The model and its `.grad` are left alone.
+    The model and its `.grad` are left alone.
+
+    Args:
+        model: Any Module of Neurons, Linear layers or matrix products.
+        x: One example, whose outputs are written in the units.
+        values: False uses `x` only for its shape.
+        gradients: Write ∂output/∂unit below each unit.
+        loss: A function of the output. With it, the gradients are ∂loss/∂unit.
+        numbers: Whether to write the weights and biases in. By default, if they all fit.
+        most_units: A column of more units is shortened, and says so.
+        ax: The matplotlib Axes to draw on.
     """
     wants_gradients = gradients or loss is not None
     if wants_gradients and x is None:
