@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import duration, row, verdict
+from harness import duration, row, table, verdict
 from playwright.sync_api import sync_playwright
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -32,8 +32,7 @@ if __name__ == "__main__":
         times = [first_visit(driver, server.address) for _ in range(ROUNDS)]
     size = sum(file.stat().st_size for file in (SITE / "playground").rglob("*") if file.is_file())
     median = statistics.median(times)
-    row("Playground", "Median", "Least", "Download", "Target")
-    row(*["---"] * 5)
+    table("Playground", "Median", "Least", "Download", "Target")
     goal = f"≤ {TARGET:g} s: {verdict(median <= TARGET)}"
     row(
         "first visit, to the first graph",
