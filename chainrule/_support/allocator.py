@@ -1,8 +1,11 @@
 """A hint to the memory allocator that makes repeated steps faster. It changes no result."""
 
+from functools import cache
+
 import numpy as np
 
 
+@cache  # Once is enough.
 def keep_freed_memory() -> None:
     """Have glibc keep the memory that a step frees, so that the next step can use it again.
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+BRANCHES = (dict, list, tuple)
+
 
 def map_leaves(
     function: Callable[[Any], Any], tree: Any, is_leaf: Callable[[Any], bool] = lambda _: False
 ) -> Any:
     """The same nesting, with `function` applied to everything at the bottom of it."""
-    if not isinstance(tree, (dict, list, tuple)) or is_leaf(tree):
+    if not isinstance(tree, BRANCHES) or is_leaf(tree):
         return function(tree)
     if isinstance(tree, dict):
         return {key: map_leaves(function, item, is_leaf) for key, item in tree.items()}
@@ -17,6 +19,8 @@ def map_leaves(
 
 
 def leaves(tree: Any) -> list[Any]:
+    if not isinstance(tree, BRANCHES):
+        return [tree]
     found: list[Any] = []
     map_leaves(found.append, tree)
     return found
@@ -25,4 +29,4 @@ def leaves(tree: Any) -> list[Any]:
 def refill(tree: Any, new_leaves: Iterable[Any]) -> Any:
     """The nesting of `tree`, with other leaves in it."""
     supply = iter(new_leaves)
-    return map_leaves(lambda _: next(supply), tree)
+    return map_leaves(lambda _: next(supply), tree) if isinstance(tree, BRANCHES) else next(supply)

@@ -13,7 +13,7 @@ from ..modes import switch
 from ..node import Node
 from ..ops.operands import FLOAT64, Array, as_operand, holds_operands
 from ..tensor import Tensor
-from ..transforms.derivatives import is_array, results_of
+from ..transforms.run import is_array, results_of
 from ..transforms.sweeps import variable
 from .flat_vectors import flatten, locate, unflatten
 from .gradient_report import subscripted

@@ -29,7 +29,7 @@ OPERATORS = {
     "pow": elementwise.power,
 }
 NUMBERS = (float, int)  # NumPy's float64 is a float too.
-new = object.__new__
+new, new_tuple = object.__new__, tuple.__new__  # Quicker than calling the classes.
 
 
 def made_fast(plain: Class) -> Class:
@@ -58,16 +58,19 @@ def made_fast(plain: Class) -> Class:
 
         def _history(self) -> History:
             left = self._left
+            fields: tuple[Any, ...]
             if type(left) is History:
                 return left
             if type(left) is tuple:
-                return History(left, self._left_seen, self._right_seen, NO_OPTIONS)
-            if left is None:
-                return History((), (), self._data, NO_OPTIONS)
-            if self._right is None:
-                return History((left,), (self._left_seen,), self._data, NO_OPTIONS)
-            seen = (self._left_seen, self._right_seen)
-            return History((left, self._right), seen, self._data, NO_OPTIONS)
+                fields = left, self._left_seen, self._right_seen, NO_OPTIONS
+            elif left is None:
+                fields = (), (), self._data, NO_OPTIONS
+            elif self._right is None:
+                fields = (left,), (self._left_seen,), self._data, NO_OPTIONS
+            else:
+                seen = (self._left_seen, self._right_seen)
+                fields = (left, self._right), seen, self._data, NO_OPTIONS
+            return new_tuple(History, fields)
 
         @property
         def inputs(self) -> tuple[Any, ...]:

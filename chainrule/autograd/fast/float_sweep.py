@@ -6,6 +6,7 @@ before its consumer needs no place in the heap, since it must be the next in tur
 """
 
 import threading
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from math import isfinite, isnan
 from typing import Any
@@ -14,7 +15,7 @@ from ..modes import any_mode_on, state
 from ..node import History, Node
 from ..ops.elementwise import add, multiply, one
 from ..ops.kinds import Op
-from ..ops.operands import Data, Scattered, has_nan, written_out
+from ..ops.operands import Data, has_nan, written_out
 
 #: The slots serve one sweep at a time. Any other takes the plain way meanwhile.
 LOCK = threading.Lock()
@@ -33,25 +34,23 @@ BOTH_ONE = _rules_if_they_give(add, 1.0, 1.0)
 EACH_THE_OTHER = _rules_if_they_give(multiply, "b", "a")
 
 
-def quick_backward(output: Node, seed: Data) -> dict[Node, Data] | None:
-    """Set `.grad` on every inner node, and return the gradients of the trainable leaves.
+def quick_backward(
+    output: Node, seed: Data, oldest: int = 0, store: bool = True
+) -> dict[Node, Data] | None:
+    """The gradients of the trainable leaves. With `store`, set `.grad` on every inner node.
 
+    The sweep stops at the time `oldest`.
     None means that the plain sweep must do the work, as with a nan or under `detect_anomaly`.
     """
     if output.op is None or (any_mode_on and state.lines is not None) or not LOCK.acquire(False):
         return None
     try:
-        for node in (*LEAVES, *INNER.values()):
-            if hasattr(node, "_total"):
-                node._total = None
-        LEAVES.clear()
-        INNER.clear()
-        others = _sweep(output, seed)
+        if LEAVES or INNER:
+            _clear(INNER.values())
+        heap: list[int] = []  # The keys of the inner nodes that wait.
+        others = _sweep(output, seed, heap, oldest, store)
         found = {leaf: leaf._total for leaf in LEAVES if not leaf._frozen}
-        for leaf in LEAVES:
-            leaf._total = None
-        LEAVES.clear()
-        INNER.clear()
+        _clear(map(INNER.get, heap))
     finally:
         LOCK.release()
     if isnan(sum(found.values())):
@@ -63,22 +62,37 @@ def quick_backward(output: Node, seed: Data) -> dict[Node, Data] | None:
     return found
 
 
-def _sweep(node: Any, upstream: Any) -> dict[Node, Data]:
+def _clear(waiting: Iterable[Any]) -> None:
+    for leaf in LEAVES:
+        leaf._total = None
+    for node in waiting:
+        if hasattr(node, "_total"):
+            node._total = None
+    LEAVES.clear()
+    INNER.clear()
+
+
+def _sweep(node: Any, upstream: Any, heap: list[int], oldest: int, store: bool) -> dict[Node, Data]:
     """Leave the leaves' gradients in their slots, and return those of leaves that have no slot."""
     others: dict[Any, Any] = {}  # The totals of Tensors.
     leaves, inner = LEAVES, INNER
-    heap: list[int] = []  # The keys of the inner nodes that wait.
     held: Any = None  # In `s + w*x`, s waits here for the one step of the product.
     to_left = to_held = 0.0
 
     while True:
         left = node._saved
         if (kind := type(left)) is History:
+            upstream = written_out(upstream)
+            if store:
+                node._set_grad(upstream)
             _general_step(node, upstream, heap, others)
         elif kind is tuple:
+            if store:
+                node.grad = upstream
             _neuron_step(node, upstream, heap)
         else:
-            node.grad = upstream
+            if store:
+                node.grad = upstream
             right, rules = node._right, node.op.rules
             if rules is BOTH_ONE:
                 to_left = upstream
@@ -131,7 +145,7 @@ def _sweep(node: Any, upstream: Any) -> dict[Node, Data]:
             if node._total is None:
                 continue
             node._total += upstream  # The product used it too, so it is on top of the heap.
-        if not heap:
+        if not heap or (oldest and -heap[0] < oldest):
             return others
         node = inner[heappop(heap)]
         try:
@@ -151,7 +165,6 @@ def _first_arrival(source: Any, downstream: float, heap: list[int]) -> None:
 
 def _neuron_step(node: Any, upstream: float, heap: list[int]) -> None:
     """The step for a sum from `layer_loop`."""
-    node.grad = upstream
     if not upstream and isfinite(node._right_seen):
         # Zero changes no total, and behind a ReLU half of all gradients are zero.
         for source in node._saved:
@@ -168,8 +181,6 @@ def _neuron_step(node: Any, upstream: float, heap: list[int]) -> None:
 
 def _general_step(node: Any, upstream: Any, heap: list[int], others: dict[Any, Any]) -> None:
     """The step for a node with a History, which may be a Tensor."""
-    upstream = written_out(upstream) if type(upstream) is Scattered else upstream
-    node._set_grad(upstream)
     for source, downstream in node._pull(upstream):
         if not hasattr(source, "_total"):
             if source in others:

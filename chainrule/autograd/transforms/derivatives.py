@@ -7,64 +7,16 @@ Arguments may be nested in tuples, lists and dicts. A list of plain numbers is o
 """
 
 import math
-from collections.abc import Callable, Sequence
-from numbers import Real
-from typing import Any, TypeVar
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Any
 
 from ..._support import trees
-from ..effects import data_of
-from ..graph import ancestors
-from ..modes import state, switch
-from ..node import Node, clock
-from ..ops import elementwise
-from ..ops.operands import as_operand, in_type_of, shape_of
-from ..tensor import Tensor
-from ..value import Value
+from ..modes import state
+from ..node import Node
+from ..ops.operands import shape_of
 from .blocks import forward_blocks, reverse_blocks
-from .sweeps import bypass, filled_like, pull_back, push_forward, variable
-
-Function = Callable[..., Any]
-Argnums = int | Sequence[int]
-Results = TypeVar("Results")
-
-
-def is_array(item: Any) -> bool:
-    return isinstance(item, list) and all(isinstance(x, Real) or is_array(x) for x in item)
-
-
-def _is_vector(item: Any) -> bool:
-    """A list of scalars, such as the output of a layer of Values."""
-    return isinstance(item, list) and all(
-        isinstance(x, Real | Node | np.ndarray) and shape_of(x) == () for x in item
-    )
-
-
-def _tidy(tree: Any) -> Any:
-    return trees.map_leaves(as_operand, tree, is_array)
-
-
-def _holds_nodes(tree: Any) -> bool:
-    """Nodes that stand in for plain numbers, while a function is being compiled, do not count."""
-    return any(isinstance(leaf, Node) and not leaf._stands_in for leaf in trees.leaves(tree))
-
-
-def _new_variable(item: Any) -> Node:
-    return variable(as_operand(item))
-
-
-def _ordered(given: Any, model: Any, role: str) -> Any:
-    """`given`, with the keys of its dicts in the order that `model` has them."""
-    if isinstance(model, dict):
-        if not isinstance(given, dict) or given.keys() != model.keys():
-            raise ValueError(f"expected {role} with the keys {list(model)}, got {given!r:.80}")
-        return {key: _ordered(given[key], item, role) for key, item in model.items()}
-    if isinstance(model, list | tuple) and isinstance(given, list | tuple):
-        if len(given) != len(model):
-            raise ValueError(f"expected {len(model)} {role}, got {len(given)}")
-        return [_ordered(item, part, role) for item, part in zip(given, model, strict=True)]
-    return given
+from .run import Argnums, Function, Run
+from .sweeps import filled_like, push_forward
 
 
 def _paired(primals: Any, tangents: Any) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -87,151 +39,6 @@ def _require_function(f: Any) -> None:
         )
 
 
-def results_of(f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    """What `f` returns, with nodes, floats and arrays at its leaves."""
-    result = f(*args, **keywords)
-    if result is None:
-        name = getattr(f, "__name__", "the function")
-        raise TypeError(f"{name} returned None; it must return what it computes")
-    return trees.map_leaves(as_operand, result, _is_vector)
-
-
-def with_aux(result: object) -> tuple[Any, Any]:
-    if not isinstance(result, tuple) or len(result) != 2:
-        raise TypeError(
-            f"with has_aux=True the function must return (loss, anything else), got {result!r:.60}"
-        )
-    return result
-
-
-class Run:
-    """One recorded call of `f` on new variables, ready to be swept in either direction."""
-
-    def __init__(
-        self,
-        f: Function,
-        args: Sequence[Any],
-        keywords: dict[str, Any],
-        argnums: Argnums,
-        has_aux: bool = False,
-    ) -> None:
-        self.name = getattr(f, "__name__", "the function")
-        single = isinstance(argnums, (int, np.integer))
-        positions: Any = [argnums] if single else argnums
-        for position in positions:
-            if not -len(args) <= position < len(args):
-                raise TypeError(
-                    f"argnums={argnums}, but {self.name} got {len(args)} argument(s) by position"
-                )
-        #: Whether every result is a node.
-        self.gives_nodes = state.differentiating or any(
-            map(_holds_nodes, (*args, *keywords.values()))
-        )
-        self.start = next(clock)
-        arguments, variables = list(args), list(state.variables)
-        with switch(recording=True, differentiating=True, variables=variables):
-            made: dict[int, Any] = {}
-            for position in positions:
-                if (index := position % len(args)) not in made:
-                    made[index] = trees.map_leaves(_new_variable, args[index], is_array)
-                    # `f` gets lists of its own, in case it edits them.
-                    arguments[index] = trees.map_leaves(lambda node: node, made[index])
-            chosen = [made[position % len(args)] for position in positions]
-            #: The variables, nested as the arguments were.
-            self.inputs = chosen[0] if single else tuple(chosen)
-            self.variables: list[Node] = trees.leaves(self.inputs)
-            variables += self.variables
-            self.aux: Any = None
-            if has_aux:
-                result, self.aux = with_aux(f(*arguments, **keywords))
-                self.result = trees.map_leaves(as_operand, result, _is_vector)
-            else:
-                self.result = results_of(f, arguments, keywords)
-        if state.tracer:
-            self.result, self.aux = trees.map_leaves(state.tracer.ordinary, (self.result, self.aux))
-        self.outputs = trees.leaves(self.result)
-        results = self.outputs + trees.leaves(self.aux) if has_aux else self.outputs
-        self.closes_over = not self.gives_nodes and self._trainable(results)
-        if self.gives_nodes and not state.differentiating:
-            self._require_arguments_used()
-
-    @property
-    def record(self) -> bool:
-        """Whether the sweeps add to the graph."""
-        return state.recording and (self.gives_nodes or self.closes_over)
-
-    def _trainable(self, results: Sequence[Any]) -> bool:
-        """Whether any result depends on a trainable leaf from outside `f`."""
-        nodes = [item for item in results if isinstance(item, Node)]
-        found = set(nodes)
-        for node in nodes:  # The list grows as we go.
-            if node.op is not None:
-                for source in node._history()[0]:
-                    if isinstance(source, Node) and source not in found:
-                        found.add(source)
-                        nodes.append(source)
-            elif node._time < self.start and node.requires_grad:
-                return True
-        return False
-
-    def _require_arguments_used(self) -> None:
-        """Catch `grad(lambda w: loss(model))(model.weight)`, which would give zeros."""
-        used = set(ancestors(output for output in self.outputs if isinstance(output, Node)))
-        sources = {node.inputs[0] for node in self.variables if node.op and node not in used}
-        sources -= {node.inputs[0] for node in self.variables if node.op and node in used}
-        if sources & used:
-            raise ValueError(
-                f"{self.name} ignores its argument, but reaches the same node another way, so the "
-                "gradient would be zero. Use the argument; or for a model, call loss.backward()"
-            )
-
-    def deliver(self, item: Any) -> Any:
-        """A result as the caller expects it: a node, or a float or array of their own."""
-        if self.record and (self.gives_nodes or self._trainable([item])):
-            if isinstance(item, Node):
-                # The gradient of w·x is w; but the caller's own node is not ours to give away.
-                return item if item._time > self.start else elementwise.identity(item)
-            kind = Value if type(item) is float else Tensor
-            return kind(item) if not state.differentiating else item
-        if state.tracer and isinstance(item, Node):
-            return state.tracer.released(item)
-        data = item._read() if isinstance(item, Node) else item
-        return float(data) if shape_of(data) == () else np.array(data)
-
-    def value(self) -> Any:
-        return trees.map_leaves(self.deliver, self.result)
-
-    def finish(self, results: Results) -> Results:
-        """Hand over `results`, tidied for drawing. No more sweeps may follow."""
-        if self.record:
-            bypass(self.variables, trees.leaves(results))
-            for node in self.variables:
-                if node.op is None:  # It stood for plain numbers, which nobody trains.
-                    node.requires_grad = False
-        return results
-
-    def pull(self, upstreams: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
-        return pull_back(zip(outputs, upstreams, strict=True), self.variables, self.record)
-
-    def matched(self, directions: Any, tree: Any, role: str) -> list[Any]:
-        """One tangent or upstream gradient per leaf of `tree`, checked against its shape."""
-        targets, given = trees.leaves(tree), trees.leaves(_tidy(_ordered(directions, tree, role)))
-        if len(targets) == 1 and len(given) > 1:
-            given = [as_operand(directions if _is_vector(directions) else given)]
-        elif len(given) == 1 and len(targets) > 1 and shape_of(given[0]) == (len(targets),):
-            given = [as_operand(item) for item in given[0]]
-        shapes, expected = list(map(shape_of, given)), list(map(shape_of, targets))
-        if shapes != expected:
-            raise ValueError(f"expected {role} of shapes {expected}, got {shapes}")
-        self.gives_nodes = self.gives_nodes or _holds_nodes(given)
-        if not state.recording:
-            given = list(map(data_of, given))
-        return [
-            item if isinstance(item, Node) else in_type_of(filled_like(target, 0.0), item)
-            for item, target in zip(given, targets, strict=True)
-        ]
-
-
 def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The function that gives `f`'s value and its gradient, from one call of `f`.
 
@@ -241,18 +48,9 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
 
     def value_and_gradient(*args: Any, **keywords: Any) -> tuple[Any, Any]:
         run = Run(f, args, keywords, argnums, has_aux)
-        if isinstance(run.result, (tuple, list, dict)) or math.prod(shape_of(run.result)) != 1:
-            found = trees.map_leaves(lambda output: f"shape {shape_of(output)}", run.result)
-            raise ValueError(
-                f"grad needs one number, but {run.name} returned {found}; "
-                "reduce it with sum or mean, or use cr.jacobian or has_aux=True"
-            )
-        gradients = run.pull([filled_like(run.result, 1.0)], run.outputs)
-        value = run.value()
-        if has_aux:
-            aux = trees.map_leaves(lambda x: run.deliver(x) if isinstance(x, Node) else x, run.aux)
-            value = value, aux
-        return run.finish((value, trees.refill(run.inputs, map(run.deliver, gradients))))
+        gradient = _gradient(run)
+        value = (run.value(), run.aux_value()) if has_aux else run.value()
+        return run.finish((value, gradient))
 
     return value_and_gradient
 
@@ -263,13 +61,23 @@ def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     >>> cr.grad(cr.grad(lambda x: x**3))(2.0)
     12.0
     """
-    both = value_and_grad(f, argnums, has_aux)
+    _require_function(f)
 
     def gradient(*args: Any, **keywords: Any) -> Any:
-        value, found = both(*args, **keywords)
-        return (found, value[1]) if has_aux else found
+        run = Run(f, args, keywords, argnums, has_aux)
+        return run.finish((_gradient(run), run.aux_value()) if has_aux else _gradient(run))
 
     return gradient
+
+
+def _gradient(run: Run) -> Any:
+    if isinstance(run.result, trees.BRANCHES) or math.prod(shape_of(run.result)) != 1:
+        found = trees.map_leaves(lambda output: f"shape {shape_of(output)}", run.result)
+        raise ValueError(
+            f"grad needs one number, but {run.name} returned {found}; "
+            "reduce it with sum or mean, or use cr.jacobian or has_aux=True"
+        )
+    return run.pull([filled_like(run.result, 1.0)])
 
 
 def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
@@ -279,8 +87,7 @@ def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
 
     def pull(upstream: Any) -> Any:
         run.gives_nodes = gives_nodes or state.differentiating
-        gradients = run.pull(run.matched(upstream, run.result, "upstream gradients"), run.outputs)
-        return trees.refill(run.inputs, map(run.deliver, gradients))
+        return run.pull(run.matched(upstream, run.result, "upstream gradients"))
 
     return run.value(), pull
 

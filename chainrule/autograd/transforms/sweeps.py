@@ -7,11 +7,14 @@ Seeds that are `Rows` make many sweeps in one. Then the caller must look out for
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from ..backward import backward_pass, sweep
+from ..fast.array_sweep import array_backward
+from ..fast.float_sweep import quick_backward
 from ..graph import made_since
 from ..modes import state, switch
 from ..module_calls import mark_derivative
@@ -23,6 +26,8 @@ from ..singular.careful import Careful, careful_attempts, holds_nan
 from ..tensor import Tensor
 from ..value import Value
 from .rows import Rows, bare
+
+OP, TIME = attrgetter("op"), attrgetter("_time")
 
 
 def variable(data: Any) -> Node:
@@ -109,7 +114,12 @@ def pull_back(
     may_be_careful: bool = True,
 ) -> list[Any]:
     """Reverse mode: Σ seed × ∂output/∂variable over (output, seed) pairs, for each variable."""
-    oldest, wanted = min((node._time for node in variables), default=0), set(variables)
+    totals: dict[Node, Any] = {}
+    for output, seed in seeds:
+        may_be_careful = may_be_careful and type(seed) is not Rows
+        if isinstance(output, Node):
+            totals[output] = totals[output] + seed if output in totals else seed
+    oldest, wanted = min(map(TIME, variables), default=0), set(variables)
     on_nodes, start = record or state.tracer is not None, next(clock)
     upstreams: list[object] = []
 
@@ -137,12 +147,9 @@ def pull_back(
             return zip(sources, pulled, strict=True)
         return zip(sources, op.pull(positions, upstream, values, output, options))  # noqa: B905
 
-    totals: dict[Node, Any] = {}
-    for output, seed in seeds:
-        may_be_careful = may_be_careful and type(seed) is not Rows
-        if isinstance(output, Node):
-            totals[output] = totals[output] + seed if output in totals else seed
-    found = sweep(totals, pull, keep=wanted)
+    found = None if on_nodes else _tuned_sweep(totals, variables, oldest)
+    if found is None:
+        found = sweep(totals, pull, keep=wanted)
     checked = variables if may_be_careful else []
     if holds_nan(map(found.get, checked)) or state.lines is not None:
         operands_of = as_nodes if record else None
@@ -150,11 +157,24 @@ def pull_back(
     results = [
         _conform(v._data, found[v]) if v in found else filled_like(v, 0.0) for v in variables
     ]
-    for gradient in (
-        (*upstreams, *map(bare, results)) if on_nodes else ()
-    ):  # Now that the sweep's end is known.
-        mark_derivative(gradient, start)
+    if on_nodes:
+        for gradient in (*upstreams, *map(bare, results)):  # Now that the sweep's end is known.
+            mark_derivative(gradient, start)
     return _for_tracer(results)
+
+
+def _tuned_sweep(seeds: dict[Node, Any], variables: Sequence[Node], oldest: int) -> Any:
+    """The gradients from one of the sweeps in `fast/`, or None where they do not apply."""
+    if len(seeds) != 1 or any(map(OP, variables)):
+        return None
+    [(output, seed)] = seeds.items()
+    if output._time <= oldest:
+        return None
+    if type(seed) is float is type(output._data):
+        return quick_backward(output, seed, oldest, store=False)
+    if type(seed) is np.ndarray:
+        return array_backward(output, _conform(output._data, seed), oldest, store=False)
+    return None
 
 
 @np.errstate(all="ignore")

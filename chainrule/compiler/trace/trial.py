@@ -20,7 +20,7 @@ from ...autograd.backward import gradients
 from ...autograd.modes import switch
 from ...autograd.node import Node
 from ...autograd.ops.operands import Array
-from ...autograd.transforms.derivatives import with_aux
+from ...autograd.transforms.run import with_aux
 from ...autograd.value import Value
 from ..errors import CompileError, error_at, not_repeatable
 from ..guards.arguments import Arguments

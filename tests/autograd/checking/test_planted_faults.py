@@ -5,6 +5,7 @@ import pytest
 
 import chainrule as cr
 from chainrule.autograd import ops
+from chainrule.autograd.fast import array_sweep
 from chainrule.autograd.ops import TABLE, Elementwise, arrays
 from chainrule.autograd.ops.operands import written_out
 from tests.catalogue import CASES
@@ -102,7 +103,7 @@ BROADCASTING = sorted(
 
 @pytest.mark.parametrize("name", BROADCASTING)
 def test_a_missing_unbroadcast_is_caught_and_named(name, monkeypatch):
-    modules = (arrays, ops.kinds, ops.linalg, ops.learning)
+    modules = (arrays, ops.kinds, ops.linalg, ops.learning, array_sweep)
     patches = [(module, "unbroadcast", lambda gradient, shape: gradient) for module in modules]
     assert first_case_spoilt_by(patches, [c for c in CASES if c.op == name], monkeypatch)
 

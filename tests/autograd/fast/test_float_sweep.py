@@ -68,3 +68,18 @@ def test_the_rules_of_a_product_come_from_the_table(monkeypatch):
     monkeypatch.setattr(out.op, "rules", (lambda a, b, y: 7.0, lambda a, b, y: y))
     out.backward()
     assert (w.grad, u.grad) == (7, 6)
+
+
+def test_grad_stops_at_its_variable_and_sets_no_grad():
+    w, u = cr.Value(0.5), cr.Value(-1.5)
+    older, made = graph(w, u), []
+
+    def f(x):
+        made.append(x * older)
+        return made[0] + older
+
+    with cr.no_grad():
+        assert cr.grad(f)(2.0) == older.data
+    assert (w.grad, older.grad, made[0].grad) == (0, 0, 0)
+    (older * 1).backward()
+    assert [w.grad, u.grad] == slopes(0.5, -1.5)

@@ -209,9 +209,10 @@ def test_a_penalty_on_the_jacobian_trains_the_weights(kind, mode):
 @both_modes
 def test_memory_is_bounded(mode, monkeypatch):
     monkeypatch.setattr(blocks, "MOST_NUMBERS", 50_000)
-    wide = np.random.default_rng(0).normal(size=(200, 2000))
+    jacobian = cr.jacobian(lambda x: cr.tanh(cr.outer(x[:10], x)).sum(0), mode=mode)
+    jacobian(x := np.linspace(-1, 1, 200))  # This imports, and gives the allocator its hint.
     tracemalloc.start()
-    cr.jacobian(lambda x: cr.tanh(cr.outer(x[:10], x)).sum(0), mode=mode)(wide[:, 0])
+    jacobian(x)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2e6  # The result takes 0.3 MB, and all rows at once would take 7 MB.
