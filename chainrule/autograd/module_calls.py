@@ -4,7 +4,7 @@ Operators note nothing. A module reads the clock before and after its `forward`,
 times on its outputs. A node belongs to the call if it was made between the two.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .node import Node, clock
@@ -45,16 +45,11 @@ def mark(result: object, module: object, start: int, end: int | None = None) -> 
     if end is None:
         end = next(clock)
     if isinstance(result, Node):
-        outputs: Iterable[object] = (result,)
-    elif isinstance(result, (list, tuple)):
-        outputs = result
-    else:
-        outputs = result.values() if isinstance(result, dict) else ()
-    for output in outputs:
-        if not isinstance(output, Node):
+        if result._time > start and result.op is not None:
+            result._calls = (module, start, end, getattr(result, "_calls", None))
+    elif isinstance(result, (list, tuple, dict)):
+        for output in result.values() if isinstance(result, dict) else result:
             mark(output, module, start, end)
-        elif output._time > start and output.op is not None:
-            output._calls = (module, start, end, getattr(output, "_calls", None))
 
 
 def mark_derivative(gradient: object, start: int) -> None:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..autograd import modes, module_calls
+from ..autograd import modes
 from ..autograd.api.leaving import PARAMETER
+from ..autograd.module_calls import mark
 from ..autograd.node import Node, clock
 from ..autograd.ops.operands import FLOAT32, FLOAT64, Array, Input
 from ..autograd.tensor import Tensor
@@ -60,16 +61,15 @@ class Module(Searchable, HasMode):
             self._note_parameters()
         if args and not isinstance(args[0], _UNNAMED):
             args = (in_order(args[0], self._expected_columns()), *args[1:])
-        start = next(clock)
-        if modes.state.module_start is None:
+        start, outer = next(clock), modes.state.module_start
+        if outer is None:
             modes.state.module_start = start
-            try:
-                result = self.forward(*args, **keywords)
-            finally:
-                modes.state.module_start = None
-        else:
+        try:
             result = self.forward(*args, **keywords)
-        module_calls.mark(result, self, start)
+        finally:
+            if outer is None:
+                modes.state.module_start = None
+        mark(result, self, start)
         return result
 
     def _expected_columns(self) -> list[str] | None:

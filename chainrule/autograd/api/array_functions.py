@@ -8,12 +8,13 @@ import builtins
 import math
 import operator
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from string import ascii_letters
 from typing import Any, Never
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..modes import any_mode_on, state
@@ -23,6 +24,7 @@ from ..ops.operands import (
     FLOAT64,
     Axis,
     Input,
+    Key,
     Operand,
     Result,
     Shape,
@@ -44,7 +46,8 @@ def _blank(shape: Shape) -> Any:
 
 
 def integers(numbers: Any) -> tuple[int, ...]:
-    return tuple(map(operator.index, numbers if np.iterable(numbers) else [numbers]))
+    several = type(numbers) is tuple or np.iterable(numbers)
+    return tuple(map(operator.index, numbers if several else [numbers]))
 
 
 # Reductions
@@ -185,15 +188,17 @@ def transpose(x: Input, axes: Sequence[int] | None = None) -> Result:
     """The axes reversed, or in the order given."""
     x, shape = with_shape(x)
     ndim = len(shape)
-    order = tuple(range(ndim))[::-1] if axes is None else normalize_axis_tuple(axes, ndim)
+    order = tuple(range(ndim))[::-1] if axes is None else axes_of(integers(axes), ndim)
     return arrays.transpose(x, axes=order)
 
 
 def swapaxes(x: Input, axis1: int, axis2: int) -> Result:
     """Two axes exchanged."""
     x, shape = with_shape(x)
-    first, second = (normalize_axis_index(axis, len(shape)) for axis in (axis1, axis2))
-    return transpose(x, [{first: second, second: first}.get(i, i) for i in range(len(shape))])
+    order = list(range(len(shape)))
+    first, second = normalize_axis_index(axis1, len(shape)), normalize_axis_index(axis2, len(shape))
+    order[first], order[second] = second, first
+    return arrays.transpose(x, axes=tuple(order))
 
 
 def squeeze(x: Input, axis: Axis = None, **others: Never) -> Result:
@@ -231,7 +236,7 @@ def concatenate(parts: Iterable[Input], axis: int | None = 0, **others: Never) -
     refuse_keywords("concatenate", others)
     parts = [ravel(part) if axis is None else as_operand(part) for part in parts]
     axis = axis or 0
-    lengths = (math.prod(shape_of(part)[axis:][:1]) for part in parts)
+    lengths = [math.prod(shape_of(part)[axis:][:1]) for part in parts]
     return arrays.concatenate(*parts, axis=axis, starts=(0, *accumulate(lengths)))
 
 
@@ -256,9 +261,16 @@ def split(
     refuse_keywords("split", others)
     x, shape = with_shape(x)
     axis = normalize_axis_index(axis, len(shape))
-    spans = np.split(np.arange(shape[axis]), indices_or_sections)
+    cuts: Any = indices_or_sections
+    cuts = cuts if type(cuts) is int else integers(cuts) if np.ndim(cuts) else float(cuts)
+    return [arrays.index(x, key=key) for key in _split_keys(shape[axis], cuts, axis)]
+
+
+@lru_cache
+def _split_keys(length: int, indices_or_sections: Any, axis: int) -> list[Key]:
+    spans = np.split(np.arange(length), indices_or_sections)
     cuts = [slice(int(span[0]), int(span[-1]) + 1) if len(span) else slice(0) for span in spans]
-    return [index(x, arrays.along(axis, cut)) for cut in cuts]
+    return [arrays.along(axis, cut) for cut in cuts]
 
 
 def pad(
@@ -291,6 +303,8 @@ def index(x: Input, key: object) -> Result:
 
 
 def _index_part(part: Any) -> Any:
+    if type(part) is np.ndarray and part.size:
+        return part.copy()  # So that a later write cannot redirect the gradient.
     if part is None or part is ... or isinstance(part, (int, slice, np.integer)):
         return part
     if isinstance(part, Operand):
@@ -298,7 +312,7 @@ def _index_part(part: Any) -> Any:
             f"an index must be integers or booleans, got a {type(part).__name__}, "
             "which holds floats; use index.data.astype(int)"
         )
-    array = np.array(part)  # A copy, so that a later write cannot redirect the gradient.
+    array = np.array(part)
     return array.astype(np.intp) if array.size == 0 and array.dtype != bool else array
 
 
@@ -377,7 +391,7 @@ def trace(x: Input, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Result:
     x, shape = with_shape(x)
     if len(shape) < 2:
         raise ValueError(f"trace takes a matrix, got shape {shape}")
-    axes = normalize_axis_tuple((axis1, axis2), len(shape))
+    axes = axes_of((axis1, axis2), len(shape))
     if axes != (0, 1):
         x = transpose(x, (*axes, *(i for i in range(len(shape)) if i not in axes)))
     return sum(index(x, _diagonal_key(x.shape, offset)), axis=0)

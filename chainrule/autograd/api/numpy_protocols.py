@@ -68,8 +68,7 @@ SHAPE_ONLY: set[Any] = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like}
 
 
 def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-    if method == "__call__" and not keywords and ufunc.__name__ in UFUNCS:
-        op = UFUNCS[ufunc.__name__]
+    if method == "__call__" and not keywords and (op := UFUNCS.get(ufunc.__name__)):
         return self._compare(op, *inputs) if ufunc in COMPARISONS else op(*inputs)
     package = "np" if getattr(np, ufunc.__name__, None) is ufunc else "scipy.special"
     name = f"{package}.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")

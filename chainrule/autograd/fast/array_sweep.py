@@ -4,6 +4,7 @@
 each rule. On large arrays it also writes into its own temporary arrays, where that is safe.
 """
 
+from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..ops.shapes import unbroadcast
 
 #: From this many elements on, a new array costs more than the checks that avoid it.
 LARGE = 4096
+BOOL = np.dtype(bool)
 
 
 def array_backward(
@@ -78,6 +80,8 @@ def array_backward(
                         local = rules[position](*seen, result)
                     if type(local) is ndarray and local.size >= LARGE:
                         downstream, is_new = _times(upstream, local, (*seen, result))
+                    elif type(local) is ndarray and local.dtype is BOOL:
+                        downstream = upstream * local.astype(upstream.dtype)
                     else:
                         downstream = upstream * local
                 if type(value) is float:
@@ -116,6 +120,16 @@ def array_backward(
         if type(total) is Scattered:
             totals[leaf] = written_out(total)
     return totals
+
+
+def array_gradients(seeds: dict[Node, Any], variables: Sequence[Node]) -> dict[Node, Data] | None:
+    """The same sweep for `grad`, if it starts from one array and ends at trainable leaves."""
+    if len(seeds) != 1 or not variables or any(v.op is not None or v._frozen for v in variables):
+        return None
+    [(output, seed)] = seeds.items()
+    if type(seed) is not ndarray or seed.dtype is not getattr(output, "dtype", None):
+        return None
+    return array_backward(output, seed, min([v._time for v in variables]), store=False)
 
 
 def _times(upstream: Any, local: Any, stored: tuple[Any, ...]) -> tuple[Any, bool]:

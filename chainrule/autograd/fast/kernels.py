@@ -15,6 +15,7 @@ from ..ops.kinds import Rule
 from ..ops.operands import FLOAT32, FLOAT64, Array, Axis, Key, Shape, all_finite, has_nan
 from ..ops.shapes import count_along
 from .normal import normal_cdf_and_pdf, suits
+from .products import product
 from .reducing import add_up_alike, largest_along
 
 #: NumPy converts a Python number in each call, which takes as long as a small op.
@@ -40,11 +41,11 @@ def _is_array(x: Any) -> bool:
 
 @kernel_of(elementwise.relu)
 def relu(x: Any) -> Any:
-    if not _is_array(x):
+    """NumPy has vector code for the maximum of two whole arrays, but not for an array and 0."""
+    if type(x) is not ndarray or not x.ndim:
         return elementwise.relu.forward(x)
-    zeros = np.empty_like(x)
-    zeros.fill(0)
-    return np.maximum(x, zeros, out=zeros)  # NumPy has vector code only for two whole arrays.
+    zeros = np.zeros(x.shape, x.dtype) if x.flags.c_contiguous else np.zeros_like(x)
+    return np.maximum(x, zeros, out=zeros)
 
 
 @kernel_of(elementwise.sigmoid)
@@ -99,24 +100,14 @@ def mean(x: Any, axis: Axis, keepdims: bool) -> Any:
 # Products
 
 
-@kernel_of(linalg.matmul)
-def matmul(a: Any, b: Any) -> Any:
-    if b.ndim == 2 and a.ndim >= 2 and a.shape[-1] == len(b) and a.size > 1 and b.size > 1:
-        if a.ndim > 2:  # One large product, in place of many small ones.
-            return matmul(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], -1)
-        # `dot` is the cheaper call, but it clears its result first, which slows large ones.
-        if len(a) * b.shape[1] <= 16384 or len(b) == 1:
-            return a.dot(b)
-    elif b.ndim > 2 and b.strides[-1] > b.strides[-2] > 0 and b.shape[-1] * b.shape[-2] <= 4096:
-        b = b.copy()  # BLAS is slow on small matrices if the second one is transposed.
-    return np.matmul(a, b)
+kernel_of(linalg.matmul)(product)
 
 
 @kernel_of(learning.linear)
 def linear(x: Any, weight: Any, bias: Any) -> Any:
-    if x.ndim < 2 or weight.ndim != 2 or bias.ndim > 1 or x.shape[-1] != weight.shape[1]:
+    if x.ndim > 2 and bias.ndim > 1:
         return learning.linear.forward(x, weight, bias)
-    y = matmul(x, weight.T)
+    y = product(x, weight.T)
     if bias.ndim or bias:
         y += bias
     return y

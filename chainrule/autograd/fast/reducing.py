@@ -12,12 +12,12 @@ LONG_ROW = 512
 MOST_ROWS = 2**14
 
 
-@lru_cache
-def _all_ones(dtype: np.dtype[Any]) -> Any:
-    return np.broadcast_to(np.ones(MOST_ROWS, dtype), MOST_ROWS)  # This view is read-only.
+@lru_cache(maxsize=64)
+def _ones(count: int, dtype: np.dtype[Any]) -> Any:
+    return np.ones(count, dtype)
 
 
-@lru_cache(maxsize=512, typed=True)
+@lru_cache(maxsize=128, typed=True)
 def _as_matrix(shape: tuple[int, ...], axis: Any, keepdims: bool, dtype: np.dtype[Any]) -> Any:
     """How to see a reduction as one along the rows, or down the columns, of a matrix.
 
@@ -36,7 +36,7 @@ def _as_matrix(shape: tuple[int, ...], axis: Any, keepdims: bool, dtype: np.dtyp
         return None
     result = [1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes]
     matrix = (size // terms, terms) if along_rows else (terms, size // terms)
-    return matrix, along_rows, _all_ones(dtype)[:terms], tuple(result)
+    return matrix, along_rows, _ones(terms, dtype), tuple(result)
 
 
 def add_up(x: Any, axis: Any, keepdims: bool = True) -> Any:
@@ -48,6 +48,13 @@ def add_up(x: Any, axis: Any, keepdims: bool = True) -> Any:
     matrix = x if x.ndim == 2 else x.reshape(shape)
     total = matrix.dot(ones) if along_rows else ones.dot(matrix)
     return total if len(result) == 1 else total.reshape(result)
+
+
+def add_up_rows(matrix: Any) -> Any:
+    """`add_up(matrix, 0, False)` for floats, with fewer checks."""
+    if len(matrix) > MOST_ROWS or matrix.size < 2:
+        return np.add.reduce(matrix)
+    return _ones(len(matrix), matrix.dtype).dot(matrix)
 
 
 def add_up_alike(x: Any, axis: Any, keepdims: bool) -> Any:

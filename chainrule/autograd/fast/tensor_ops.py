@@ -48,7 +48,7 @@ def _record(op: Op, operands: Any, seen: Any, data: Any, options: Options) -> An
     node.op = op
     node._saved = new_tuple(History, (operands, seen, data, options))
     node._time = node._unfrozen_at = next(clock)
-    node._grad = node._kept = None
+    node._grad = node._kept = node._calls = None
     node._frozen = node._exposed = node._grad_exposed = False
     return node
 
@@ -87,16 +87,15 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
                     operands[position] = seen[position] = operand.copy("K")
                 elif type(operand) is Tensor and operand._exposed:
                     seen[position] = operand._data.copy("K")
-        kept = None
         if op in SHARING:
             data, kept = quiet().run(SHARING[op], *seen, **options)
-        else:
-            data = (op.evaluate if has_float else op.on_arrays)(seen, options)
+            node = _record(op, operands, seen, data, options)
+            node._kept = kept
+            return node
+        data = op.evaluate(seen, options) if has_float else op.on_arrays(seen, options)
         if type(data) is not ndarray or data.dtype is not dtype:
             data = np.asarray(data, dtype)
-        node = _record(op, operands, seen, data, options)
-        node._kept = kept
-        return node
+        return _record(op, operands, seen, data, options)
 
     return apply
 
@@ -127,6 +126,8 @@ def _operator(op: Op, plain: Method) -> Method:
                 return plain(left, right)
         elif takes_numbers and isinstance(right, (float, int)) and not left._frozen:
             b = right = float(right)
+        elif type(right) is ndarray and a.dtype is right.dtype and not left._frozen:
+            b = right = right.copy("K")
         else:
             return plain(left, right)
         try:

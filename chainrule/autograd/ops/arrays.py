@@ -5,6 +5,7 @@ A rule takes the upstream gradient `g`, the input, the output, and the op's opti
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,17 +39,26 @@ def _unpad(g: Any, x: Any, y: Any, widths: Sequence[tuple[int, int]]) -> Any:
 
 def along(axis: int, part: int | slice | Array) -> Key:
     """The key that takes `part` of one axis, and everything of the others."""
-    return (*[slice(None)] * axis, part) if axis >= 0 else (..., part, *[slice(None)] * ~axis)
+    return (slice(None),) * axis + (part,) if axis >= 0 else (..., part) + (slice(None),) * ~axis
+
+
+def _picks_once(part: Any) -> bool:
+    return type(part) is not np.ndarray or part.dtype == bool
 
 
 def _scatter(*pieces: Array, keys: Sequence[Key], shape: Shape) -> Array:
     result = np.zeros(shape, dtype_of(pieces))
     for key, piece in zip(keys, pieces, strict=True):
-        if any(type(part) is np.ndarray and part.dtype != bool for part in key):
+        if np.ndarray in map(type, key) and not all(map(_picks_once, key)):
             np.add.at(result, key, piece)  # `+=` would count a repeated index only once.
         else:
             result[key] += piece
     return result
+
+
+@lru_cache
+def _inverse(axes: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(axes.index, range(len(axes))))
 
 
 def _unconcatenate(position: int, g: Any, values: Values, axis: int, starts: Sequence[int]) -> Any:
@@ -70,7 +80,7 @@ reshape: Linear = Linear(
     role=MOVES)
 transpose: Linear = Linear(
     "transpose", lambda x, axes: x.transpose(axes),
-    lambda g, x, y, axes: transpose(g, axes=tuple(map(axes.index, range(len(axes))))), role=MOVES)
+    lambda g, x, y, axes: transpose(g, axes=_inverse(axes)), role=MOVES)
 flip: Linear = Linear("flip", np.flip, lambda g, x, y, axis: flip(g, axis=axis), role=MOVES)
 roll: Linear = Linear(
     "roll", np.roll,

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ..fast.products import product
 from . import arrays, roles
 from .elementwise import divide, log, log1p, masked_product, sigmoid, softplus
 from .kinds import Affine, Elementwise, Op, Values, chain
-from .linalg import as_rows, outer, product
+from .linalg import as_rows, outer
 from .operands import Array, Operand, dtype_of, shape_of
 from .reductions import log_softmax, softmax
 from .roles import Weighs

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..fast.products import product
 from . import arrays
 from .elementwise import where
 from .kinds import Linear, Multilinear, Op, Values, chain
@@ -21,11 +22,6 @@ def swapped(matrices: Any) -> Any:
     if ndim == 2:
         return matrices.T
     return matrices.transpose((*range(ndim - 2), ndim - 1, ndim - 2))
-
-
-def product(a: Any, b: Any) -> Any:
-    """a @ b. Plain arrays go straight to the op's kernel."""
-    return matmul.kernel(a, b) if type(a) is type(b) is np.ndarray else a @ b
 
 
 def as_rows(x: Any) -> Any:

@@ -108,7 +108,7 @@ def written_out(gradient: Any) -> Any:
     """A gradient as a plain number, array or node, even if it was `Scattered`."""
     if type(gradient) is not Scattered:
         return gradient
-    plain = all(type(piece) is np.ndarray for piece in gradient.pieces)
+    plain = set(map(type, gradient.pieces)) == {np.ndarray}
     write = gradient.scatter.kernel if plain else gradient.scatter
     result = write(*gradient.pieces, keys=tuple(gradient.keys), shape=gradient.shape)
     return result if gradient.dense is None else result + gradient.dense
@@ -126,6 +126,8 @@ def in_type_of(value: Data, gradient: Any) -> Data:
 def has_nan(value: Any) -> bool:
     if type(value) is not np.ndarray:
         return bool(value != value)
+    if 0 < value.size < 4096:
+        return math.isnan(value.item(value.argmax()))  # It stops at the first nan.
     flat = value.ravel("K")
     return math.isnan(flat.dot(flat))  # One quick pass, which makes no new array.
 

@@ -86,12 +86,16 @@ def _log_softmax(x: Any, axis: Axis) -> Any:
 
 
 def balanced(gradient: Any, probabilities: Any, axis: Axis) -> Any:
-    """Correct a gradient of the logits, whose entries add up to zero.
+    """Correct a new gradient of the logits, whose entries add up to zero.
 
     Where one class has nearly all of the probability, its entry is a difference of two nearly
     equal numbers. Minus the sum of the other entries is the same thing, and loses no digits.
     """
     dominant = probabilities > 0.5
+    if type(gradient) is type(dominant) is np.ndarray:  # The same steps, without two new arrays.
+        np.copyto(gradient, 0, where=dominant)
+        np.copyto(gradient, -sum_along(gradient, axis), where=dominant)
+        return gradient
     others = where(dominant, 0.0, gradient)
     return where(dominant, -sum_along(others, axis), others)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..fast.reducing import add_up
+from ..fast.reducing import add_up, add_up_rows
 from .operands import Axis, Shape, shape_of
 
 _normalized = lru_cache(normalize_axis_tuple)
@@ -73,7 +73,10 @@ def sum_along(x: Any, axis: Axis, keepdims: bool = True) -> Any:
 
 def unbroadcast(gradient: Any, shape: Shape) -> Any:
     """Undo broadcasting. An element that was used many times collects all of their gradients."""
-    added, stretched = _broadcast_axes(shape, shape_of(gradient))
+    full = getattr(gradient, "shape", ())
+    if type(gradient) is np.ndarray and len(full) == 2 and full[1:] == shape:  # Such as a bias.
+        return add_up_rows(gradient)
+    added, stretched = _broadcast_axes(shape, full)
     if added:
         gradient = sum_along(gradient, added, keepdims=False)
     return sum_along(gradient, stretched) if stretched else gradient

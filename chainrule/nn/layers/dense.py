@@ -46,9 +46,10 @@ class Linear(Affine):
         super().__init__((self.out_features, self.in_features), bias, rng)
 
     def forward(self, x: Input) -> Result:
-        x = cast(x, self.weight.dtype)
+        weight, bias = self.weight, self.bias
+        x = cast(x, weight.dtype)
         try:
-            return learning.linear(x, self.weight, 0.0 if self.bias is None else self.bias)
+            return learning.linear(x, weight, 0.0 if bias is None else bias)
         except ValueError:
             if x.shape[-1:] == self.weight.shape[1:]:
                 raise

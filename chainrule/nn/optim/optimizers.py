@@ -15,7 +15,7 @@ from ...autograd.ops.elementwise import sqrt
 from ...autograd.ops.operands import Array, Data, Input, shape_of
 from ...autograd.parameters import leaves
 from ..module import Parameters
-from . import optimizer_state, overflow
+from . import bundles, optimizer_state, overflow
 from .optimizer_state import State
 
 
@@ -48,9 +48,10 @@ class Optimizer:
 
     def _step(self) -> None:
         lr, states = float(self.lr), self.state
+        done = bundles.update_small(self.update, self.params, states, lr) if states[0] else ()
         for i, parameter in enumerate(self.params):
             gradient = parameter._read_grad()
-            if gradient is not None and parameter.requires_grad:
+            if gradient is not None and not parameter._frozen and i not in done:
                 old = parameter._data
                 try:
                     new, states[i] = self.update(old, gradient, states[i], lr)
@@ -119,6 +120,7 @@ class SGD(Optimizer):
     def initial_state(self, zeros: Data) -> State:
         return {"velocity": zeros} if self.momentum else {}
 
+    @bundles.elementwise
     def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         if self.weight_decay:
             gradient = gradient + self.weight_decay * parameter
@@ -158,6 +160,7 @@ class RMSprop(Optimizer):
     def initial_state(self, zeros: Data) -> State:
         return {"square": zeros, "velocity": zeros} if self.momentum else {"square": zeros}
 
+    @bundles.elementwise
     def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         if self.weight_decay:
             gradient = gradient + self.weight_decay * parameter
@@ -196,6 +199,7 @@ class Adam(Optimizer):
     def initial_state(self, zeros: Data) -> State:
         return {"step": 0.0, "mean": zeros, "square": zeros}
 
+    @bundles.elementwise
     def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         if self.weight_decay:
             gradient = gradient + self.weight_decay * parameter
@@ -229,5 +233,6 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
 
+    @bundles.elementwise
     def update(self, parameter: Data, gradient: Data, state: State, lr: Data) -> tuple[Data, State]:
         return self._adapt(parameter * (1.0 - lr * self.weight_decay), gradient, state, lr)

@@ -15,7 +15,7 @@ from chainrule import nn
 from chainrule.autograd import backward, modes
 from chainrule.autograd.fast import reducing
 from chainrule.autograd.graph import ancestors
-from chainrule.autograd.ops import TABLE
+from chainrule.autograd.ops import TABLE, learning, linalg
 from tests.catalogue import CASES
 
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -26,6 +26,8 @@ def plain_engine():
     with pytest.MonkeyPatch.context() as patch:
         for op in TABLE.values():
             patch.setattr(op, "kernel", op.forward)
+        for module in linalg, learning:
+            patch.setattr(module, "product", operator.matmul)
         patch.setattr(reducing, "_as_matrix", lambda *_: None)
         patch.setattr(backward, "_tuned_sweep", lambda output, seed: None)
         modes.any_mode_on.append(None)
