@@ -45,6 +45,7 @@ class Node(Guarded):
     _time: int
     _frozen: bool  # A frozen leaf is a constant: it takes no gradient.
     _unfrozen_at = 0  # Ops from before this time send it no gradient. Only a Tensor sets it.
+    _rule_options: Options | None = None  # Only for the shortcuts in `fast/tensor_ops.py`.
     _label: str
     _calls: Any  # The module calls that returned this node. See `module_calls`.
 

@@ -72,11 +72,10 @@ class Tensor(Node, ArrayArithmetic):
     array([2., 4., 6.])
     """
 
-    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_kept", "_unfrozen_at")
+    __slots__ = ("_exposed", "_grad", "_grad_exposed", "_rule_options", "_unfrozen_at")
 
     _data: Array
     _grad: Array | None
-    _kept: Options | None  # See `fast/shared_work.py`.
     _priority = 2
 
     def __init__(self, data: Input, label: str = "", requires_grad: bool = True) -> None:
@@ -100,7 +99,7 @@ class Tensor(Node, ArrayArithmetic):
         self._data, self.op, self._saved = data, op, history
         self._frozen = op is None
         self._time = self._unfrozen_at = next(clock)
-        self._grad = self._kept = None
+        self._grad = self._rule_options = None
         self._exposed = self._grad_exposed = False
 
     @staticmethod

@@ -1,7 +1,8 @@
 """`backward.sweep` once more, arranged for graphs of Tensors.
 
-`Node._pull` and `Elementwise.pull` are written out in its loop, so that a node costs one call of
-each rule. On large arrays it also writes into its own temporary arrays, where that is safe.
+For the nodes that `tensor_ops` made, `Node._pull` and the op's `pull` are written out in its loop,
+so that an edge costs one call of its rule. On large arrays it also writes into its own temporary
+arrays, where that is safe.
 """
 
 from collections.abc import Sequence
@@ -13,14 +14,14 @@ from numpy import ndarray
 
 from ..modes import any_mode_on, state
 from ..node import Node
-from ..ops import Elementwise, Reduction
+from ..ops import Elementwise
 from ..ops.elementwise import one
 from ..ops.operands import Data, Scattered, in_type_of, written_out
 from ..ops.shapes import unbroadcast
+from .shared_weights import Postponed, postpone, postponed_gradients
 
 #: From this many elements on, a new array costs more than the checks that avoid it.
 LARGE = 4096
-BOOL = np.dtype(bool)
 
 
 def array_backward(
@@ -36,86 +37,79 @@ def array_backward(
     totals: dict[Any, Any] = {}
     waiting: dict[int, Any] = {}  # The inner nodes in `totals`, by minus their time.
     heap: list[int] = []  # The keys of `waiting`.
+    uses: Postponed = {}
     node: Any = output
     upstream: Any = seed
-    tensors_ahead = 8  # How many more Tensors than Values there have been, with a head start.
-    downstream: Any
+    values_allowed = 32  # One more for each Tensor.
 
     while True:
         if type(upstream) is Scattered:
             upstream = written_out(upstream)
-        if type(node._data) is ndarray:
-            operands, seen, result, options = node._saved
-            options = node._kept or options
-            tensors_ahead += 1
+        options = node._rule_options
+        if options is None:
+            values_allowed += -1 if type(node._data) is float else 1
+            if values_allowed < 0:
+                return None
+            if store:
+                node._set_grad(upstream)
+            for source, downstream in node._pull(upstream):
+                if source in totals:
+                    totals[source] = totals[source] + downstream
+                elif source._time >= oldest:
+                    totals[source] = downstream
+                    if source.op is not None:
+                        waiting[key := -source._time] = source
+                        heappush(heap, key)
+        else:
             if store:
                 node._grad, node._grad_exposed = upstream, False
-        else:
-            if (tensors_ahead := tensors_ahead - 1) < 0:
-                return None
-            operands, seen, result, options = node._history()
-            upstream = float(upstream)
-            if store:
-                node.grad = upstream
-        op, position = node.op, -1
-        kind, rules = type(op), op.rules
-        partials = op.each(seen, result) if kind is Elementwise and not rules else None
-
-        for source in operands:
-            position += 1
-            if type(source) is float or type(source) is ndarray or source._time < oldest:
-                continue
-            if source.op is None and (source._frozen or source._unfrozen_at >= node._time):
-                continue
-            value, is_new = seen[position], False
-
-            if kind is Elementwise:
-                downstream = upstream
-                if partials is not None or rules[position] is not one:
-                    if partials is not None:
-                        local = partials[position]
-                    elif options:
-                        local = rules[position](*seen, result, **options)
+            operands, seen, result, _ = node._saved
+            op, time, position = node.op, node._time, -1
+            is_elementwise = type(op) is Elementwise
+            for source in operands:
+                position += 1
+                if not isinstance(source, Node) or source._frozen:
+                    continue
+                if not oldest <= source._unfrozen_at < time:
+                    continue
+                rule = op.rules[position]
+                if rule is one:
+                    downstream = upstream
+                else:
+                    if not is_elementwise:
+                        is_shared = source.op is None and source in totals
+                        if is_shared and postpone(uses, source, op, position, upstream, seen):
+                            continue
+                        downstream = rule(upstream, *seen, result, **options)
+                    elif result.size < LARGE:
+                        downstream = upstream * rule(*seen, result, **options)
                     else:
-                        local = rules[position](*seen, result)
-                    if type(local) is ndarray and local.size >= LARGE:
+                        local = rule(*seen, result, **options)
                         downstream, is_new = _times(upstream, local, (*seen, result))
-                    elif type(local) is ndarray and local.dtype is BOOL:
-                        downstream = upstream * local.astype(upstream.dtype)
-                    else:
-                        downstream = upstream * local
-                if type(value) is float:
-                    downstream = unbroadcast(downstream, ())
-                elif downstream.shape != value.shape:
-                    downstream = unbroadcast(downstream, value.shape)
-            elif kind is Reduction or not rules:
-                downstream = op.pull((position,), upstream, seen, result, options)[0]
-            elif options:
-                downstream = rules[position](upstream, *seen, result, **options)
-            else:
-                downstream = rules[position](upstream, *seen, result)
-            if (
-                type(downstream) is not ndarray
-                or type(value) is float
-                or downstream.dtype is not value.dtype
-            ):
-                downstream = in_type_of(value, downstream)
+                        del local
+                        if is_new and _is_like(totals.get(source), downstream):
+                            totals[source] = np.add(totals[source], downstream, downstream)
+                            continue
+                    if type(downstream) is not ndarray or downstream.dtype is not result.dtype:
+                        downstream = in_type_of(result, downstream)
+                if is_elementwise and downstream.shape != seen[position].shape:
+                    downstream = unbroadcast(downstream, seen[position].shape)
 
-            if source not in totals:
-                totals[source] = downstream
-                if source.op is not None:
-                    waiting[key := -source._time] = source
-                    heappush(heap, key)
-            elif is_new and type(downstream) is ndarray is type(totals[source]):
-                totals[source] = np.add(totals[source], downstream, downstream)
-            else:
-                totals[source] = totals[source] + downstream
+                if source in totals:
+                    totals[source] = totals[source] + downstream
+                else:
+                    totals[source] = downstream
+                    if source.op is not None:
+                        waiting[key := -source._time] = source
+                        heappush(heap, key)
 
         if not heap:
             break
         node = waiting.pop(heappop(heap))
         upstream = totals.pop(node)
 
+    for leaf, gradient in postponed_gradients(uses) if uses else ():
+        totals[leaf] = totals[leaf] + gradient
     for leaf, total in totals.items():
         if type(total) is Scattered:
             totals[leaf] = written_out(total)
@@ -132,12 +126,16 @@ def array_gradients(seeds: dict[Node, Any], variables: Sequence[Node]) -> dict[N
     return array_backward(output, seed, min([v._time for v in variables]), store=False)
 
 
+def _is_like(item: Any, array: Any) -> bool:
+    return type(item) is ndarray and item.shape == array.shape and item.dtype is array.dtype
+
+
 def _times(upstream: Any, local: Any, stored: tuple[Any, ...]) -> tuple[Any, bool]:
     """upstream × local, and whether that is a new array, which nothing else holds.
 
     A partial gives one of the `stored` arrays, or a view, or else an array that it has just made.
     """
-    if local.shape != upstream.shape or local.dtype is not upstream.dtype:
+    if not _is_like(local, upstream):
         return upstream * local, True
     is_new = local.base is None and id(local) not in map(id, stored)
     if not any(upstream.strides) and upstream.item(0) == 1:  # What a final `sum` sends.

@@ -31,12 +31,7 @@ def kernel_of(op: Op) -> Callable[[Rule], Rule]:
     return give
 
 
-def _is_array(x: Any) -> bool:
-    """Of floats, and with an axis: without one, NumPy gives scalars, which cannot be written to."""
-    return type(x) is ndarray and x.ndim > 0 and x.dtype in ONE
-
-
-# Elementwise. These write into their own temporary arrays.
+# Elementwise. These write into their own temporary arrays, so they need an array with an axis.
 
 
 @kernel_of(elementwise.relu)
@@ -50,20 +45,19 @@ def relu(x: Any) -> Any:
 
 @kernel_of(elementwise.sigmoid)
 def sigmoid(x: Any) -> Any:
-    if not _is_array(x):
+    if type(x) is not ndarray or not x.ndim:
         return elementwise.sigmoid.forward(x)
-    y, one = -x, ONE[x.dtype]
-    np.exp(y, y)
-    y += one
+    y = np.exp(-x)
+    y += (one := ONE[y.dtype])
     return np.divide(one, y, y)
 
 
 @kernel_of(elementwise.sech_squared)
 def sech_squared(x: Any) -> Any:
-    if not _is_array(x):
+    if type(x) is not ndarray or not x.ndim:
         return elementwise.sech_squared.forward(x)
     y = np.cosh(x)
-    np.divide(ONE[x.dtype], y, y)
+    np.divide(ONE[y.dtype], y, y)
     y *= y
     return y
 
@@ -71,7 +65,7 @@ def sech_squared(x: Any) -> Any:
 @kernel_of(elementwise.power)
 def power(base: Any, exponent: Any) -> Any:
     """On a negative base, NumPy's power takes hundreds of times as long as a product."""
-    if type(exponent) is not float or exponent not in (2.0, 3.0, 4.0) or not _is_array(base):
+    if type(exponent) is not float or exponent not in (2.0, 3.0, 4.0) or type(base) is not ndarray:
         return np.power(base, exponent)
     result = base * base
     if exponent != 2.0:
@@ -105,7 +99,7 @@ kernel_of(linalg.matmul)(product)
 
 @kernel_of(learning.linear)
 def linear(x: Any, weight: Any, bias: Any) -> Any:
-    if x.ndim > 2 and bias.ndim > 1:
+    if bias.ndim > 1:
         return learning.linear.forward(x, weight, bias)
     y = product(x, weight.T)
     if bias.ndim or bias:

@@ -50,11 +50,9 @@ def add_up(x: Any, axis: Any, keepdims: bool = True) -> Any:
     return total if len(result) == 1 else total.reshape(result)
 
 
-def add_up_rows(matrix: Any) -> Any:
-    """`add_up(matrix, 0, False)` for floats, with fewer checks."""
-    if len(matrix) > MOST_ROWS or matrix.size < 2:
-        return np.add.reduce(matrix)
-    return _ones(len(matrix), matrix.dtype).dot(matrix)
+def add_up_rows(x: Any) -> Any:
+    """`x.sum(0)` for a vector or a matrix of floats."""
+    return _ones(len(x), x.dtype).dot(x) if len(x) <= MOST_ROWS else np.add.reduce(x)
 
 
 def add_up_alike(x: Any, axis: Any, keepdims: bool) -> Any:

@@ -1,7 +1,8 @@
 """Recording an op on Tensors in one or two calls, where the plain way takes six.
 
 These shortcuts take the usual case: arrays of one dtype, a gradient to track, and no mode on. All
-else, and every error, is left to the plain methods. The nodes are the same either way.
+else, and every error, is left to the plain methods. The nodes are the same either way, but these
+have `_rule_options`: the keywords with which `array_sweep` may call their rules directly.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,10 +14,11 @@ from numpy import ndarray
 
 from ..modes import any_mode_on
 from ..node import History, Node, clock
-from ..ops import Elementwise, Linear, Op, arrays, learning, linalg
+from ..ops import Elementwise, Linear, Op, Reduction, arrays, learning, linalg
 from ..ops.kinds import IEEE
 from ..ops.operands import NO_OPTIONS, Options
 from .compact_values import OPERATORS
+from .reducing import add_up_rows
 from .shared_work import SHARING, class_losses
 
 Class = TypeVar("Class", bound=type[Node])
@@ -48,7 +50,8 @@ def _record(op: Op, operands: Any, seen: Any, data: Any, options: Options) -> An
     node.op = op
     node._saved = new_tuple(History, (operands, seen, data, options))
     node._time = node._unfrozen_at = next(clock)
-    node._grad = node._kept = node._calls = None
+    node._rule_options = options
+    node._grad = node._calls = None
     node._frozen = node._exposed = node._grad_exposed = False
     return node
 
@@ -57,6 +60,9 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
     def apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
         if any_mode_on or op is arrays.astype:
             return plain(op, operands, options)
+        x = operands[0]
+        if len(operands) == 1 and type(x) is Tensor and not (x._frozen or x._exposed):
+            return _compute(op, operands, (x._data,), options, x._data.dtype, op.on_arrays)
         seen: list[Any] = []
         dtype, tracked, has_float, writable = None, False, False, False
         for operand in operands:
@@ -87,17 +93,25 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
                     operands[position] = seen[position] = operand.copy("K")
                 elif type(operand) is Tensor and operand._exposed:
                     seen[position] = operand._data.copy("K")
-        if op in SHARING:
-            data, kept = quiet().run(SHARING[op], *seen, **options)
-            node = _record(op, operands, seen, data, options)
-            node._kept = kept
-            return node
-        data = op.evaluate(seen, options) if has_float else op.on_arrays(seen, options)
-        if type(data) is not ndarray or data.dtype is not dtype:
-            data = np.asarray(data, dtype)
-        return _record(op, operands, seen, data, options)
+        compute = op.evaluate if has_float else op.on_arrays
+        return _compute(op, operands, seen, options, dtype, compute)
 
     return apply
+
+
+def _compute(op: Op, operands: Any, seen: Any, options: Options, dtype: Any, compute: Any) -> Any:
+    rule_options: Options | None = options
+    if op in SHARING:
+        data, rule_options = quiet().run(SHARING[op], *seen, **options)
+    else:
+        data = compute(seen, options)
+        if not op.rules or type(op) is Reduction:  # These have their own way to pull.
+            rule_options = None
+    if type(data) is not ndarray or data.dtype is not dtype:
+        data = np.asarray(data, dtype)
+    node = _record(op, operands, seen, data, options)
+    node._rule_options = rule_options
+    return node
 
 
 def _unary(x: Any, op: Elementwise) -> Any:
@@ -154,6 +168,28 @@ def _reflected(op: Op, plain: Method) -> Method:
     return method
 
 
+def quick_linear(x: Any, weight: Any, bias: Any) -> Any:
+    """The `linear` node for a Tensor or an array, and two trainable Tensors; or else None."""
+    if any_mode_on or type(weight) is not Tensor or type(bias) is not Tensor:
+        return None
+    if weight._frozen or weight._exposed or bias._exposed:
+        return None
+    if type(x) is ndarray and x.dtype is weight._data.dtype:
+        a = x = x.copy("K")
+    elif type(x) is Tensor and not x._exposed:
+        a = x._data
+    else:
+        return None
+    w, b = weight._data, bias._data
+    if not a.dtype is w.dtype is b.dtype:
+        return None
+    try:
+        data = quiet().run(learning.linear.kernel, a, w, b)
+    except ValueError:
+        return None
+    return _record(learning.linear, (x, weight, bias), (a, w, b), data, NO_OPTIONS)
+
+
 def quick_cross_entropy(logits: Any, classes: Any, mean: bool) -> Any:
     """The `cross_entropy` node for a matrix of logits and an array of classes; or else None."""
     if any_mode_on or type(logits) is not Tensor or logits._frozen or logits._exposed:
@@ -166,8 +202,8 @@ def quick_cross_entropy(logits: Any, classes: Any, mean: bool) -> Any:
     if not (found := quiet().run(class_losses, z, classes)):
         return None
     losses, one_hot, softmax = found
-    data = np.add.reduce(losses) / len(z) if mean else losses
+    data = add_up_rows(losses) / len(z) if mean else losses
     options = {"axis": 1, "mean": mean}
     node = _record(learning.cross_entropy, (logits, one_hot), (z, one_hot), data, options)
-    node._kept = {**options, "p": softmax}
+    node._rule_options = {**options, "p": softmax}
     return node

@@ -5,6 +5,7 @@ import math
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._support.argument_checks import whole
+from ...autograd.fast.tensor_ops import quick_linear
 from ...autograd.ops import learning
 from ...autograd.ops.operands import Input, Result, Shape
 from ...autograd.ops.shapes import shaped
@@ -47,6 +48,8 @@ class Linear(Affine):
 
     def forward(self, x: Input) -> Result:
         weight, bias = self.weight, self.bias
+        if (y := quick_linear(x, weight, bias)) is not None:
+            return y
         x = cast(x, weight.dtype)
         try:
             return learning.linear(x, weight, 0.0 if bias is None else bias)

@@ -109,6 +109,35 @@ def test_large_arrays(name, special, dtype):
     assert_same(PROGRAMS[name], x)
 
 
+@pytest.mark.parametrize("shape", [(4,), (1, 4), (4, 4), (2, 4, 4)])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda h, w, b: h @ w + b,
+        lambda h, w, b: TABLE["linear"](h, w, b),
+        lambda h, w, b: TABLE["linear"](h, w, 0.0) @ w + w[np.array(1)],
+        lambda h, w, b: (w @ h.swapaxes(0, -1)).swapaxes(0, -1) if h.ndim < 3 else w @ h,
+        lambda h, w, b: h * (h @ b).mean() + (b @ w) + (w @ w).sum(0),
+    ],
+)
+def test_weights_that_a_loop_shares(cell, shape):
+    def loop(h, w, b):
+        for _ in range(4):
+            h = cell(h, w, b).tanh()
+        return h
+
+    assert_same(loop, normal(*shape), normal(4, 4), normal(4))
+
+
+def test_a_shared_weight_takes_nothing_from_before_it_was_unfrozen():
+    w, h = cr.Tensor(normal(3, 3), requires_grad=False), cr.Tensor(normal(2, 3))
+    early = h @ w @ w
+    w.requires_grad = True
+    (early @ w @ w @ w).sum().backward()
+    expected = cr.grad(lambda w: (early.data @ w @ w @ w).sum())(w.data)
+    np.testing.assert_allclose(w.grad, expected)
+
+
 OPS = [
     *(operator.add, operator.sub, operator.mul),
     lambda a, b: a / (1 + b * b),
