@@ -1,16 +1,18 @@
-"""A hint to the memory allocator that makes repeated steps faster. It changes no result."""
+"""A hint to the memory allocator that makes steps on large arrays faster. It changes no result."""
 
+import ctypes
+import sys
 from functools import cache
 
-import numpy as np
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
-@cache  # Once is enough.
+@cache
 def keep_freed_memory() -> None:
-    """Have glibc keep the memory that a step frees, so that the next step can use it again.
+    """Have glibc keep up to 256 MB that a step frees, so that the next step can use it again.
 
-    Getting it back from the operating system can take half of a step's time. glibc keeps twice
-    the size of the largest block that was ever freed, so allocate a large block and free it. The
-    block is never written to, so this costs nothing on other systems.
+    Getting it back from the operating system can take most of a step's time.
     """
-    np.empty(30 * 2**20, np.uint8)
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 30 * 2**20)  # Only a larger block goes back at once.
+        mallopt(M_TRIM_THRESHOLD, 256 * 2**20)

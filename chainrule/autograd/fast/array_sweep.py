@@ -5,13 +5,13 @@ so that an edge costs one call of its rule. On large arrays it also writes into 
 arrays, where that is safe.
 """
 
-from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from ..._support.allocator import keep_freed_memory
 from ..modes import any_mode_on, state
 from ..node import Node
 from ..ops import Elementwise
@@ -34,6 +34,7 @@ def array_backward(
     """
     if output.op is None or (any_mode_on and state.lines is not None):
         return None
+    keep_freed_memory()
     totals: dict[Any, Any] = {}
     waiting: dict[int, Any] = {}  # The inner nodes in `totals`, by minus their time.
     heap: list[int] = []  # The keys of `waiting`.
@@ -114,16 +115,6 @@ def array_backward(
         if type(total) is Scattered:
             totals[leaf] = written_out(total)
     return totals
-
-
-def array_gradients(seeds: dict[Node, Any], variables: Sequence[Node]) -> dict[Node, Data] | None:
-    """The same sweep for `grad`, if it starts from one array and ends at trainable leaves."""
-    if len(seeds) != 1 or not variables or any(v.op is not None or v._frozen for v in variables):
-        return None
-    [(output, seed)] = seeds.items()
-    if type(seed) is not ndarray or seed.dtype is not getattr(output, "dtype", None):
-        return None
-    return array_backward(output, seed, min([v._time for v in variables]), store=False)
 
 
 def _is_like(item: Any, array: Any) -> bool:

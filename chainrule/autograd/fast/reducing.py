@@ -43,11 +43,24 @@ def add_up(x: Any, axis: Any, keepdims: bool = True) -> Any:
     """`x.sum(axis)`, as a product with ones. The order of the additions is up to BLAS."""
     plan = _as_matrix(x.shape, axis, keepdims, x.dtype)
     if plan is None or not (x.ndim == 2 or x.flags.c_contiguous):
+        if x.size >= 4096 and x.ndim > 2 and type(axis) is tuple and axis == (0, *range(2, x.ndim)):
+            return _add_up_channels(x, axis, keepdims)
         return np.add.reduce(x, axis, keepdims=keepdims)
     shape, along_rows, ones, result = plan
     matrix = x if x.ndim == 2 else x.reshape(shape)
     total = matrix.dot(ones) if along_rows else ones.dot(matrix)
     return total if len(result) == 1 else total.reshape(result)
+
+
+def _add_up_channels(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    """The sum over every axis but axis 1, in whichever order the axes lie in memory."""
+    order = sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True)
+    stored, channels = x.transpose(order), x.shape[1]
+    run = math.prod(stored.shape[order.index(1) + 1 :])
+    if not stored.flags.c_contiguous or not 1 < run <= MOST_ROWS or x.dtype.kind != "f":
+        return np.add.reduce(x, axis, keepdims=keepdims)
+    total = add_up_rows(stored.reshape(-1, run).dot(_ones(run, x.dtype)).reshape(-1, channels))
+    return total.reshape(1, channels, *[1] * (x.ndim - 2)) if keepdims else total
 
 
 def add_up_rows(x: Any) -> Any:

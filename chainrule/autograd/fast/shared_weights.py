@@ -60,5 +60,5 @@ def postponed_gradients(uses: Postponed) -> Iterator[tuple[Node, Array]]:
 
 def _joined(parts: list[Array], axis: int) -> Array:
     if parts[0].ndim == 2:
-        return np.concatenate(parts, axis)
+        return np.concatenate(parts, axis) if len(parts) > 1 else parts[0]
     return np.array(parts).T if axis else np.array(parts)  # Each is a single example.

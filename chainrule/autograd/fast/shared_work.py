@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Op, elementwise, statistics
+from ..ops import Op, elementwise, statistics, windows
 from ..ops.elementwise import masked_product
 from ..ops.operands import Array, Axis, Options
+from . import window_kernels
 from .kernels import all_within
 from .normal import normal_cdf_and_pdf, suits
 from .reducing import add_up
@@ -38,6 +39,8 @@ def _normalise(x: Array, axis: Axis, eps: float) -> tuple[Any, Options]:
 SHARING: dict[Op, Callable[..., tuple[Any, Options]]] = {
     elementwise.gelu: _gelu,
     statistics.normalise: _normalise,
+    windows.conv2d: window_kernels.conv2d,
+    windows.max_pool2d: window_kernels.max_pool2d,
 }
 
 

@@ -102,7 +102,10 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
 def _compute(op: Op, operands: Any, seen: Any, options: Options, dtype: Any, compute: Any) -> Any:
     rule_options: Options | None = options
     if op in SHARING:
-        data, rule_options = quiet().run(SHARING[op], *seen, **options)
+        try:
+            data, rule_options = quiet().run(SHARING[op], *seen, **options)
+        except ValueError:
+            data = compute(seen, options)  # It says which shapes do not fit.
     else:
         data = compute(seen, options)
         if not op.rules or type(op) is Reduction:  # These have their own way to pull.

@@ -18,10 +18,10 @@ from numpy.lib.stride_tricks import as_strided
 from . import arrays
 from .elementwise import masked_product
 from .kinds import Affine, Linear, Multilinear, Op
-from .operands import Array, Shape
+from .operands import Array, Operand, Shape
 from .reductions import largest
 from .roles import MOVES, Weighs
-from .shapes import spread, unbroadcast
+from .shapes import spread, sum_along, unbroadcast
 
 Pair = tuple[int, int]
 
@@ -34,7 +34,7 @@ def _swap(x: Any) -> Any:
     return x.transpose(2, 1, 3, 0)
 
 
-def _unswap(x: Any) -> Any:
+def unswap(x: Any) -> Any:
     return x.transpose(3, 1, 0, 2)
 
 
@@ -71,7 +71,7 @@ def _fold(windows: Array, shape: Shape, stride: Pair, padding: Pair) -> Any:
     for i in range(rows):
         for j in range(columns):
             canvas[i :: stride[0], :, j :: stride[1]][:down, :, :across] += windows[:, i, j]
-    return _unswap(inside)
+    return unswap(inside)
 
 
 unfold: Linear = Linear(
@@ -95,11 +95,17 @@ def _filter_rows(weight: Any) -> Any:
     return weight.transpose(0, 2, 3, 1).reshape(len(weight), -1)
 
 
-def _conv2d(x: Any, weight: Any, bias: Any, **slide: Pair) -> Any:
-    windows = unfold(x, size=weight.shape[2:], **slide)
+def filtered(windows: Any, weight: Any, bias: Any) -> Any:
     y = _filter_rows(weight) @ _matrices(windows)
-    y += bias.reshape(-1, 1) if np.ndim(bias) else bias
-    return _unswap(y.reshape(len(y), len(weight), *windows.shape[-2:]))
+    if np.ndim(bias):
+        y += bias.reshape(-1, 1)
+    elif isinstance(bias, Operand) or bias:
+        y += bias
+    return unswap(y.reshape(len(y), len(weight), *windows.shape[-2:]))
+
+
+def _conv2d(x: Any, weight: Any, bias: Any, **slide: Pair) -> Any:
+    return filtered(unfold(x, size=weight.shape[2:], **slide), weight, bias)
 
 
 def _images(g: Any, weight: Any, shape: Shape, stride: Pair, padding: Pair) -> Any:
@@ -113,25 +119,30 @@ def _images(g: Any, weight: Any, shape: Shape, stride: Pair, padding: Pair) -> A
     return fold(windows, shape=shape, stride=stride, padding=padding)
 
 
-def _filters(g: Any, x: Any, size: Shape, **slide: Pair) -> Any:
-    products = _matrices(unfold(x, size=size, **slide)) @ _matrices(_swap(g)).transpose(0, 2, 1)
-    return products.sum(0).reshape(*size, x.shape[1], g.shape[1]).transpose(3, 2, 0, 1)
+def _filters(g: Any, windows: Any) -> Any:
+    products = _matrices(windows) @ _matrices(_swap(g)).transpose(0, 2, 1)
+    return products.sum(0).reshape(*windows.shape[1:4], g.shape[1]).transpose(3, 2, 0, 1)
+
+
+def _to_filters(g: Any, x: Any, w: Any, b: Any, y: Any, *, parts: Any = None, **slide: Pair) -> Any:
+    """The forward pass may have kept the windows of x, as `parts`."""
+    return correlate(g, x, size=w.shape[2:], **slide) if parts is None else _filters(g, parts)
 
 
 # fmt: off
 
 conv2d: Affine = Affine(
     "conv2d", _conv2d,
-    lambda g, x, w, b, y, **slide: conv2d_transpose(g, w, shape=x.shape, **slide),
-    lambda g, x, w, b, y, **slide: correlate(g, x, size=w.shape[2:], **slide),
-    lambda g, x, w, b, y, **slide: unbroadcast(g.sum((0, 2, 3)), b.shape),
+    lambda g, x, w, b, y, *, parts=None, **slide: conv2d_transpose(g, w, shape=x.shape, **slide),
+    _to_filters,
+    lambda g, x, w, b, y, **_: unbroadcast(sum_along(g, (0, 2, 3), keepdims=False), b.shape),
     role=Weighs(weight=1, bias=2, axis=-3))
 conv2d_transpose: Multilinear = Multilinear(
     "conv2d_transpose", _images,
     lambda g, a, w, y, shape, **slide: conv2d(g, w, 0.0, **slide),
     lambda g, a, w, y, shape, **slide: correlate(a, g, size=w.shape[2:], **slide))
 correlate: Multilinear = Multilinear(
-    "correlate", _filters,
+    "correlate", lambda g, x, **window: _filters(g, unfold(x, **window)),
     lambda g, a, x, y, size, **slide: conv2d(x, g, 0.0, **slide),
     lambda g, a, x, y, size, **slide: conv2d_transpose(a, g, shape=x.shape, **slide))
 
@@ -146,7 +157,7 @@ def _windows(x: Any, size: Pair, stride: Pair) -> Any:
 
 
 def _reduced(reduction: Op, windows: Any) -> Any:
-    return _unswap(reduction(windows, axis=WINDOW, keepdims=False))
+    return unswap(reduction(windows, axis=WINDOW, keepdims=False))
 
 
 def _repeat(y: Any, size: Pair) -> Any:
@@ -173,14 +184,18 @@ def _unpool(g: Any, shares: Any, x: Any, size: Pair, stride: Pair) -> Any:
     return fold(windows, shape=x.shape, stride=stride, padding=(0, 0))
 
 
+def _unpool_largest(g: Any, x: Any, y: Any, *, shares: Any = None, **window: Pair) -> Any:
+    """The forward pass may have kept the winners, as `shares`."""
+    return _unpool(g, winners(x, **window) if shares is None else shares, x, **window)
+
+
 # fmt: off
 
 repeat = Linear("repeat", _repeat, lambda g, x, y, size: _reduced(arrays.total, g))
 winners = Op("winners", _winners, lambda g, x, y, **window: np.zeros(x.shape, g.dtype))
 max_pool2d = Op(
     "max_pool2d", lambda x, **window: _reduced(largest, _windows(x, **window)),
-    lambda g, x, y, **window: _unpool(g, winners(x, **window), x, **window),
-    kink=_tied, piecewise=True)
+    _unpool_largest, kink=_tied, piecewise=True)
 avg_pool2d = Linear(
     "avg_pool2d", lambda x, **window: _reduced(arrays.mean, _windows(x, **window)),
     lambda g, x, y, size, stride: _unpool(g / math.prod(size), None, x, size, stride))

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..._support.argument_checks import whole, within
 from ...autograd import effects
-from ...autograd.modes import no_grad
+from ...autograd.fast.kernels import all_within
+from ...autograd.modes import any_mode_on, no_grad
 from ...autograd.ops import elementwise, statistics
-from ...autograd.ops.operands import FLOAT64, Input, Result, Shape
-from ...autograd.ops.shapes import shaped
+from ...autograd.ops.operands import FLOAT64, Input, Result, Shape, all_finite
+from ...autograd.ops.shapes import shaped, sum_along
 from ...autograd.tensor import Tensor
 from ..inputs import cast, holds_values
 from ..module import Buffer, Counter, Module
@@ -76,9 +77,11 @@ def _mean_and_variance(x: Any, axis: Shape) -> tuple[Any, Any, bool]:
     """
     if not isinstance(x, Tensor):  # A compiled step cannot choose, so it takes the careful way.
         n = x.size // x.shape[1]
-        mean = x.sum(axis, keepdims=True) / n
-        mean, variance = mean.ravel(), ((x - mean) ** 2).sum(axis) / (n - 1)
-        if ((mean * mean * 1e-3 < variance) & (variance < np.inf)).all():
+        mean = sum_along(x, axis) / n
+        squares = x - mean
+        squares *= squares
+        mean, variance = mean.ravel(), sum_along(squares, axis, keepdims=False) / (n - 1)
+        if all_within(mean * mean / variance, 0, 1e3) and all_finite(variance):
             return mean, variance, True
     # A sum overflowed, or its rounding error may be as large as the feature's spread.
     first = (0, slice(None), *[0] * (x.ndim - 2))
@@ -126,10 +129,10 @@ class BatchNorm(Norm):
                 f"in training, {self!r} needs more than one number per feature, got shape "
                 f"{x.shape}; call model.eval() to predict, or drop a last batch of one example"
             )
-        self._track(x, axis)
+        track = no_grad(self._track) if any_mode_on else self._track  # Only a tracer gets nodes.
+        track(x, axis)
         return self._rescaled(statistics.normalise(x, axis=axis, eps=self.eps), shape)
 
-    @no_grad()
     @np.errstate(all="ignore")
     def _track(self, x: Any, axis: Shape) -> None:
         x = effects.untracked(x) if isinstance(x, Tensor) else x

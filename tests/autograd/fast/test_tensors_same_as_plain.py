@@ -68,6 +68,12 @@ def test_the_catalogue(case):
     assert_same(case.call, *case.sample())
 
 
+def convolved(images, weights, bias):
+    return TABLE["conv2d"](
+        images, weights.reshape(14, 14, 2, 2), bias, stride=(1, 1), padding=(1, 1)
+    )
+
+
 ROWS = np.random.default_rng(0).integers(-70, 70, (40, 3))
 CLASSES = np.arange(70) % 64
 #: Each takes a matrix of 70×64, which is large enough for every shortcut.
@@ -77,6 +83,8 @@ PROGRAMS = {
     "powers": lambda x: x**2 + x**3 - x**4.0 + 2**x,
     "numbers": lambda x: (1 - x) / 3 + np.float64(2) * x + True / (x * x + 1),
     "sums": lambda x: x.sum(1, keepdims=True) * x.mean(0) + x.reshape(70, 8, 8).mean(-1).sum(),
+    "one long row": lambda x: (x.ravel() - x.mean()) * x.reshape(1, -1).max(1) + x[:1, :1],
+    "channels": lambda x: x.reshape(5, 14, 64).T * x[0, :14, None] + x.reshape(64, 14, 5),
     "maxima": lambda x: x.max(1, keepdims=True) + x.reshape(70, 8, 8).max(-1) + x.max(0)[:8],
     "softmax": lambda x: x.softmax() * x.reshape(-1, 16).log_softmax().reshape(70, 64),
     "softmax down columns": lambda x: (3 * x).softmax(0) * x.T.softmax().T,
@@ -89,6 +97,12 @@ PROGRAMS = {
     "embedding": lambda x: TABLE["lookup"](x, abs(ROWS) % 70),
     "linear": lambda x: TABLE["linear"](x.reshape(5, 14, 64), x[:9], x[9, :9]),
     "layer norm": nn.LayerNorm(64, elementwise_affine=False),
+    "convolution": lambda x: convolved(x.reshape(5, 14, 8, 8), x[:14, :56], x[20, :14]),
+    "max pool with ties": lambda x: nn.MaxPool2d(2)(x.reshape(5, 14, 8, 8).relu()),
+    "overlapping pools": lambda x: nn.MaxPool2d(3, 2)(x.reshape(5, 14, 8, 8).relu()),
+    "one large pool": lambda x: nn.MaxPool2d(16)(x[None, None, :16, :32].relu() * 0),
+    "average pool": lambda x: nn.AvgPool2d((2, 4))(x.reshape(5, 14, 8, 8)),
+    "batch norm": lambda x: nn.BatchNorm2d(14).astype(x.dtype)(x.reshape(5, 14, 8, 8)),
     "mean loss": lambda x: nn.cross_entropy(x, CLASSES),
     "summed loss": lambda x: nn.cross_entropy(x.T, CLASSES[:64], "sum"),
     "each loss": lambda x: nn.cross_entropy(x[:, :2], CLASSES % 2, "none"),
