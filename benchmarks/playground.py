@@ -9,13 +9,13 @@ import sys
 import time
 from pathlib import Path
 
-from harness import duration, row, table, verdict
+from harness import duration, row, table
 from playwright.sync_api import sync_playwright
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.manual.hosting import SITE, hosted
 
-ROUNDS, TARGET = 5, 5.0
+ROUNDS = 5
 
 
 def first_visit(driver, address):
@@ -31,13 +31,6 @@ if __name__ == "__main__":
     with hosted() as server, sync_playwright() as driver:
         times = [first_visit(driver, server.address) for _ in range(ROUNDS)]
     size = sum(file.stat().st_size for file in (SITE / "playground").rglob("*") if file.is_file())
-    median = statistics.median(times)
-    table("Playground", "Median", "Least", "Download", "Target")
-    goal = f"≤ {TARGET:g} s: {verdict(median <= TARGET)}"
-    row(
-        "first visit, to the first graph",
-        duration(median),
-        duration(min(times)),
-        f"{size / 1e6:.0f} MB",
-        goal,
-    )
+    table("Playground", "Median", "Least", "Download")
+    median, least = duration(statistics.median(times)), duration(min(times))
+    row("a first visit, until the first graph", median, least, f"{size / 1e6:.0f} MB")

@@ -90,7 +90,8 @@ function show({ html, note, values, error, line }) {
   editor.markError(line);
   if (values) page.values.value = values;
   if (html) page.result.replaceChildren(framed(html, scripts));
-  else if (!error || page.empty.isConnected) showNoGraph(note ?? "");
+  else if (!error || page.empty.isConnected)
+    showNoGraph(note || "There is no graph, because of the error.");
   page.result.classList.toggle("stale", !html);
   saveInLink();
 }
@@ -106,7 +107,8 @@ async function run() {
   const started = await python.ready;
   if (mine !== turn) return;
   enter("running", "Running…");
-  const result = started.error ? started : await python.run(asked);
+  const narrow = page.result.clientWidth < 600;
+  const result = started.error ? started : await python.run({ ...asked, narrow });
   if (mine === turn) show(result);
 }
 

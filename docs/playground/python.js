@@ -56,7 +56,7 @@ export class Python {
 
   /**
    * Call it once Python is ready.
-   * @param {import("./link.js").Contents} contents
+   * @param {import("./link.js").Contents & {narrow: boolean}} contents
    */
   run(contents) {
     return this.#ask({ contents }, (cause) => {

@@ -3,7 +3,9 @@
 import ast
 import json
 import linecache
+import re
 import sys
+import textwrap
 import traceback
 import warnings
 from dataclasses import asdict, dataclass
@@ -16,6 +18,10 @@ from chainrule.expressions import parse, parse_values
 
 FILE = "<program>"
 LINES_OF_TRACEBACK = 6
+#: A graph that is wider than this runs down the screen of a phone.
+PHONE_WIDTH = 400
+#: Options for `viz.step_through`.
+Look = dict[str, object]
 
 warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # A browser's Python has no threads.
 
@@ -32,34 +38,40 @@ class Result:
 def run(request: str) -> str:
     """From the page's request to the `Result`, both as JSON."""
     asked = json.loads(request)
+    look = {"style": asked["style"], **({"width": PHONE_WIDTH} if asked["narrow"] else {})}
     if "python" in asked:
-        result = run_program(asked["python"], asked["style"])
+        result = run_program(asked["python"], look)
     else:
-        result = run_expression(asked["expression"], asked["values"], asked["style"])
+        result = run_expression(asked["expression"], asked["values"], look)
     return json.dumps(asdict(result))
 
 
-def run_expression(text: str, values: str, style: str) -> Result:
+def run_expression(text: str, values: str, look: Look) -> Result:
+    if re.search(r"^\s*(import|from|def) ", text, re.M):
+        return Result(error="This looks like a program. Choose Python, above, and paste it there.")
     result = Result()
     try:
         expression, given = parse(text), parse_values(values)
+        if not expression.names:
+            raise ValueError("Write it with variables, as in x*y, and their numbers under Values.")
         # "wx" may be meant as w*x, so it gets the parser's message and no value.
-        new = [name for name in expression.variables if not set(name) <= set(given)]
-        if new := [name for name in new if name not in given]:
+        missing = [name for name in expression.variables if name not in given]
+        if new := [name for name in missing if not set(name) <= set(given)]:
             result.values = " ".join([values.strip(), *(f"{name}=1" for name in new)]).strip()
             result.note = f"{', '.join(new)} had no value, so the playground chose 1."
         out = expression.build(given | dict.fromkeys(new, 1.0))
-        result.html = viz.step_through(out, style=style, title=" ".join(text.split())).html
+        result.html = viz.step_through(out, title=" ".join(text.split()), **look).html
     except (ValueError, RuntimeError) as error:
         return Result(error=str(error))
     return result
 
 
-def run_program(source: str, style: str) -> Result:
+def run_program(source: str, look: Look) -> Result:
+    source = textwrap.dedent(source)  # It may have been copied from inside a function.
     linecache.cache[FILE] = len(source), None, source.splitlines(keepends=True), FILE
     try:
         variables, last = execute(source)
-        return show(variables, last, style)
+        return show(variables, last, look)
     except BaseException as error:  # Even KeyboardInterrupt: the next run must still work.
         return failure(error)
     finally:
@@ -93,13 +105,13 @@ def execute(source: str) -> tuple[dict[str, object], object]:
         return variables, None
 
 
-def show(variables: dict[str, object], last: object, style: str) -> Result:
+def show(variables: dict[str, object], last: object, look: Look) -> Result:
     if isinstance(last, viz.Stepper):
         return Result(last.html)
     if isinstance(last, viz.Drawing):
         return Result(f'<body style="margin:16px;text-align:center">{last._repr_html_()}')
     if isinstance(last, Node | cr.Explanation):
-        return Result(viz.step_through(last, style=style).html)
+        return Result(viz.step_through(last, **look).html)
     if last is not None:
         print(repr(last))
     computed = {name: v for name, v in variables.items() if isinstance(v, Node) and v.op}
@@ -107,7 +119,7 @@ def show(variables: dict[str, object], last: object, style: str) -> Result:
         return Result(note="No graph to show. End the program with a Value or a Tensor.")
     name = "loss" if "loss" in computed else max(computed, key=lambda name: computed[name]._time)
     note = f"This is {name}. To see another result, put it on the last line."
-    return Result(viz.step_through(computed[name], style=style).html, note)
+    return Result(viz.step_through(computed[name], **look).html, note)
 
 
 def failure(error: BaseException) -> Result:

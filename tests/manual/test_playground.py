@@ -71,7 +71,7 @@ def stepper(tab):
 
 def last_picture(tab):
     frame = stepper(tab)
-    frame.locator("body").press("End")
+    frame.locator("#last").click()
     return frame.locator("#stage").text_content()
 
 
@@ -100,6 +100,10 @@ def test_a_new_variable_gets_a_value_and_a_slip_gets_its_cause(tab):
     assert "y had no value" in tab.inner_text("#status")
     follow(tab, "expression=wx&values=w=1,x=2")
     assert "a product needs *" in tab.inner_text("#error")
+    follow(tab, "expression=x=2;x*3")
+    assert "under Values" in tab.inner_text("#error")
+    follow(tab, "expression=import numpy")
+    assert "Choose Python" in tab.inner_text("#error")
     follow(tab, "expression=__import__('os').getcwd()")
     assert tab.inner_text("#error")
     follow(tab, "expression=%E0%A4%&style=none&x")
@@ -171,7 +175,7 @@ def test_a_drawing_is_shown_and_so_is_the_lack_of_a_graph(tab):
     run(tab, IMPORTS + "viz.draw(cr.Value(1.0).sin(), style='circuit')")
     picture = tab.frame_locator("#result iframe").locator("img")
     assert picture.evaluate("(image) => image.decode().then(() => image.naturalWidth)") > 100
-    assert run(tab, "6 * 7") == ("42\n", "")
+    assert run(tab, "    x = 6\n    x * 7") == ("42\n", "")
     assert "No graph" in tab.inner_text("#result")
 
 

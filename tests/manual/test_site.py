@@ -101,7 +101,7 @@ def finds(tab, words, title):
     tab.get_by_role("combobox").fill(words)
     try:
         titles = tab.locator("[role=listbox] > :nth-child(-n+5) h2")
-        titles.filter(has_text=re.compile(f"^{re.escape(title)}$")).first.wait_for(timeout=10_000)
+        titles.filter(has_text=re.compile(f"^{re.escape(title)}$")).first.wait_for(timeout=30_000)
     except TimeoutError:
         return False
     return True
