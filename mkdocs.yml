@@ -97,6 +97,7 @@ nav:
       - Plots: plots.md
       - Network diagrams: network-diagrams.md
       - Exercises: exercises.md
+      - Running a class: running-a-class.md
       - The command line: command-line.md
   - Reference:
       - Conventions and limits: conventions.md

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import __version__, explain
 from ._support.notation import one_line
@@ -22,6 +22,10 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"chainrule: {' '.join(message.split())}\n")
 
 
+def chosen_look(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in LOOK if (value := getattr(arguments, name)) is not None}
+
+
 def run_explain(arguments: argparse.Namespace) -> None:
     expression = parse(arguments.expression)
     values = parse_values(" ".join(arguments.values))
@@ -30,8 +34,8 @@ def run_explain(arguments: argparse.Namespace) -> None:
         from . import viz
 
         stepped = arguments.output.suffix.lower() in (".html", ".gif")
-        options = {name: getattr(arguments, name) for name in LOOK}
-        (viz.step_through if stepped else viz.draw)(explanation, **options).save(arguments.output)
+        draw = viz.step_through if stepped else viz.draw
+        draw(explanation, **chosen_look(arguments)).save(arguments.output)
     print(explanation.table(limit=None))
     if unused := [name for name in values if name not in expression.names]:
         print(f"chainrule: the expression does not use {', '.join(unused)}", file=sys.stderr)
@@ -49,7 +53,8 @@ def run_worksheet(arguments: argparse.Namespace) -> None:
         values=parse_values(" ".join(arguments.values)) or None,
         names=read_names(arguments.names) if arguments.names else (),
         separate=arguments.separate,
-        **{name: getattr(arguments, name) for name in (*settings, *LOOK)},
+        **{name: getattr(arguments, name) for name in settings},
+        **chosen_look(arguments),
     )
     print(f"Saved {len(paths)} files in {arguments.output}")
     print(
@@ -101,13 +106,15 @@ def run_notebooks(arguments: argparse.Namespace) -> None:
 
 
 def add_look(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--style", choices=["formulas", "circuit"], default="formulas", help="of the drawing"
-    )
+    command.add_argument("--style", choices=["formulas", "circuit"], help="of the drawing")
     command.add_argument("--direction", choices=["right", "down"], help="default: what fits")
     for name in ("formulas", "legend"):
         command.add_argument(
-            f"--no-{name}", dest=name, action="store_false", help=f"draw without the {name}"
+            f"--no-{name}",
+            dest=name,
+            action="store_false",
+            default=None,
+            help=f"draw without the {name}",
         )
     command.add_argument("--fit", choices=["slide"], help="make the drawing fill a 16:9 slide")
     command.add_argument("--decimals", type=int, metavar="N", help="decimal places in the drawing")

@@ -158,12 +158,14 @@ class ClassSet:
         for path in _forms_in(Path(folder).expanduser()):
             try:
                 form = read_form(read_text(path))
-                label = "-".join(path.stem.split("-")[:2])
-                self.forms.append(Issued(label, form.headings.get("name", ""), problem_of(form)))
+                problem = problem_of(form)
             except ValueError as error:
                 raise ValueError(f"{path}, in the class set: {error}") from None
+            name = ""
             if not any(entry.cells for entry in form.entries):
                 self._blank.add(path.resolve())
+                name = form.headings.get("name", "")
+            self.forms.append(Issued("-".join(path.stem.split("-")[:2]), name, problem))
         if not self.forms:
             raise FileNotFoundError(
                 f"{folder} is not a class set; give the folder that holds the blank form-01.txt"

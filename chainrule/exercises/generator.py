@@ -46,6 +46,8 @@ LEVELS = {
         6, 2, (*ARITHMETIC, "divide", "power"), ["tanh", "sigmoid", "exp", "log"], exact=False
     ),
 }
+#: A gradient of 0, or a huge or tiny number, is this much worse than one that needs a calculator.
+SERIOUS = 5
 #: A graph this deep still fits across a page in one row.
 DEEPEST = 4
 
@@ -91,12 +93,12 @@ def _flaws(explanation: Explanation, exact: bool) -> float:
     numbers += [number for edge in edges for number in (edge.local, edge.downstream)]
     if not all(map(math.isfinite, numbers)):
         return math.inf
-    flaws = sum(abs(number) > 100 or 0 < abs(number) < 0.05 for number in numbers)
+    flaws = SERIOUS * sum(abs(number) > 100 or 0 < abs(number) < 0.05 for number in numbers)
     if exact:
         flaws += sum(4 * number % 1 != 0 or float(f"{number:.3g}") != number for number in numbers)
-    flaws += sum(100 * bool(edge.convention) for edge in edges)
+    flaws += sum(100 * SERIOUS * bool(edge.convention) for edge in edges)
     # Only the smaller input of a max may have zero gradient, and only if enough others do not.
-    flaws += sum(
+    flaws += SERIOUS * sum(
         edge.downstream == 0 and (edge.output.op is not elementwise.maximum or bool(edge.input.op))
         for edge in edges
     )

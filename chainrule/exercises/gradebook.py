@@ -221,7 +221,7 @@ def _feedback(row: Submission) -> str:
     lines = [f"{FEEDBACK_HEADING} on {one_line(row.file.name)}", ""]
     if row.problem and row.report:
         values = ", ".join(f"{name} = {value:g}" for name, value in row.problem.values.items())
-        lines += [one_line(row.problem.expression), f"at {values}", "", str(row.report)]
+        lines += [one_line(row.problem._steps), f"at {values}", "", str(row.report)]
     else:
         reasons = [flag for flag in row.flags if flag.startswith(("unreadable", "changed"))]
         lines.append(f"This file could not be marked ({one_line('; '.join(reasons))}).")
@@ -230,7 +230,7 @@ def _feedback(row: Submission) -> str:
 
 def _is_gradebook(path: Path) -> bool:
     with path.open("rb") as file:
-        start = file.read(200).replace(b"\0", b"").decode("ascii", "ignore")
+        start = file.read(2000).replace(b"\0", b"").decode("ascii", "ignore")
     return bool(GRADEBOOK_START.match(start))
 
 

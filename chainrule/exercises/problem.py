@@ -10,6 +10,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from .._support.notation import one_line
+from .._support.typed_maths import plain
 from ..autograd.explain.explanation import Explanation, explain
 from ..autograd.node import Node
 from ..autograd.ops.operands import Input
@@ -94,6 +95,8 @@ class Problem:
             f"name: {one_line(name)}".strip(),
             "",
             "# Write each answer after its = sign, to three significant figures.",
+            "# local u->x is du/dx on that edge. downstream u->x is what u sends back to x.",
+            *[f"# The steps are {self._steps}"] * self._has_unnamed_steps,
         ]
         names = map(for_display, self.solution)
         return "\n".join([*lines, *(f"{name.replace('→', '->')} = " for name in names), ""])
@@ -126,6 +129,19 @@ class Problem:
         marker = Marker(self._questions, matched.answers, withheld)
         return Report(title, list(marker.marks.values()), matched.notes, marker.withheld)
 
+    @property
+    def _has_unnamed_steps(self) -> bool:
+        """Whether the questions use names, such as u for w*x, that the expression does not give."""
+        return bool(self.expression) and any(x.op and not x.label for x in self.explanation.nodes)
+
+    @property
+    def _steps(self) -> str:
+        """Each op of a typed problem with its name, in keyboard characters."""
+        if not self._has_unnamed_steps:
+            return self.expression
+        steps = (plain(self.explanation.definition(x)) for x in self.explanation.nodes if x.op)
+        return "; ".join(steps).replace("σ(", "sigmoid(")
+
     @cached_property
     def _labels(self) -> Labels:
         return Labels(self._questions, self.explanation)
@@ -145,11 +161,11 @@ class Problem:
 
 def statement(expression: str, values: Mapping[str, float]) -> Statement:
     """The same for any two spellings of one problem."""
-    return _steps(expression), frozenset(values.items())
+    return _trees(expression), frozenset(values.items())
 
 
 @lru_cache(maxsize=8)
-def _steps(expression: str) -> str:
+def _trees(expression: str) -> str:
     return "; ".join(f"{name} = {ast.dump(tree)}" for name, tree in _parsed(expression).steps)
 
 

@@ -29,10 +29,10 @@ PAPERS = {"a4": (842, 595), "letter": (792, 612)}
 #: is looked for; below the third, a frame is too small to write in.
 LARGEST_SCALE, ROOMY_SCALE, SMALLEST_SCALE = 1.05, 0.65, 0.5
 LARGEST_ON_A_SLIDE = 1.3
-MARGIN = 36
+MARGIN = 30
 MOST_NODES = 40
-#: In pixels: the room for the title and the instructions, and the widths at which to try wrapping.
-HEADING, WIDTHS = 110, (1180, 800, 1500, 1000)
+#: In pixels: the room for the title and for a line of instructions, and the widths to wrap at.
+TITLE, LINE, WIDTHS = 50, 18, (1180, 800, 1500, 1000)
 
 
 class Look(TypedDict, total=False):
@@ -96,69 +96,89 @@ class Sheet:
         return [node for node in printed if is_coarse(explanation.value(node))]
 
     @cached_property
+    def _fitted(self) -> tuple[Options, Drawing]:
+        """The look in which the graph fits the page, and the empty worksheet in that look.
+
+        What the user has not chosen may give way: first the formulas, and then the style.
+        """
+        leaner: list[dict[str, Any]] = [{}, {"formulas": False}, {"style": "circuit"}]
+        for change in leaner:
+            options = Options(**(change | dict(self._look)))
+            drawing = self._draw(options, answers=False)
+            if self._on_paper(drawing, options)[0] >= SMALLEST_SCALE:
+                break
+        return options, drawing
+
+    @cached_property
     def drawing(self) -> Drawing:
         """The graph alone, without the page around it."""
+        options, empty = self._fitted
+        return self._draw(options, answers=True) if self._answers else empty
+
+    def _draw(self, options: Options, answers: bool) -> Drawing:
         nodes, output = self._explanation.nodes, self._explanation.output
-        blanks: list[Any] = ["formula", "local", "downstream"]
+        blanks: list[Any] = ["local", "downstream", *["formula"] * options.formulas]
         blanks += [("gradient", node) for node in nodes if node is not output]
         blanks += [("value", node) for node in nodes if node.op and self._forward]
-        drawings = []
-        chosen = self._options.direction
-        for direction, width in [*(("right", width) for width in WIDTHS), ("down", WIDTHS[1])]:
-            if chosen in (None, direction):
-                look: dict[str, Any] = {**self._look, "direction": direction, "fit": None}
+        look = {
+            name: getattr(options, name) for name in ("style", "formulas", "legend", "decimals")
+        }
+        scales: dict[Drawing, float] = {}
+        layouts: list[Any] = [*(("right", width) for width in WIDTHS), ("down", WIDTHS[1])]
+        for direction, width in layouts:
+            if options.direction in (None, direction):
                 drawing = draw(
                     self._explanation, level="operations", digits=FIGURES, blanks=blanks,
-                    answers=self._answers, width=width, **look,
+                    answers=answers, width=width, direction=direction, **look,
                 )  # fmt: skip
-                if self._on_paper(drawing)[0] >= ROOMY_SCALE:
-                    return drawing
-                drawings.append(drawing)
-        return max(drawings, key=self._on_paper)
+                scales[drawing] = self._on_paper(drawing, options)[0]
+                if scales[drawing] >= ROOMY_SCALE:
+                    break
+        return max(scales, key=scales.__getitem__)
 
-    def _on_paper(self, drawing: Drawing) -> tuple[float, Sequence[float]]:
-        """The scale of a drawing on the page, and the page, turned the way that suits it."""
-
-        def scale_on(paper: Sequence[float]) -> float:
+    def _on_paper(self, drawing: Drawing, options: Options) -> tuple[float, Sequence[float], float]:
+        """The drawing's scale, the page turned the way that suits it, and the heading's height."""
+        graph, largest = drawing.picture, LARGEST_ON_A_SLIDE if options.fit else LARGEST_SCALE
+        instructions, ways = [Span(self._instructions(options))], []
+        for paper in [self._paper] if options.fit else [self._paper, self._paper[::-1]]:
             across, down = paper[0] - 2 * MARGIN, paper[1] - 2 * MARGIN
-            graph = drawing.picture
-            largest = LARGEST_ON_A_SLIDE if self._options.fit else LARGEST_SCALE
-            return min(largest, across / graph.width, down / (graph.height + HEADING))
+            scale = min(largest, across / graph.width, down / (graph.height + TITLE))
+            heading = TITLE + LINE * len(paragraph(instructions, across / scale))
+            ways.append((min(scale, down / (graph.height + heading)), paper, heading))
+        return max(ways)
 
-        paper = (
-            self._paper if self._options.fit else max(self._paper, self._paper[::-1], key=scale_on)
-        )
-        return scale_on(paper), paper
-
-    def _instructions(self) -> str:
+    def _instructions(self, options: Options) -> str:
         output = self._explanation.name(self._explanation.output)
         if any(np.ndim(self._explanation.value(node)) for node in self._explanation.nodes):
-            edges = "write the rule in terms of the upstream gradient (∇z for a node z)"
-        elif self._options.formulas:
-            edges = "write the local derivative, and then upstream × local = downstream"
+            edges = (
+                "On each edge, write the rule in terms of the upstream gradient (∇z for a node z). "
+            )
+            edges *= options.formulas
         else:
-            edges = "write upstream × local = downstream"
-        task = (
-            f"On each edge, {edges}. In each box, write the gradient ∇ of {output} with respect "
-            "to that node."
-        )
-        if self._options.style == "circuit":
+            local = "the local derivative, and then " * options.formulas
+            edges = f"On each edge, write {local}upstream × local = downstream. "
+        task = f"{edges}In each box, write the gradient ∇ of {output} with respect to that node."
+        if options.style == "circuit":
             task = f"Under each value, write the gradient of {output} with respect to it."
+        rules = (
+            " Give exact numbers, or three significant figures; what is too long for its frame "
+            "goes below. One slip costs one mark: what follows rightly from it is credited."
+        )
         return (
             "Work out each node's value, following the arrows. " * self._forward
             + "The values are rounded here, so work from the inputs. " * bool(self._rounded())
-            + f"Work back from {output}. {task} Give exact numbers, or three significant "
-            "figures; what is too long for its frame goes below. One slip costs one mark: what "
-            "follows rightly from it is credited."
+            + f"Work back from {output}. {task}"
+            + rules * (not options.fit)
         )
 
     @cached_property
     def picture(self) -> Picture:
-        graph, (scale, paper) = self.drawing.picture, self._on_paper(self.drawing)
-        if scale < SMALLEST_SCALE:
+        (options, empty), graph = self._fitted, self.drawing.picture
+        scale, paper, heading = self._on_paper(self.drawing, options)
+        if self._on_paper(empty, options)[0] < SMALLEST_SCALE:
             raise ValueError(
                 f"this graph of {len(self._explanation.nodes)} nodes is too large to fill in on "
-                "one page; use a shorter expression"
+                "one page; use a shorter expression" + ", or other options" * bool(self._look)
             )
         width, height, margin = paper[0] / scale, paper[1] / scale, MARGIN / scale
 
@@ -172,9 +192,13 @@ class Sheet:
             marks += [Words(start + 48, margin + 15, line(Span(name)), centred=False)] * bool(name)
             rule = (start + 44, margin + 19, width - margin - start - 44, 0.2)
             marks.append(Frame(rule, style.INK, style.INK, 0.6, radius=0))
-        rows = paragraph([Span(self._instructions())], width - 2 * margin)
-        marks += [Words(margin, margin + 46 + 18 * i, x, centred=False) for i, x in enumerate(rows)]
-        left, top = (width - graph.width) / 2, margin + HEADING
+        rows = paragraph([Span(self._instructions(options))], width - 2 * margin)
+        marks += [
+            Words(margin, margin + 46 + LINE * i, x, centred=False) for i, x in enumerate(rows)
+        ]
+        left, top = (width - graph.width) / 2, margin + heading
+        if options.fit:
+            top += (height - margin - top - graph.height) / 2
         marks += [moved(mark, left, top) for group in graph.marks.values() for mark in group]
         if (room := height - margin - top - graph.height - 12) > 70 and on_paper:
             y = height - margin - room

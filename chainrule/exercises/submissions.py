@@ -19,7 +19,7 @@ MOST_FILES = 20_000
 CLUTTER = re.compile(r"[.~].*|.*~|__MACOSX|Thumbs\.db|desktop\.ini|saving-.*\.tmp", re.IGNORECASE)
 #: How the gradebook and the feedback start, even after a spreadsheet has saved them again.
 FEEDBACK_HEADING = "Feedback from chainrule"
-GRADEBOOK_START = re.compile(r"\W*name\W+file\W.*\bout_of\b")
+GRADEBOOK_START = re.compile(r"(?=.{0,500}\bscore\b).{0,500}\bout_of\b")
 
 
 @dataclass(eq=False)

@@ -131,3 +131,45 @@ def test_a_class_set_overwrites_nothing_and_leaves_nothing_half_done(tmp_path, m
     with pytest.raises(OSError, match="disk full"):
         exercises.write_class_set(tmp_path, 1, format="svg")
     assert list(tmp_path.iterdir()) == [mine]
+
+
+def test_sheets_take_the_options_of_a_drawing():
+    problem = exercises.from_expression("z = w*x; tanh(z)", {"w": 0.25, "x": 3})
+    for option, text in [("formulas", "∂z/∂w"), ("legend", "graph depth")]:
+        assert text in words(problem.key()) and text not in words(problem.key(**{option: False}))
+    slide = problem.worksheet(fit="slide").picture
+    assert slide.width / slide.height == pytest.approx(16 / 9)
+    assert "0.60" in words(problem.key(decimals=2))
+    assert "rounded here" in words(problem.worksheet(decimals=2))
+    assert "rounded here" not in words(problem.worksheet(decimals=3))
+    with pytest.raises(ValueError, match=r"w = 0\.25 as another number"):
+        problem.worksheet(decimals=1)
+
+
+@pytest.mark.parametrize("paper", ["a4", "letter"])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "1/(1 + exp(-(w0*x0 + w1*x1 + w2)))",
+        "z = w*x + b; p = sigmoid(z); L = -(t*log(p) + (1-t)*log(1-p))",
+        "h1 = relu(w1*x + b1); h2 = relu(w2*x + b2); y = v1*h1 + v2*h2; L = (y-t)^2",
+        "h1 = tanh(w1*x1 + w2*x2); h2 = tanh(w3*x1 + w4*x2); y = v1*h1 + v2*h2; L = (y-t)^2",
+    ],
+    ids=["neuron", "cross-entropy", "1-2-1", "2-2-1"],
+)
+def test_usual_problems_fit_a_page_and_their_keys_match(expression, paper):
+    problem = exercises.from_expression(expression)
+    sheet, key = problem.worksheet(paper), problem.key(paper)
+    assert words(sheet).count("∂") == words(key).count("∂")
+    assert sheet.drawing.picture.height < sheet.picture.height
+
+
+def test_drawn_values_leave_a_network_something_to_work_out():
+    text = "h1 = tanh(w1*x1 + w2*x2); h2 = tanh(w3*x1 + w4*x2); y = v1*h1 + v2*h2; L = (y-t)^2"
+    for problem in exercises.variants(3, expression=text):
+        assert sum(abs(number) < 1e-3 for number in problem.solution.values()) < 3
+
+
+def test_a_form_names_the_steps_that_the_expression_does_not():
+    form = exercises.from_expression("sigmoid(w*x - b)").form()
+    assert "u = w*x; v = u - b; y = sigmoid(v)" in form and form.isascii()
