@@ -14,6 +14,7 @@ from ..autograd.effects import data_of
 from ..autograd.ops.operands import Array, Shape, real_array
 from ..expressions import CONSTANTS, FUNCTIONS, SYNONYMS, parse_values
 
+MOST_CELLS = 10
 BLANK = re.compile(r"[\s_?.…−–—-]*|n/?a|nan|none|null", re.IGNORECASE)
 SIMPLE = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(\d\d){1,2}|\d\d?[-. ]+[a-z]{3}")
@@ -168,6 +169,8 @@ def answer_in_cells(cells: Sequence[str], delimiter: str, shape: Shape) -> tuple
     if len(cells) < 2:
         return (cells[0], split_remarks(cells[0])[1]) if cells else (None, "")
 
+    if len(cells) > MOST_CELLS:
+        return Unreadable(f"its row has {len(cells):,} cells; give one answer"), ""
     numbers = {cell: found for cell in cells if (found := readable(cell, shape)) is not None}
     if not numbers:
         return cells[0], ""

@@ -13,8 +13,10 @@ from .submissions import Submission
 
 def add_flags(submissions: Sequence[Submission], class_set: ClassSet | None) -> None:
     marked = [submission for submission in submissions if submission.report]
-    _flag_same_name(marked)
-    _flag_same_form(marked, class_set)
+    # A blank form is no copy of anything.
+    answered = [x for x in marked if x.report and len(x.report.unanswered) < x.report.out_of]
+    _flag_same_name(answered)
+    _flag_same_form(answered, class_set)
     _flag_other_expressions(marked)
     _flag_others_answers(marked, class_set)
     for submission in marked:

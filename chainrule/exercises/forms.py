@@ -4,10 +4,11 @@ import csv
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
-from .._support.typed_maths import INVISIBLE
+from .._support.typed_maths import INVISIBLE, MAX_LENGTH
 
 LONGEST_TEXT, MOST_LINES, LONGEST_LINE = 1_000_000, 5_000, 100_000
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -143,8 +144,7 @@ def _columns(cells: list[str]) -> tuple[int, ...]:
 
 def _label_and_rest(cells: list[str]) -> tuple[str, list[str]]:
     # Skip an empty first column, or one that numbers the rows.
-    while len(cells) > 1 and (not cells[0] or cells[0].isdigit()):
-        cells = cells[1:]
+    cells = list(dropwhile(lambda cell: not cell or cell.isdigit(), cells)) or cells[-1:]
     label, *rest = EQUALS.split(cells[0], maxsplit=1)
     return label.strip(" \t\"'*"), [cell.strip() for cell in (*rest, *cells[1:]) if cell.strip()]
 
@@ -154,7 +154,7 @@ def _add_heading(form: Form, heading: str, cells: list[str], delimiter: str) -> 
     text = ", ".join(cells) if heading in ("title", "name") else delimiter.join(cells)
     if heading == "expression":
         text = ""
-        for cell in cells:
+        for cell in cells[:MAX_LENGTH]:  # With more, it is too long to parse in any case.
             text += ("," if text.count("(") > text.count(")") else ";") * bool(text) + cell
     earlier = form.headings.get(heading)
     if earlier and text and earlier != text and heading in ("expression", "values"):

@@ -87,8 +87,9 @@ class Gradebook:
     def summary(self, every_row: bool = False) -> str:
         """The spread of marks, the commonest mistakes, and the rows that have a flag."""
         handed_in = [row for row in self.rows if row.file]
-        # Someone who handed in twice counts once.
-        reports = list({student(row): row.report for row in self.rows if row.report}.values())
+        # Someone who handed in twice counts once, with the better mark.
+        by_score = sorted(self.rows, key=lambda row: row.report.score if row.report else 0)
+        reports = list({student(row): row.report for row in by_score if row.report}.values())
         shown = handed_in if every_row else [row for row in handed_in if row.flags]
         parts = [_spread(reports), _mistakes(reports), _table(shown, every_row)]
         if missing := [one_line(row.name) or row.form for row in self.rows if not row.file]:

@@ -105,6 +105,11 @@ def test_a_copy_and_a_second_upload_are_flagged(class_set):
     assert flagged(class_set) == {file: ["handed in twice"] for file in twice}
 
 
+def test_blank_forms_among_the_files_accuse_nobody():
+    hand_in("a.txt", give_out(3)[0], "S")
+    assert exercises.mark_class(".").rows[0].flags == []
+
+
 def test_a_copy_under_ones_own_file_name_does_not_accuse_the_owner():
     first, _ = give_out(2)
     hand_in("form-01.txt", first, "Student 1")
