@@ -7,7 +7,11 @@ theme:
   logo: logo.svg
   favicon: logo.svg
   features:
-    [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs, search.highlight]
+    - content.code.copy
+    - navigation.footer
+    - navigation.tabs
+    - search.highlight
+    - toc.integrate # With one sidebar, a line of 100 characters fits on a laptop.
   palette:
     - media: "(prefers-color-scheme)"
       toggle: { icon: lucide/sun-moon, name: Switch to light }
@@ -56,7 +60,7 @@ plugins:
             show_source: false
 nav:
   - Start:
-      - index.md
+      - Welcome: index.md
       - Install, and a tour: tour.md
       - The course: course.md
       - Example programs: examples.md
@@ -83,19 +87,20 @@ nav:
       - Saving and loading: saving.md
       - Data: data.md
       - Why won't it learn?: diagnosis.md
-      - Findings: findings.md
+      - Thresholds of findings: findings.md
       - Statistics by layer: layer-statistics.md
       - Perceptrons and logic: constructions.md
       - Approximating a function: approximation.md
       - Linear regions: regions.md
       - Folding: folding.md
-  - Pictures and teaching:
+  - Pictures:
       - Drawing: drawing.md
       - The stepper: stepper.md
       - Functions, loops and Tensors: programs.md
       - LaTeX and Beamer: latex.md
       - Plots: plots.md
       - Network diagrams: network-diagrams.md
+  - Teaching:
       - Exercises: exercises.md
       - Running a class: running-a-class.md
       - The command line: command-line.md

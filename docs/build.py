@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -49,6 +50,10 @@ def build_playground(target: Path) -> None:
     call("npm", "run", "--silent", "bundle", "--", f"--outdir={target}")
     for name in PYODIDE_FILES:
         shutil.copy(ROOT / "node_modules" / "pyodide" / name, target)
+    # Bundling drops the editor's copyright notices, which its licence says to keep.
+    makers = [ROOT / "node_modules" / name for name in ("@codemirror", "@lezer")]
+    notices = {file.read_bytes() for maker in makers for file in maker.glob("*/LICENSE")}
+    (target / "editor-licences.txt").write_bytes(b"\n".join(sorted(notices)))
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         gather_packages(scratch / "wheels", scratch / "packages")
@@ -78,7 +83,7 @@ def add_to_zip(archive: Path, folder: Path) -> None:
                 opened.write(file, file.relative_to(folder))
 
 
-def examples():
+def examples() -> Iterator[dict[str, object]]:
     listed = tomllib.loads((PLAYGROUND / "examples.toml").read_text(encoding="utf-8"))
     for name, contents in listed.items():
         if file := contents.pop("file", None):
