@@ -5,19 +5,22 @@ constants alone never gets here, as the ops compute it at once, and repeated wor
 """
 
 import math
+import operator
 import pickle
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import reduce
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
 
 from ...autograd.ops import TABLE, Linear, Op
+from ...autograd.ops.elementwise import sqrt, where
 from ...autograd.ops.operands import FLOAT64, Options, Shape, dtype_of, shape_of
 from ..trace import indexing
-from . import limits, move_code, product_code
+from . import limits, move_code, product_code, window_code
 from .instructions import Buffer, Call, Instruction, View, constant, inverse, temporary
-from .symbolic import Builder
+from .symbolic import Builder, single_number
 
 #: The ops that the machine has a kernel for, apart from arithmetic and reductions. Each function
 #: takes the builder, the operands and the options, and gives None to leave the op to NumPy.
@@ -31,6 +34,8 @@ KERNELS: dict[str, Any] = {
     "lookup": move_code.lookup,
     "add_rows": move_code.add_rows,
     "scatter": move_code.scatter,
+    "unfold": window_code.unfold,
+    "fold": window_code.fold,
 }
 
 
@@ -69,15 +74,19 @@ class TensorBuilder(Builder):
             inputs = [self.dense(verdict), *map(self.view, operands)]
             self.append("check", None, inputs, Call("check", error, may_raise=True))
 
+    def constant(self, value: Any, dtype: Any) -> View:
+        key = (dtype, np.shape(value), np.asarray(value, dtype).tobytes())
+        if key not in self.known:
+            self.known[key] = constant(self, value, dtype)
+        return self.known[key]
+
     def view(self, x: Any, dtype: Any = None) -> View:
         """Any operand as a view, converted to `dtype` if there is one."""
         if not isinstance(x, View):
             dtype, x = dtype or dtype_of([x]), np.asarray(x)
             distinct = x[(*(slice(None if stride else 1) for stride in x.strides), ...)]
-            key = (dtype, distinct.shape, distinct.astype(dtype).tobytes())
-            if key not in self.known:
-                self.known[key] = constant(self, distinct, dtype)
-            return self.known[key].broadcast(x.shape)
+            number = single_number(distinct)
+            return self.constant(distinct if number is None else number, dtype).broadcast(x.shape)
         if dtype is None or (x.dtype == dtype and not x.weak):
             return x
         if x.buffer.dtype == dtype:
@@ -90,7 +99,7 @@ class TensorBuilder(Builder):
         if x.dense:
             return x
         if x.buffer.constant and x.buffer.data is not None:
-            return self.view(x.within(x.buffer.data).copy())
+            return self.constant(x.within(x.buffer.data), x.buffer.dtype)
         return self.emit("copy", x.shape, x.buffer.dtype, [x])  # type: ignore[no-any-return]
 
     def reshaped(self, x: View, shape: Shape) -> View:
@@ -117,6 +126,9 @@ class TensorBuilder(Builder):
         whole, dtype = np.broadcast_shapes(*map(shape_of, operands)), dtype_of(operands)
         if 0 in whole:
             return np.zeros(whole, dtype)
+        exponent = single_number(operands[1]) if name == "power" and whole else None
+        if exponent and abs(exponent) <= 4 and (2 * exponent).is_integer():
+            return _small_power(self.view(operands[0], dtype), exponent).broadcast(whole)
         inputs = [self.view(x, dtype).broadcast(whole) for x in operands]
         # Along an axis where every operand repeats, so does the result.
         shape = tuple(n if any(x.strides[i] for x in inputs) else 1 for i, n in enumerate(whole))
@@ -144,7 +156,11 @@ class TensorBuilder(Builder):
                 first -= 1
             before, middle, after = x.shape[:first], x.shape[first : last + 1], x.shape[last + 1 :]
             sizes = (math.prod(before), math.prod(middle), math.prod(after))
-            if sizes[1] > 1:
+            if 1 < sizes[1] <= limits.FEW_SLICES and not x.dense:  # This saves a copy of it all.
+                keys = product(*([slice(i, i + 1) for i in range(size)] for size in middle))
+                parts = (x[(*[slice(None)] * first, *key)] for key in keys)
+                x = reduce(lambda a, b: self.arithmetic(name, (a, b)), parts)
+            elif sizes[1] > 1:
                 shape = (*before, *[1] * len(middle), *after)
                 x = self.emit("reduce", shape, dtype, [self.dense(x)], (name, sizes))
             axes = axes[: -len(middle)]
@@ -158,7 +174,7 @@ class TensorBuilder(Builder):
         """Have NumPy run the op's forward function, as it does for a Tensor."""
 
         def function(*values: Any) -> Any:
-            return np.transpose(op.forward(*values, **options), order)
+            return np.transpose(op.kernel(*values, **options), order)
 
         sample = np.asarray(op.evaluate([_sample(x, op) for x in operands], options))
         order = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
@@ -177,6 +193,14 @@ class TensorBuilder(Builder):
             buffer = self.joined([x], dtype).buffer
         buffer.name, buffer.port = name, port
         return buffer
+
+
+def _small_power(x: Any, exponent: float) -> Any:
+    """A whole or half power, as products: they take a line at a time, and C's power does not."""
+    if not exponent.is_integer():
+        x = where(x == -math.inf, math.inf, x) + 0.0  # For such a power, −∞ and −0 have no sign.
+    factors = [x] * int(abs(exponent)) + [sqrt(x)] * (not exponent.is_integer())
+    return reduce(operator.mul, [1.0 / factor for factor in factors] if exponent < 0 else factors)
 
 
 def _sample(x: Any, op: Op) -> Any:

@@ -158,11 +158,9 @@ class Encoder:
 
 def _panels(columns: int, lanes: int) -> list[tuple[int, int, int]]:
     """Ranges of a product's columns, each with the width in lines of the blocks that fill it."""
-    count, widest = -(-columns // lanes), max(products.HEIGHTS)
-    last = count % widest or widest
-    if last == 1 < count and widest > 2:  # Two middling blocks beat a wide one and a thin one.
-        split = (count - 2) * lanes
-        before = [(0, split - (widest - 1) * lanes, widest)] * (count > widest + 1)
-        return [*before, (split - (widest - 1) * lanes, split, widest - 1), (split, columns, 2)]
-    split = columns if columns % (widest * lanes) == 0 else (count - last) * lanes
-    return [x for x in [(0, split, widest), (split, columns, last)] if x[0] < x[1]]
+    count = -(-columns // lanes)
+    if count == 1:
+        return [(0, columns, 1)]
+    last = 2 + count % 2  # Blocks of two lines are the quickest. An odd line joins the last one.
+    split = columns if columns % (2 * lanes) == 0 else (count - last) * lanes
+    return [x for x in [(0, split, 2), (split, columns, last)] if x[0] < x[1]]

@@ -6,6 +6,8 @@ from ..runtime.host import LINE
 LARGE = 8192
 #: How many elements of each array a fused run takes at a time, so that they stay in the cache.
 TILE = 4096
+#: A strided array is reduced slice by slice, if that takes no more slices than this.
+FEW_SLICES = 9
 #: From this many lines on, a row is reduced by the kernel for long rows.
 LONG_ROW = 16
 #: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.

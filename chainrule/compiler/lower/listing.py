@@ -17,6 +17,7 @@ MAX_CELLS = 40
 SIGNS = {
     "add": "{} + {}", "subtract": "{} − {}", "multiply": "{} × {}", "divide": "{} / {}",
     "power": "{} ^ {}", "negative": "−{}", "multiply_add": "{} × {} + {}", "matmul": "{} @ {}",
+    "multiply_multiply": "{} × {} × {}", "greater_multiply": "({} > {}) × {}",
     "less": "{} < {}", "less_equal": "{} ≤ {}",
     "greater": "{} > {}", "greater_equal": "{} ≥ {}", "equal": "{} == {}", "not_equal": "{} != {}",
 }  # fmt: skip

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 def take(builder: "TensorBuilder", x: Any, positions: Any) -> Any:
     """The rows of `x` at `positions`, and zeros for a position of −1."""
     x, shape = builder.view(x), (*shape_of(positions), *shape_of(x)[1:])
+    if isinstance(positions, np.ndarray) and np.array_equal(positions.ravel(), np.arange(len(x))):
+        return builder.reshaped(x, shape)
     inputs = [builder.dense(x), builder.dense(builder.view(positions, FLOAT64))]
     return builder.emit("take", shape, x.buffer.dtype, inputs, math.prod(x.shape[1:]))
 
@@ -57,7 +59,7 @@ def scatter(builder: "TensorBuilder", *pieces: Any, keys: Sequence[Key], shape: 
     if 0 < 8 * len(filled) <= size:
         places = [as_view(arrays.index, out, {"key": key}) for key, _ in filled]
         if not any(place is None for place in places):
-            return _written(builder, out, places, [x for _, x in filled])
+            return written(builder, out, places, [x for _, x in filled])
     row = common_row(keys, shape)
     count = math.prod(shape[: len(shape) - len(row)])
     if not filled or count > limits.LARGE:
@@ -70,7 +72,7 @@ def scatter(builder: "TensorBuilder", *pieces: Any, keys: Sequence[Key], shape: 
     )
 
 
-def _written(builder: "TensorBuilder", out: View, places: Sequence[View], pieces: Any) -> View:
+def written(builder: "TensorBuilder", out: View, places: Sequence[View], pieces: Any) -> View:
     """`out` as zeros, with each piece added to its place."""
     covered = np.zeros(out.size, bool)
     for place in places:
@@ -121,7 +123,7 @@ def _joined(builder: "TensorBuilder", op: Op, views: Sequence[View], options: Op
     out = temporary(builder, shape, dtype_of(views))
     indices = [index for index, view in enumerate(views) if view.size]
     places = list(map(written_out, op.pull(indices, out, views, out, options)))
-    return _written(builder, out, places, [views[index] for index in indices])
+    return written(builder, out, places, [views[index] for index in indices])
 
 
 def _by_positions(builder: "TensorBuilder", op: Op, views: Sequence[View], options: Options) -> Any:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..runtime.arithmetic import ARITHMETIC
+from ..runtime.arithmetic import ARITHMETIC, PAIRS
 from . import limits
 from .instructions import Buffer, Instruction, View, temporary
 
@@ -21,36 +21,37 @@ def without_dead_code(
     return kept[::-1]
 
 
-def with_products_in_sums(instructions: Sequence[Instruction]) -> list[Instruction]:
-    """Turn a·b + c and a @ b + c into one instruction. It still rounds twice, as the two did."""
+def in_pairs(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """Join pairs such as a·b + c and a @ b + c. They still round twice, so no result changes."""
     reads = Counter(view.buffer for step in instructions for view in step.inputs)
-    products: dict[Buffer, Instruction] = {}
+    firsts: dict[Buffer, Instruction] = {}
     result = []
     for step in instructions:
-        if step.name in ("multiply", "matmul"):
-            if reads[step.out.buffer] == 1 and step.out.buffer.is_temporary:
-                products[step.out.buffer] = step
-        elif step.name == "add" and step.out.dense:
-            for term, other in step.inputs, step.inputs[::-1]:
-                if term.buffer in products and (
-                    both := _with_term(products[term.buffer], term, other, step)
+        if step.name in ("add", "multiply") and step.out.size == step.out.buffer.size:
+            for first, other in step.inputs, step.inputs[::-1]:
+                if first.buffer in firsts and (
+                    both := _pair(firsts[first.buffer], first, other, step)
                 ):
                     step = both
                     break
+        if step.out is not None and reads[step.out.buffer] == 1 and step.out.buffer.is_temporary:
+            firsts[step.out.buffer] = step
         result.append(step)
     return result
 
 
-def _with_term(product: Instruction, term: View, other: View, add: Instruction) -> Any:
-    """One instruction for a product, which `add` sees as `term`, plus `other`; or None."""
-    shape = product.out.shape
-    if not term.dense or term.size != product.out.size or (other := other.reshaped(shape)) is None:
+def _pair(first: Instruction, result: View, other: View, second: Instruction) -> Any:
+    """One instruction for two, where the second takes the first's `result` and `other`; or None."""
+    name, shape, origin = f"{first.name}_{second.name}", first.out.shape, second.origin
+    if not (result.dense and second.out.dense and result.size == first.out.size):
         return None
-    if product.name == "matmul" and shape[-1] > 1 and other.strides[-1] != 1:
+    if (other := other.reshaped(shape)) is None:
         return None
-    name = "multiply_add" if product.name == "multiply" else product.name
-    origin = add.origin if product.name == "multiply" else product.origin
-    return Instruction(name, add.out.reshaped(shape), (*product.inputs, other), None, origin)
+    if name == "matmul_add" and len(first.inputs) == 2 and other.strides[-1] == 1:
+        name, origin = first.name, first.origin
+    elif name not in PAIRS:
+        return None
+    return Instruction(name, second.out.reshaped(shape), (*first.inputs, other), None, origin)
 
 
 def fused(instructions: Sequence[Instruction]) -> Iterator[Instruction]:

@@ -39,6 +39,8 @@ def matmul(builder: "TensorBuilder", a: Any, b: Any) -> Any:
         return (a[None] @ b)[..., 0, :]
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    if inner == 1:
+        return a * b
     if batch and math.prod(b.shape[:-2]) == 1:  # One tall product does for the whole batch.
         tall = builder.reshaped(a, (a.size // inner, inner)) @ b.reshaped((inner, columns))
         return builder.reshaped(tall, (*batch, rows, columns))
@@ -71,9 +73,10 @@ def summed(builder: "TensorBuilder", x: View, axes: tuple[int, ...]) -> Any:
     if not axes or axes != tuple(range(x.ndim - 2)) or x.key != maker.out.key:
         return None
     a, b = (y.broadcast((*x.shape[:-2], *y.shape[-2:])) for y in maker.inputs)
-    left, right = (
-        builder.reshaped(y, (y.size // y.shape[-1], y.shape[-1])) for y in (swapped(a), b)
-    )
+    stacks = [(y, (y.size // y.shape[-1], y.shape[-1])) for y in (swapped(a), b)]
+    if sum(y.size for y, shape in stacks if y.reshaped(shape) is None) > x.size:
+        return None  # The copies would cost more than the sum.
+    left, right = (builder.reshaped(y, shape) for y, shape in stacks)
     return shaped(left.T @ right, (*[1] * len(axes), *x.shape[-2:]))
 
 

@@ -28,7 +28,7 @@ class Program:
         ports: int,
     ) -> None:
         wanted = {numbers, *dict(outputs)}
-        shorter = passes.with_products_in_sums(passes.without_dead_code(instructions, wanted))
+        shorter = passes.in_pairs(passes.without_dead_code(instructions, wanted))
         #: The instructions as they are listed, before they are cut into tiles.
         self.instructions = passes.without_dead_code(shorter, wanted)
         self.output_shapes = dict(outputs)

@@ -93,7 +93,7 @@ class Builder:
         """Arithmetic, with shortcuts for constant operands, as in x·1. No result changes."""
         if name in ("multiply", "masked_product") and not isinstance(operands[0], Symbolic):
             operands = operands[::-1]
-        x, constant = operands[0], _single_number(operands[-1])
+        x, constant = operands[0], single_number(operands[-1])
         if constant is not None and dtype_of(operands) == dtype_of([x]):
             shape = np.broadcast_shapes(*map(shape_of, operands))
             if name in ("multiply", "masked_product", "divide", "power") and constant == 1:
@@ -131,8 +131,11 @@ def pull(op: Op, indices: Sequence[int], *arguments: Any) -> Sequence[Any]:
         return op.pull(indices, *arguments)
 
 
-def _single_number(operand: Any) -> float | None:
+def single_number(operand: Any) -> float | None:
     """The number that a constant holds everywhere, if it is made of just one."""
-    if isinstance(operand, np.ndarray) and (operand.size == 1 or not any(operand.strides)):
-        return float(operand.flat[0]) if operand.size else None
-    return operand if type(operand) is float else None
+    if not isinstance(operand, np.ndarray):
+        return operand if type(operand) is float else None
+    first = operand.flat[:1]
+    # The bytes tell 0 from −0, and match a nan.
+    alike = not any(operand.strides) or operand.tobytes() == first.tobytes() * operand.size
+    return float(first[0]) if alike and first.size else None

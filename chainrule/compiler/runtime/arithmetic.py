@@ -16,6 +16,22 @@ def _from_c(name: str, x: Number, *others: Number) -> Number:
     return x.call(name + "f" * (x.limits.bits == 32), *others)
 
 
+def _one_after_the_other(first: str, second: str) -> Formula:
+    return lambda a, b, c: ARITHMETIC[second](ARITHMETIC[first](a, b), c)
+
+
+#: Each of these sums a series.
+SERIES: dict[str, Formula] = {
+    "exp": lambda x: functions.exp(x),
+    "expm1": functions.expm1,
+    "log": functions.log,
+    "log1p": functions.log1p,
+    "tanh": functions.tanh,
+    "sech_squared": functions.sech_squared,
+    "sigmoid": lambda x: 1.0 / (1.0 + functions.exp(-x)),
+    "erf": functions.erf,
+    "normal_cdf": functions.normal_cdf,
+}
 #: The C library computes these, one number at a time.
 ONE_AT_A_TIME: dict[str, Formula] = {
     "power": lambda a, b: a.intrinsic("pow", b),
@@ -30,7 +46,6 @@ ARITHMETIC: dict[str, Formula] = {
     "multiply": lambda a, b: a * b,
     "divide": lambda a, b: a / b,
     "masked_product": lambda a, b: where(a.differs(0.0) & b.differs(0.0), a * b, 0.0),
-    "multiply_add": lambda a, b, c: a * b + c,
     "negative": lambda x: -x,
     "abs": lambda x: abs(x),
     "sqrt": lambda x: x.intrinsic("sqrt"),
@@ -45,17 +60,15 @@ ARITHMETIC: dict[str, Formula] = {
     "greater_equal": lambda a, b: _truth(a >= b, a),
     "equal": lambda a, b: _truth(a.equals(b), a),
     "not_equal": lambda a, b: _truth(a.differs(b), a),
-    "exp": lambda x: functions.exp(x),
-    "expm1": functions.expm1,
-    "log": functions.log,
-    "log1p": functions.log1p,
-    "tanh": functions.tanh,
-    "sech_squared": functions.sech_squared,
-    "sigmoid": lambda x: 1.0 / (1.0 + functions.exp(-x)),
-    "erf": functions.erf,
-    "normal_cdf": functions.normal_cdf,
+    **SERIES,
     **ONE_AT_A_TIME,
 }
+#: Common pairs, as one instruction. The second of each takes its operands in either order.
+PAIRS = {
+    f"{first}_{second}": (first, second)
+    for first, second in [("multiply", "add"), ("multiply", "multiply"), ("greater", "multiply")]
+}
+ARITHMETIC |= {name: _one_after_the_other(*pair) for name, pair in PAIRS.items()}
 OPERAND_COUNTS = {name: formula.__code__.co_argcount for name, formula in ARITHMETIC.items()}
 NAMES = tuple(ARITHMETIC)
 CODES = {name: code for code, name in enumerate(NAMES)}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
-from .arithmetic import ARITHMETIC, ONE_AT_A_TIME, OPERAND_COUNTS, Formula
-from .staging import FLOATS, Memory, Variable, lines, loop, return_if
+from .arithmetic import ARITHMETIC, ONE_AT_A_TIME, OPERAND_COUNTS, SERIES, Formula
+from .staging import ABREAST, FLOATS, Memory, Variable, groups_of_lines, lines, loop, return_if
 
 FORMULAS = {**ARITHMETIC, "copy": lambda x: x}
 
@@ -12,12 +12,16 @@ FORMULAS = {**ARITHMETIC, "copy": lambda x: x}
 def by_lines(arrays: list[Memory], settings: Memory, name: str, steps: tuple[int, ...]) -> None:
     """Along a row, each operand takes a step of 1, or of 0 if it is broadcast."""
     rows, count, *downs = settings.first(6)
+    # A long formula takes several lines at once, so that each step has others to overlap with.
+    abreast = ABREAST if name in SERIES else 1
     for row in loop(rows):
         out, *inputs = (array + row * down for array, down in zip(arrays, downs, strict=True))
         fixed = {i: inputs[i][0].spread(out.lanes) for i, step in enumerate(steps) if not step}
-        for start, mask in lines(count, out.lanes):
+        for start, number, mask in groups_of_lines(count, out.lanes, abreast):
+            lanes = number * out.lanes
             values = [
-                (inputs[i] + start).load(mask) if step else fixed[i] for i, step in enumerate(steps)
+                (inputs[i] + start).load(mask, lanes) if step else fixed[i]
+                for i, step in enumerate(steps)
             ]
             (out + start).store(FORMULAS[name](*values), mask)
 

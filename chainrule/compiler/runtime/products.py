@@ -4,9 +4,7 @@ from .host import LINE
 from .staging import Memory, Variable, at_most, first_lanes, loop
 
 #: For each width of a block in lines, its height in rows. A block's sums must fit in the registers.
-HEIGHTS = (
-    {1: 8, 2: 8, 3: 8, 4: 4} if LINE == 64 else {1: 8, 2: 4, 3: 4} if LINE == 32 else {1: 8, 2: 4}
-)
+HEIGHTS = {64: {1: 8, 2: 8, 3: 8}, 32: {1: 8, 2: 6, 3: 4}, 16: {1: 8, 2: 4, 3: 3}}[LINE]
 VARIANTS = [
     (height, width, ragged)
     for width, tall in HEIGHTS.items()

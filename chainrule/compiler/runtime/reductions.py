@@ -1,15 +1,24 @@
 """Kernels that reduce the rows, or the columns, of a dense matrix."""
 
 import math
+from functools import reduce
 
 from .arithmetic import ARITHMETIC
-from .staging import Memory, Number, Variable, at_most, first_lanes, lines, loop, scratch
+from .staging import (
+    ABREAST,
+    Memory,
+    Number,
+    Variable,
+    at_most,
+    first_lanes,
+    groups_of_lines,
+    loop,
+    scratch,
+)
 
 #: The instructions that a reduction can repeat, and the number that each one leaves out.
 NEUTRAL = {"add": 0.0, "multiply": 1.0, "maximum": -math.inf, "minimum": math.inf}
 VARIANTS = [(name,) for name in NEUTRAL]
-#: How many lines are worked on side by side, so that none waits for the one before.
-ABREAST = 4
 
 
 def _across(name: str, rows: list[Number]) -> Number:
@@ -44,32 +53,23 @@ def long_rows(arrays: list[Memory], settings: Memory, name: str) -> None:
     """The totals are kept in float64, as a long sum in float32 would lose digits."""
     (out, a, *_), (rows, count), combine = arrays, settings.first(2), ARITHMETIC[name]
     neutral = out.filled(NEUTRAL[name]).as_float(8)
-    whole = count & -(ABREAST * out.lanes)
     for i in loop(rows):
-        row, total = a + i * count, Variable(neutral)
-        for start in loop(whole, ABREAST * out.lanes):
-            w, x, y, z = ((row + start + j * out.lanes).load() for j in range(ABREAST))
-            total.set(combine(total.get(), combine(combine(w, x), combine(y, z)).as_float(8)))
-        for start, mask in lines(count, out.lanes, whole):
-            line = (row + start).load(mask, fill=NEUTRAL[name])
-            total.set(combine(total.get(), line.as_float(8)))
+        total = Variable(neutral)
+        for start, number, mask in groups_of_lines(count, out.lanes, ABREAST):
+            parts = (a + i * count + start + j * out.lanes for j in range(number))
+            group = reduce(combine, (part.load(mask, fill=NEUTRAL[name]) for part in parts))
+            total.set(combine(total.get(), group.as_float(8)))
         out[i] = _across(name, [total.get()]).lane(0).as_float(out.size)
 
 
 def columns(arrays: list[Memory], settings: Memory, name: str) -> None:
     """Rows are taken in order, as NumPy takes them."""
     (out, a, *_), (rows, count) = arrays, settings.first(2)
-
-    def reduce(starts: list[Number], mask: Number | None) -> None:
+    for left, number, mask in groups_of_lines(count, out.lanes, ABREAST):
+        starts = [left + j * out.lanes for j in range(number)]
         totals = [Variable((a + start).load(mask)) for start in starts]
         for row in loop(rows, start=1):
             for start, total in zip(starts, totals, strict=True):
                 total.set(ARITHMETIC[name](total.get(), (a + row * count + start).load(mask)))
         for start, total in zip(starts, totals, strict=True):
             (out + start).store(total.get(), mask)
-
-    whole = count & -(ABREAST * out.lanes)
-    for left in loop(whole, ABREAST * out.lanes):
-        reduce([left + j * out.lanes for j in range(ABREAST)], None)
-    for left, mask in lines(count, out.lanes, whole):
-        reduce([left], mask)

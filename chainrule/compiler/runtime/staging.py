@@ -22,6 +22,8 @@ from .host import LINE
 
 INTEGER, INDEX, BYTE = ir.IntType(64), ir.IntType(32), ir.IntType(8)
 FLOATS = {4: ir.FloatType(), 8: ir.DoubleType()}  # By their size in bytes.
+#: How many lines or sums a kernel works on side by side, so that none waits for the one before.
+ABREAST = 4
 Method = Callable[["Number", "Number | float"], "Number"]
 
 
@@ -125,8 +127,12 @@ class Number:
         return self.new(self.builder.bitcast(self.value, ir.IntType(self.lanes))).differs(0)
 
 
+#: The only lanes that may be touched, or None for all.
+Mask = Number | None
+
+
 class Memory:
-    """The numbers that start at an address. A `mask` names the only lanes that may be touched."""
+    """The numbers that start at an address."""
 
     def __init__(self, address: Number, kind: ir.Type) -> None:
         self.builder, self.kind = address.builder, kind
@@ -155,7 +161,7 @@ class Memory:
         """A line of this memory's type, with `number` in every lane."""
         return Number(self.builder, self.kind(number)).spread(lanes or self.lanes)
 
-    def load(self, mask: Number | None = None, lanes: int = 0, fill: float = 0.0) -> Number:
+    def load(self, mask: Mask = None, lanes: int = 0, fill: float = 0.0) -> Number:
         lanes = mask.lanes if mask is not None else lanes or self.lanes
         pointer, line = self.pointer(lanes), _line_of(self.kind, lanes)
         if mask is None:
@@ -164,7 +170,7 @@ class Memory:
         name = f"llvm.masked.load.{_suffix(line)}.p0{_suffix(line)}"
         return mask.new(_call(self.builder, name, line, values))
 
-    def store(self, line: Number, mask: Number | None = None) -> None:
+    def store(self, line: Number, mask: Mask = None) -> None:
         pointer, suffix = self.pointer(line.lanes), _suffix(line.value.type)
         if mask is None:
             self.builder.store(line.value, pointer, align=1)
@@ -263,9 +269,7 @@ def first_lanes(count: Number, lanes: int) -> Number:
     return places < count.cast("trunc", INDEX).spread(lanes)
 
 
-def lines(
-    count: Number, lanes: int, start: Number | int = 0
-) -> Iterator[tuple[Number, Number | None]]:
+def lines(count: Number, lanes: int, start: Number | int = 0) -> Iterator[tuple[Number, Mask]]:
     """The start of each whole line among `count` numbers, and then of the rest, with its mask."""
     whole = count & -lanes
     for index in loop(whole, lanes, start):
@@ -273,6 +277,15 @@ def lines(
     if lanes > 1:
         with when(whole < count):
             yield whole, first_lanes(count - whole, lanes)
+
+
+def groups_of_lines(count: Number, lanes: int, most: int) -> Iterator[tuple[Number, int, Mask]]:
+    """As `lines`, but `most` lines at a time while there are so many. Says how many each time."""
+    grouped = count & -(most * lanes) if most > 1 else count.like(0)
+    for start in loop(grouped, most * lanes) if most > 1 else ():
+        yield start, most, None
+    for start, mask in lines(count, lanes, grouped):
+        yield start, 1, mask
 
 
 def _line_of(kind: ir.Type, lanes: int) -> ir.Type:

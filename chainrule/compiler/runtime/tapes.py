@@ -1,12 +1,10 @@
 """The kernel for scalar arithmetic."""
 
 from .arithmetic import ARITHMETIC, NAMES, OPERAND_COUNTS
-from .staging import INDEX, INTEGER, Memory, Number, Variable, cases, loop
+from .staging import ABREAST, INDEX, INTEGER, Memory, Number, Variable, cases, loop
 
 #: The code of a sum of products, after those of the arithmetic.
 SUM = len(NAMES)
-#: So many sums are added up side by side, so that none waits for its own last term.
-ABREAST = 4
 
 
 def tape(arrays: list[Memory], settings: Memory) -> None:

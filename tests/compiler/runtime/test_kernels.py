@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import chainrule as cr
-from chainrule.autograd.ops import TABLE, arrays, learning
+from chainrule.autograd.ops import TABLE, arrays, learning, windows
 from chainrule.compiler.lower import limits
 from chainrule.compiler.runtime import elementwise
-from chainrule.compiler.runtime.arithmetic import ONE_AT_A_TIME
+from chainrule.compiler.runtime.arithmetic import ONE_AT_A_TIME, PAIRS
 from chainrule.compiler.trace import indexing
 from tests.compiler.bare import in_machine, program_of
 
@@ -39,8 +39,9 @@ def check(function, *inputs, reference=None):
     + [(name, (1,) * len(TABLE[name].rules)) for name in ONE_AT_A_TIME],
 )
 def test_arithmetic_with_each_operand_broadcast(name, steps, numbers):
-    op = (lambda a, b, c: a * b + c) if name == "multiply_add" else TABLE[name]
-    for count in 1, 7, 16, 37:
+    first, second = map(TABLE.get, PAIRS.get(name, (name, None)))
+    op = (lambda a, b, c: second(first(a, b), c)) if second else first
+    for count in 1, 7, 16, 85:
         check(op, *(numbers(3, count if step else 1) for step in steps))
 
 
@@ -178,6 +179,27 @@ def test_indexing_and_scattering(keys, numbers):
         check(lambda x, key=key: x[key], x)
     pieces = [numbers(*x[key].shape) for key in keys]
     check(lambda *pieces: arrays.scatter(*pieces, keys=keys, shape=x.shape), *pieces)
+
+
+@pytest.mark.parametrize("padding", [(0, 0), (1, 2)])
+@pytest.mark.parametrize("stride", [(1, 1), (2, 2), (1, 3), (4, 1)])
+@pytest.mark.parametrize("size", [(1, 1), (2, 2), (3, 2)])
+def test_windows(size, stride, padding, numbers):
+    slide = {"stride": stride, "padding": padding}
+    for x in numbers(1, 1, 4, 4), numbers(5, 2, 7, 6):
+        check(lambda x: windows.unfold(x, size=size, **slide), x)
+        pieces = numbers(*windows.unfold(x, size=size, **slide).shape)
+        check(lambda pieces, shape=x.shape: windows.fold(pieces, shape=shape, **slide), pieces)
+        check(lambda x: windows.max_pool2d(x, size=size, stride=stride), x)
+
+
+@pytest.mark.parametrize("exponent", np.arange(-4, 4.5, 0.5).tolist())
+def test_small_powers(exponent, numbers):
+    info = np.finfo(numbers(1).dtype)
+    sizes = np.array([0, 0.3, 1, 7, info.max**0.2, info.max**-0.2, np.inf, np.nan], info.dtype)
+    x = np.append(sizes, -sizes)
+    # NumPy has shortcuts for one exponent, whose results at −∞ depend on its version.
+    check(lambda x: x**exponent, x, reference=lambda x: np.power(x, np.full_like(x, exponent)))
 
 
 def test_conversions(numbers):
