@@ -37,6 +37,7 @@ MODELS = {
         [(32, 11, 16), (64, 20, 20)],
     ),
     models.convolutional: ("convolutional, side {}, batch {}, Adam", [(8, 32), (28, 32)]),
+    models.network_of_values: ("`nn.MLP` of Values, 2-{0}-{0}-1, {1} points", [(2, 4), (16, 100)]),
     models.logistic_regression: (
         "logistic regression, {} features, {} rows",
         [(3, 200), (20, 2000)],

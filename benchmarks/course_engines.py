@@ -7,7 +7,7 @@ the device already.
 from types import SimpleNamespace
 
 import numpy as np
-from course_models import Layer
+from course_models import Layer, Network
 
 SHARED = "concatenate", "diag", "exp", "log", "sqrt", "tanh", "where"
 
@@ -19,7 +19,7 @@ def functions(library, names, **others):
 
 
 def converted(weights, convert):
-    """`weights` in the same nesting, with each array and `Layer` converted."""
+    """`weights` in the same nesting, with each array, `Layer` and `Network` converted."""
     if isinstance(weights, dict):
         return {name: converted(item, convert) for name, item in weights.items()}
     if isinstance(weights, list):
@@ -31,16 +31,22 @@ def loaded(problem, nn, parameter, state_array):
     """The weights in a library with PyTorch's layers, and an optimiser's list of them."""
     parameters = []
 
-    def convert(item):
-        if not isinstance(item, Layer):
-            parameters.append(parameter(item))
-            return parameters[-1]
+    def module(item):
+        if isinstance(item, Network):
+            parts = [part for layer in item.layers for part in (module(layer), nn.ReLU())]
+            network = nn.Sequential(*parts[:-1])
+            return nn.to_scalar(network) if hasattr(nn, "to_scalar") else network
         padding = {"padding": 1} if item.kind == "Conv2d" else {}
         layer = getattr(nn, item.kind)(*item.sizes, **padding)
         layer = layer.astype("float32") if hasattr(layer, "astype") else layer
         layer.load_state_dict(converted(item.state, state_array))
-        parameters.extend(layer.parameters())
         return layer
+
+    def convert(item):
+        is_array = isinstance(item, np.ndarray)
+        item = parameter(item) if is_array else module(item)
+        parameters.extend([item] if is_array else item.parameters())
+        return item
 
     return converted(problem.weights, convert), parameters
 
@@ -66,6 +72,7 @@ def our_training(problem):
         cross_entropy=nn.cross_entropy,
         derivative=lambda f: cr.grad(lambda x: f(x).sum()),
         max_pool=nn.MaxPool2d(2),
+        scores=lambda network, x: cr.stack([network(point) for point in x]),
     )
     p, parameters = loaded(problem, nn, cr.Tensor, np.array)
     optimizer, loss = getattr(nn, problem.method)(parameters, problem.rate), problem.loss
@@ -102,6 +109,7 @@ def pytorch(problem):
         derivative=derivative,
         gelu=torch.nn.functional.gelu,
         max_pool=torch.nn.MaxPool2d(2),
+        scores=lambda network, x: network(x)[:, 0],
         solve=torch.linalg.solve,
         split=torch.chunk,
     )
@@ -161,6 +169,11 @@ def jitted(problem):
     import jax
     import jax.numpy as jnp
 
+    def scores(network, x):
+        for layer in network[:-1]:
+            x = jax.nn.relu(layer(x))
+        return network[-1](x)[:, 0]
+
     def max_pool(x):
         batch, channels, height, width = x.shape
         return x.reshape(batch, channels, height // 2, 2, width // 2, 2).max((3, 5))
@@ -174,6 +187,7 @@ def jitted(problem):
         gelu=lambda x: jax.nn.gelu(x, approximate=False),
         max_pool=max_pool,
         relu=jax.nn.relu,
+        scores=scores,
         sigmoid=jax.nn.sigmoid,
         softmax=jax.nn.softmax,
         solve=jnp.linalg.solve,
@@ -185,6 +199,8 @@ def jitted(problem):
     }
 
     def convert(item):
+        if isinstance(item, Network):
+            return converted(item.layers, convert)
         if not isinstance(item, Layer):
             return item
         weight = item.state["weight"].T if item.kind == "Linear" else item.state["weight"]

@@ -29,6 +29,12 @@ class Layer(NamedTuple):
     state: dict
 
 
+class Network(NamedTuple):
+    """Linear layers with a ReLU between each two, which chainrule makes of Values."""
+
+    layers: list
+
+
 def normal(random, *shape, scale=None):
     """Without a scale, weights that keep the size of `x @ weights`."""
     return np.float32(random.normal(size=shape) * (scale or shape[0] ** -0.5))
@@ -263,6 +269,18 @@ def convolutional(random, side, batch):
 
     images = normal(random, batch, 1, side, side, scale=1)
     return Problem(weights, (images, random.integers(10, size=batch)), loss, "Adam", 1e-3)
+
+
+def network_of_values(random, width, points):
+    """chainrule runs this one number by number, as `nn.MLP`. The peers have only tensors."""
+    sizes = (2, width), (width, width), (width, 1)
+    weights = {"network": Network([linear(random, *pair) for pair in sizes])}
+
+    def loss(xp, p, x, y):
+        return xp.relu(1 - y * xp.scores(p["network"], x)).mean()
+
+    x = normal(random, points, 2, scale=1)
+    return Problem(weights, (x, np.sign(x[:, 0] * x[:, 1])), loss)
 
 
 def logistic_regression(random, features, rows):

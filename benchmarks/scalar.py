@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -143,6 +144,35 @@ def bare():
     compare("Bare operators", cases, our_bare, {"minimal engine": minimal_bare}, 0.4)
 
 
+def example(name):
+    sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
+    return import_module(name)
+
+
+def example_step(name, function, *arguments):
+    """Forward and backward through a function of an example. Arguments name its variables."""
+    variables = vars(example(name)) | {"name": "isabella"}
+    given = [variables[argument] for argument in arguments]
+
+    def step():
+        output = variables[function](*given)
+        output.backward()
+        return output.data
+
+    return step
+
+
+def programs():
+    cases = {
+        "the sigmoid neuron": ("sigmoid_neuron", "neuron", "x0", "x1"),
+        "the circuit": ("circuit", "circuit", "x", "y", "z", "w"),
+        "XOR": ("xor", "compute_loss", "points", "targets"),
+        "two moons": ("two_moons", "compute_loss", "points", "labels"),
+        "the transformer of Values": ("value_transformer", "compute_loss", "name"),
+    }
+    compare("Example, forward and backward", cases, example_step, {})
+
+
 def peak_megabytes(engine):
     step = engine([16, 16, 1], 100)
     tracemalloc.start()
@@ -164,10 +194,9 @@ def chain_seconds(length):
 
 
 def watched_seconds():
-    sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
-    import value_transformer
-
     import chainrule as cr
+
+    value_transformer = example("value_transformer")
 
     def forward():
         return value_transformer.compute_loss("isabella")
@@ -210,4 +239,4 @@ def costs():
 
 
 if __name__ == "__main__":
-    main({section.__name__: section for section in (mlp, bare, costs)}, __doc__)
+    main({section.__name__: section for section in (mlp, bare, programs, costs)}, __doc__)

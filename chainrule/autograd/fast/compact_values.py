@@ -40,6 +40,10 @@ def made_fast(plain: Class) -> Class:
         __slots__ = ("_right", "_right_seen", "_total")
         __doc__, __module__, __qualname__ = plain.__doc__, plain.__module__, plain.__qualname__
 
+        op: Op | None
+        _saved: Any
+        _total: float | None  # For `float_sweep`.
+
         # A compact node has no History and cannot be frozen, so it uses those two slots too.
         _left, _left_seen = base._saved, base._frozen
 
@@ -95,7 +99,7 @@ def made_fast(plain: Class) -> Class:
 
         @property
         def data(self) -> float:
-            return self._read() if any_mode_on else self._data  # type: ignore[no-any-return]
+            return self._read() if any_mode_on else self._data
 
         @data.setter
         def data(self, data: float) -> None:
