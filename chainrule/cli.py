@@ -34,8 +34,10 @@ def run_explain(arguments: argparse.Namespace) -> None:
         from . import viz
 
         stepped = arguments.output.suffix.lower() in (".html", ".gif")
-        draw = viz.step_through if stepped else viz.draw
-        draw(explanation, **chosen_look(arguments)).save(arguments.output)
+        draw, look = viz.step_through if stepped else viz.draw, chosen_look(arguments)
+        if arguments.output.suffix.lower() == ".html":
+            look["title"] = " ".join(arguments.expression.split())
+        draw(explanation, **look).save(arguments.output)
     print(explanation.table(limit=None))
     if unused := [name for name in values if name not in expression.names]:
         print(f"chainrule: the expression does not use {', '.join(unused)}", file=sys.stderr)

@@ -109,6 +109,8 @@ class Path:
     edges: list[Edge]
     product: float
     text: str
+    #: The local gradient of each edge, and then the seed if there is one.
+    factors: list[float] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return self.text

@@ -327,7 +327,7 @@ class Explanation:
             product = 0.0  # A zero factor won.
         nodes = [source, *(edge.output for edge in edges)]
         text = printing.path_text(self, source, edges, Precision().product(factors, product))
-        return Path(nodes, edges, product, text)
+        return Path(nodes, edges, product, text, factors)
 
 
 def explain(

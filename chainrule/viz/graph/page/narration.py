@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,14 +17,20 @@ from ... import style
 from ..captions import Captions, is_product, norm
 from ..compose import backward_order
 from ..scene import Box, Scene, Wire
-from ..text import Span, counted
+from ..text import Reading, Span, counted
+from . import working
 
 MOST_LISTED = 6
+#: The cue of a span that would give a result away.
+SECRET = "secret"
 
 
 @dataclass
 class Moment:
-    """One step. Its results are the spans in the colour of a value or of a downstream gradient."""
+    """One step. Its results are the spans that are bold and coloured, and its boxes light up.
+
+    A derivative is a span of its own, so that the page can keep it on one line.
+    """
 
     phase: Literal["start", "forward", "backward", "done"]
     sentence: list[Span]
@@ -60,15 +66,16 @@ class Narrator:
         return steps
 
     def _start(self, given: Sequence[Box]) -> Moment:
-        known = [
-            f"{box.name} = {value_text(self.explanation, box.nodes[0], self.captions.precision)}"
-            for box in given
-            if _is_one_number(box)
-        ]
-        few = 0 < len(known) == len(given) <= MOST_LISTED
-        text = f": {', '.join(known)}." if few else ", and nothing is computed yet."
+        known = [Span(", and nothing is computed yet")]
+        if 0 < len(given) <= MOST_LISTED and all(map(_is_one_number, given)):
+            known = _listed([self._given(box) for box in given])
         shown = [*given, *(box for box in self.scene.boxes if box.place == "below")]
-        return Moment("start", [Span(f"The inputs are given{text}")], [("value", b) for b in shown])
+        sentence = [Span("The inputs are given"), *known, Span(".")]
+        return Moment("start", sentence, [("value", box) for box in shown])
+
+    def _given(self, box: Box) -> list[Span]:
+        text = value_text(self.explanation, box.nodes[0], self.captions.precision)
+        return [Span(f"{box.name} = "), Span(text).reads(("shown", box.nodes[0]))]
 
     def _forward(self, box: Box) -> Moment:
         if box.folded:
@@ -86,20 +93,19 @@ class Narrator:
                 ]
             if any(map(shape_of, seen)):
                 shapes = [shape_text(shape_of(value)) for value in seen if shape_of(value)]
-                put_in = f" from shape{'s' * (len(shapes) > 1)} {', '.join(shapes[:MOST_LISTED])}"
-                put_in += ", …: " if len(shapes) > MOST_LISTED else ": "
+                text = f" from shape{'s' * (len(shapes) > 1)} {', '.join(shapes[:MOST_LISTED])}"
+                put_in = Span(text + (", …: " if len(shapes) > MOST_LISTED else ": "))
             elif shape_of(output):
-                put_in = " = "
+                put_in = Span(" = ")
             else:
-                positions, equation = self.captions.precision.forward(node)
-                texts = dict(zip(positions, equation.operands, strict=True))
-                put_in = f" = {self.captions.filled_in(node, texts)} {equation.sign} "
+                put_in = working.forward(node, self.captions)
             result = Span(self._text(self._value(box)), style.VALUE, bold=True)
             sentence = [
                 Span("Compute "),
                 Span(box.name, bold=True),
-                Span(f" = {expression}" * bool(expression) + put_in),
-                result,
+                Span(f" = {expression}" * bool(expression)),
+                put_in,
+                result.reads(("value", node)),
                 Span("."),
             ]
         return Moment("forward", sentence, [("value", box)], [box], self.entering[box])
@@ -123,16 +129,15 @@ class Narrator:
                 )
                 cues: list[Hashable] = [*group, ("parameters", box)]
                 cues += [("gradient", w.source) for w in group if last_to[w.source] is w]
-                yield Moment("backward", sentence, cues, [w.source for w in group] or [box], group)
+                yield Moment("backward", sentence, cues, [first.source if first else box], group)
 
     def _arrival(self, box: Box) -> Moment:
         """Where the gradient enters the picture."""
         output = self.explanation.output
         if box.is_output:
-            gradient = self._gradient_text(self.explanation.gradient(output))
             seed = ", with the seed" if self.explanation.is_seeded else ":"
-            opening = f"The backward pass starts at the output{seed} {self._derivative(output)} = "
-            sentence = [Span(opening), Span(gradient, style.DOWNSTREAM, bold=True)]
+            sentence = [Span(f"The backward pass starts at the output{seed} ")]
+            sentence += [*self._named(output), self._result(self.explanation.gradient(output))]
         else:
             opening = (
                 "The stored gradient of" if self.explanation.stored else "The gradient reaches"
@@ -142,59 +147,72 @@ class Narrator:
         return Moment("backward", [*sentence, Span(".")], [("gradient", box)], [box])
 
     def _edge(self, edge: Edge) -> list[Span]:
-        name = self.captions.name
-        rule = self.captions.formula(edge)
+        name, chain = self.captions.name, ("chain", edge)
+        left, sign, right = (
+            self.captions.with_short_names(x, edge.output) for x in edge.rule_parts
+        )
+        rule = Span(f" {sign} {right}", style.LOCAL)
+        if is_product(edge):
+            rule = working.local(edge, self.captions)
         sentence = [
             Span(f"From {name(edge.output)} back to {name(edge.input)}: "),
-            Span(rule, style.LOCAL),
+            Span(left, style.LOCAL),
+            replace(rule, cue=SECRET),
         ]
         if is_product(edge):
             product = self.captions.precision.product([edge.upstream, edge.local], edge.downstream)
             sentence += [
                 Span(", so "),
-                Span(f"upstream {product.operands[0]}", style.UPSTREAM),
+                Span("upstream ", style.UPSTREAM),
+                Span(product.operands[0], style.UPSTREAM).reads(("term", chain, 0)),
                 Span(" × "),
-                Span(f"local {product.operands[1]}", style.LOCAL),
-                Span(f" {product.sign} "),
+                Span("local ", style.LOCAL),
+                Span(product.operands[1], style.LOCAL, bold=True).reads(("term", chain, 1)),
+                Span(f" {product.sign} ").reads(" ", ("sign", chain), " "),
             ]
         else:
-            upstream = f"{nabla(name(edge.output))} = {self._gradient_text(edge.upstream)}"
-            sentence += [Span(", with "), Span(upstream, style.UPSTREAM), Span(", gives ")]
-        sentence.append(Span(self._gradient_text(edge.downstream), style.DOWNSTREAM, bold=True))
-        if edge.convention:
-            sentence.append(Span(f" ({CONVENTIONS[edge.convention]})"))
+            sentence += [
+                Span(", with "),
+                Span(nabla(name(edge.output)), style.UPSTREAM),
+                Span(f" = {self._gradient_text(edge.upstream)}", style.UPSTREAM),
+                Span(", gives "),
+            ]
+        sentence.append(self._result(edge.downstream, ("downstream", edge)))
+        meaning = f" ({CONVENTIONS[edge.convention]})" if edge.convention else ""
+        sentence.append(Span(meaning).reads(("meaning", edge)))
         return [*sentence, *self._adding_up(edge), Span(".")]
 
     @np.errstate(all="ignore")
     def _adding_up(self, edge: Edge) -> list[Span]:
-        uses, derivative = self.captions.uses[edge.input], self._derivative(edge.input)
+        uses, derivative = self.captions.uses[edge.input], Span(self._derivative(edge.input))
         leftover = self.explanation.leftover(edge.input)
         count, before = self._arrived.get(edge.input, (0, 0.0 if leftover is None else leftover))
         self._arrived[edge.input] = count + 1, before + edge.downstream
         if uses == 1 and leftover is None:
-            return [Span(f", which is {derivative}")]
+            return [Span(", which is "), derivative]
         drawn = sum(1 for w in self.scene.wires if w.edge and w.edge.input is edge.input)
         if drawn < (
             len(self.explanation.edges_to(edge.input)) if self.explanation.stored else uses
         ):
-            return [Span(f", one of the {uses:,} parts of {derivative}")]
+            return [Span(f", one of the {uses:,} parts of "), derivative]
         if count == 0 and leftover is None:
-            return [Span(f", the first of {uses:,} parts of {derivative}")]
+            return [Span(f", the first of {uses:,} parts of "), derivative]
         final = count + 1 == uses
         total = self.explanation.gradient(edge.input) if final else before + edge.downstream
         where = LEFT_OVER if count == 0 else "already there"
+        making = [Span(f" {where} to make "), *self._named(edge.input) * final]
+        earlier = "so_far", edge.input, count
+        now = ("gradient", edge.input) if final else ("so_far", edge.input, count + 1)
         if shape_of(before):
-            text = f", which adds to what is {where} to make {f'{derivative} = ' * final}"
+            spans = [Span(", which adds to what is"), *making]
         else:
             parts, sign, _, extra = self.captions.precision.sum([before, edge.downstream], total)
-            text = f", which adds to the {parts[0]} {where} to make {f'{derivative} = ' * final}"
-            if extra or sign != "=":  # The rounded numbers do not quite add up.
-                text += f"{sum_text(parts)} {sign} "
-        return [
-            Span(text),
-            Span(self._gradient_text(total), style.DOWNSTREAM, bold=True),
-            Span("" if final else " so far"),
-        ]
+            line = "sum", now, earlier, ("downstream", edge)
+            spans = [Span(", which adds to the "), Span(parts[0]).reads(("term", line, 0)), *making]
+            # The sum is written out where the rounded numbers do not quite add up.
+            inexact = f"{sum_text(parts)} {sign} " if extra or sign != "=" else ""
+            spans.append(Span(inexact, cue=SECRET).reads(("inexact", line)))
+        return [*spans, self._result(total, now), Span("" if final else " so far")]
 
     def _fold(self, box: Box, wires: Sequence[Wire]) -> list[Span]:
         names = [wire.source.name for wire in wires]
@@ -206,16 +224,15 @@ class Narrator:
 
     def _done(self, given: Sequence[Box]) -> Moment:
         leaves = [box for box in given if self._has_gradient(box)]
-        text = "."
-        if 0 < len(leaves) <= MOST_LISTED and all(map(_is_one_number, leaves)):
-            gradients = ((box.nodes[0], self.explanation.gradient(box.nodes[0])) for box in leaves)
-            text = (
-                f": {', '.join(f'{self._derivative(n)} = {self._text(g)}' for n, g in gradients)}."
-            )
+        known = []
+        if len(leaves) <= MOST_LISTED and all(map(_is_one_number, leaves)):
+            for node in (box.nodes[0] for box in leaves):
+                gradient = Span(self._text(self.explanation.gradient(node)))
+                known.append([*self._named(node), gradient.reads(("gradient", node))])
         opening = (
             "That is what .grad holds" if self.explanation.stored else "Every gradient is known"
         )
-        return Moment("done", [Span(opening + text)])
+        return Moment("done", [Span(opening), *_listed(known), Span(".")])
 
     def _carries_gradient(self, wire: Wire) -> bool:
         if self.explanation.stored and not wire.edge:  # It may not have been taken yet.
@@ -233,6 +250,12 @@ class Narrator:
     def _derivative(self, node: Node) -> str:
         return gradient_name(self.explanation, node, self.captions.name)
 
+    def _named(self, node: Node) -> list[Span]:
+        return [Span(self._derivative(node)), Span(" = ")]
+
+    def _result(self, gradient: Any, *reading: object) -> Span:
+        return Span(self._gradient_text(gradient), style.DOWNSTREAM, bold=True, reading=reading)
+
     def _text(self, value: Any) -> str:
         return self.captions.number(value)
 
@@ -247,8 +270,15 @@ def _is_one_number(box: Box) -> bool:
     return len(box.nodes) == 1 and not shape_of(box.nodes[0])
 
 
+def _listed(items: Sequence[list[Span]]) -> list[Span]:
+    return [span for i, item in enumerate(items) for span in (Span(", " if i else ": "), *item)]
+
+
 def _written(box: Box, cue: Hashable, colour: str) -> list[Span]:
     """What a cue reveals in a box, for a sentence to repeat."""
-    rows = ([s.text for s in row.spans if s.cue == cue and s.colour == colour] for row in box.lines)
-    text = " ".join(" ".join(text for row in rows for text in row).split())
-    return [Span(text, colour, bold=True)] if text else []
+    spans = [s for row in box.lines for s in row.spans if s.cue == cue and s.colour == colour]
+    text = " ".join(" ".join(span.text for span in spans).split())
+    spans = [span for span in spans if span.text.strip()]
+    parts = (part for span in spans for part in (" ", *(span.reading or [span.text.strip()])))
+    reading: Reading = tuple(parts)[1:]
+    return [Span(text, colour, bold=True, reading=reading)] if text else []

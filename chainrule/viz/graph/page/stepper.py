@@ -96,6 +96,9 @@ class Stepper:
     def _repr_html_(self) -> str:
         return as_embedded(self.html, self.drawing.picture)
 
+    def _repr_svg_(self) -> str:
+        return self.drawing.svg
+
     def __repr__(self) -> str:
         return f'<Stepper of {counted(len(self.steps), "step")}; .save("steps.html") writes it>'
 

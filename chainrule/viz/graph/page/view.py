@@ -1,7 +1,6 @@
 """A view: one picture with its steps, as the page's scripts read it."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +9,14 @@ from ....autograd.node import Node
 from ... import style
 from ..compose import Composer
 from ..drawing import Drawing
-from ..render.svg import Timeline, as_svg
-from ..scene import Box, Scene
-from ..text import counted
-from .narration import Narrator
+from ..render.picture import Picture
+from ..render.svg import as_svg
+from ..scene import Wire
+from ..text import Span
+from .narration import SECRET, Narrator
+from .paths import PathLists
+from .what_if.readings import Readings, ready_for_edits, with_ties
+from .what_if.replay import NotReplayable, replay_data
 
 #: The page swaps each of these for a CSS variable, so that a dark theme can change it.
 THEMED = (
@@ -21,9 +24,8 @@ THEMED = (
     "PAPER", "PANEL", "PARAMETER", "INPUT", "WARNING",
 )  # fmt: skip
 ROLES = {getattr(style, name): name.lower() for name in THEMED}
-#: A click lists a node's paths if they are this few and this short; else it only counts them.
-FEW_PATHS, SHORT_PATH = 4, 10
-COUNTLESS = 10**6
+#: With no title, the page is headed by the whole formula, if that is as short as this.
+FEW_OPERATIONS, SHORT_FORMULA = 14, 70
 
 
 def node_numbers(explanation: Explanation) -> dict[Node, int]:
@@ -40,64 +42,98 @@ class View:
         self.timeline = {cue: index for index, step in numbered for cue in step.cues}
 
     @cached_property
-    def svg(self) -> str:
-        return as_svg(self.drawing.picture, self.timeline)
+    def numbers(self) -> dict[Node, int]:
+        return node_numbers(self.composer.explanation)
 
-    def data(self, numbers: Mapping[Node, int]) -> dict[str, Any]:
+    @cached_property
+    def what_if(self) -> dict[str, Any]:
+        """The graph to run again, or else the reason why its numbers are fixed."""
+        try:
+            return {"replay": replay_data(self.composer, self.numbers)}
+        except NotReplayable as reason:
+            return {"fixed": str(reason)}
+
+    @cached_property
+    def heading(self) -> str:
+        """What the page says above its picture."""
+        explanation, scene = self.composer.explanation, self.drawing.scene
+        operations = [node for node in explanation.nodes if node.op]
+        if scene.title or not 1 < len(operations) <= FEW_OPERATIONS:
+            return scene.title
+        formula = self.composer.folded.expression([[node] for node in operations])
+        name = self.composer.captions.name(explanation.output)
+        return f"{name} = {formula}" if 0 < len(formula) <= SHORT_FORMULA else ""
+
+    @cached_property
+    def picture(self) -> Picture:
+        """The drawing, with room for other numbers. Its title is in the heading."""
+        options, scene = self.composer.options, replace(self.drawing.scene, title="")
+        drawing, captions = (
+            self.drawing if options.fit else Drawing(scene, options),
+            self.composer.captions,
+        )
+        if "replay" not in self.what_if:
+            return drawing.picture
+        with ready_for_edits(scene, captions):
+            return with_ties(drawing.picture, captions)
+
+    @cached_property
+    def readings(self) -> Readings | None:
+        return Readings(self.composer.captions, self.numbers) if "replay" in self.what_if else None
+
+    @cached_property
+    def svg(self) -> str:
+        return as_svg(self.picture, self.timeline, self.readings and self.readings.add)
+
+    def data(self) -> dict[str, Any]:
         """The `View` of scripts/data.js, without its picture."""
         scene, timeline = self.drawing.scene, self.timeline
         boxes = {box: index for index, box in enumerate(scene.boxes)}
         wires = {wire: index for index, wire in enumerate(scene.wires)}
-        about = _boxes(scene, timeline, self.composer.explanation)
+        paths = PathLists(scene, self.composer.captions)
         return {
             "steps": [
                 {
                     "phase": step.phase,
-                    "sentence": [
-                        [s.text, ROLES[s.colour], s.bold] for s in step.sentence if s.text
-                    ],
+                    "sentence": [self._piece(s) for s in step.sentence if s.text or s.reading],
                     "boxes": [boxes[box] for box in step.boxes],
                     "wires": [wires[wire] for wire in step.wires],
                 }
                 for step in self.steps
             ],
             "boxes": [
-                facts | {"node": numbers[box.nodes[0]] if box.nodes and not box.folded else None}
-                for box, facts in zip(scene.boxes, about, strict=True)
+                {
+                    "name": box.name,
+                    "node": self.numbers[box.nodes[0]] if box.nodes and not box.folded else None,
+                    "valueAt": timeline.get(("value", box), 0),  # A chart has no value.
+                    "gradientAt": (known := timeline.get(("gradient", box))),
+                    "about": paths.about(box),
+                    "paths": [[r, self._piece(s)] for r, s in (paths.rows(box) if known else ())],
+                }
+                for box in scene.boxes
             ],
             "wires": [
                 {"source": boxes[w.source], "target": boxes[w.target], "doneAt": timeline.get(w)}
+                | self._flow(w)
                 for w in scene.wires
             ],
+            "readings": self.readings.data if self.readings else [],
         }
 
-
-def _boxes(scene: Scene, timeline: Timeline, explanation: Explanation) -> list[dict[str, Any]]:
-    targets: dict[Box, list[Box]] = defaultdict(list)
-    for wire in scene.wires:
-        targets[wire.source].append(wire.target)
-    whole = sum(len(box.nodes) for box in scene.boxes if not box.folded) == len(explanation.nodes)
-    scalar = whole and all(getattr(node, "size", 1) == 1 for node in explanation.nodes)
-    output = next((b.name for b in scene.boxes if b.is_output), "the output")
-    counts: dict[Box, int] = {}
-    lengths: dict[Box, int] = {}
-    found = []
-    for box in reversed(scene.boxes):
-        count = counts[box] = min(sum(counts[target] for target in targets[box]) or 1, COUNTLESS)
-        lengths[box] = max((lengths[target] + 1 for target in targets[box]), default=0)
-        paths = "Over a million paths" if count == COUNTLESS else counted(count, "path")
-        about = f"{paths if whole else 'The paths'} from {box.name} to {output}."
-        products: list[str] = []
-        gradient_at = timeline.get(("gradient", box))
-        if scalar and gradient_at and count <= FEW_PATHS and 0 < lengths[box] <= SHORT_PATH:
-            products = [path.text for path in explanation.paths(box.nodes[0])]
-        found.append(
-            {
-                "name": box.name,
-                "valueAt": timeline.get(("value", box), 0),  # A chart has no value.
-                "gradientAt": gradient_at,
-                "about": f"{box.name} is the output." if box.is_output else about,
-                "products": products,
-            }
+    def _piece(self, span: Span) -> list[Any]:
+        is_result = span.colour in (style.VALUE, style.LOCAL, style.DOWNSTREAM)
+        look = "answer" if span.bold and is_result else "bold" * span.bold
+        piece: list[Any] = [span.text, ROLES[span.colour], SECRET if span.cue == SECRET else look]
+        return (
+            [*piece, self.readings.add(span.reading)] if self.readings and span.reading else piece
         )
-    return found[::-1]
+
+    def _flow(self, wire: Wire) -> dict[str, Any]:
+        """What sets the wire's dashes and its thickness. In a circuit, all are equally thick."""
+        found: dict[str, Any] = {}
+        if self.readings and wire.edge:
+            found["edge"] = self.numbers[wire.edge.output], wire.edge.position
+        flow = (("downstream", wire.edge),) if wire.edge else wire.flow
+        if self.readings and flow and wire.thickness != Wire.thickness:
+            found["flow"] = self.readings.add(flow)
+        return found

@@ -1,21 +1,24 @@
 """A picture as SVG. It uses plain attributes and no style sheet, so slide editors can read it."""
 
 import base64
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from html import escape
 from itertools import zip_longest
 
 from ... import style
 from ..layout.geometry import Path, Point
 from ..scene import Box
-from ..text import SIZE, Span
-from .picture import Arrow, Frame, Mark, Picture, Words
+from ..text import SIZE, Reading, Span
+from .picture import Arrow, Frame, Picture, Words
 
 #: For the stepper: the number of the step at which each cue comes.
 Timeline = Mapping[Hashable, int]
+#: For the stepper's "what if": it gives each reading the number by which the page knows it.
+Numbering = Callable[[Reading], int] | None
+RESULTS = style.VALUE, style.LOCAL, style.DOWNSTREAM
 
 
-def as_svg(picture: Picture, timeline: Timeline | None = None) -> str:
+def as_svg(picture: Picture, timeline: Timeline | None = None, numbering: Numbering = None) -> str:
     width, height = picture.width, picture.height
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -27,7 +30,16 @@ def as_svg(picture: Picture, timeline: Timeline | None = None) -> str:
     ]
     for owner, marks in picture.marks.items():
         kind = "rest" if owner is None else "node" if isinstance(owner, Box) else "edge"
-        parts.append(f'<g class="{kind}">{"".join(_mark(m, timeline or {}) for m in marks)}</g>')
+        # Lines that stand over each other share the width of the widest.
+        stacked = [mark for mark in marks if isinstance(mark, Words)] if numbering else []
+        rooms = {words.x: words.line.width for words in sorted(stacked, key=lambda w: w.line.width)}
+        content = "".join(
+            _words(mark, timeline or {}, numbering, rooms.get(mark.x, 0))
+            if isinstance(mark, Words)
+            else _shape(mark, timeline or {})
+            for mark in marks
+        )
+        parts.append(f'<g class="{kind}">{content}</g>')
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -53,7 +65,7 @@ def _path(path: Path) -> str:
     return f"M{_points(path[0])}{''.join(pieces)}"
 
 
-def _mark(mark: Mark, timeline: Timeline) -> str:
+def _shape(mark: Frame | Arrow, timeline: Timeline) -> str:
     if isinstance(mark, Frame):
         x, y, width, height = map(_n, mark.rectangle)
         cue = f' data-from="{timeline[mark.cue]}" data-result' if mark.cue in timeline else ""
@@ -61,28 +73,29 @@ def _mark(mark: Mark, timeline: Timeline) -> str:
             f'<rect{cue} x="{x}" y="{y}" width="{width}" height="{height}" rx="{mark.radius}" '
             f'fill="{mark.fill}" stroke="{mark.stroke}" stroke-width="{mark.thickness}"/>'
         )
-    if isinstance(mark, Arrow):
-        dashes = ' stroke-dasharray="5 3"' * mark.dashed
-        return (
-            f'<path d="{_path(mark.path)}" fill="none" stroke="{mark.colour}" '
-            f'stroke-width="{_n(mark.thickness)}"{dashes}/>'
-            f'<polygon points="{_points(mark.head)}" fill="{mark.colour}"/>'
-        )
-    return _words(mark, timeline)
+    dashes = ' stroke-dasharray="5 3"' * mark.dashed
+    return (
+        f'<path d="{_path(mark.path)}" fill="none" stroke="{mark.colour}" '
+        f'stroke-width="{_n(mark.thickness)}"{dashes}/>'
+        f'<polygon points="{_points(mark.head)}" fill="{mark.colour}"/>'
+    )
 
 
-def _words(words: Words, timeline: Timeline) -> str:
+def _words(words: Words, timeline: Timeline, numbering: Numbering, room: float) -> str:
     def text(x: float, content: str) -> str:
         size = f' font-size="{words.size}"' * (words.size != SIZE)
         anchor = ' text-anchor="start"' * (not words.centred)
-        return f'<text x="{_n(x)}" y="{_n(words.y)}"{size}{anchor}>{content}</text>'
+        live = f' data-room="{room:.0f}"' * bool(numbering and any(s.reading for s in spans))
+        return f'<text x="{_n(x)}" y="{_n(words.y)}"{size}{anchor}{live}>{content}</text>'
 
     def tspan(span: Span, replaced_by: Span | None = None) -> str:
         attributes = f' fill="{span.colour}"' * (span.colour != style.INK)
         attributes += ' font-weight="bold"' * span.bold
         if span.cue in timeline:
             attributes += f' data-from="{timeline[span.cue]}"'
-            attributes += " data-result" * (span.colour in (style.VALUE, style.DOWNSTREAM))
+            attributes += " data-result" * (span.colour in RESULTS)
+        if numbering and span.reading:
+            attributes += f' data-reading="{numbering(span.reading)}"'
         if replaced_by:
             attributes += f' data-until="{timeline[replaced_by.cue]}" visibility="hidden"'
         content = escape(span.text, quote=False)

@@ -71,5 +71,21 @@ def test_a_picture_while_untrusted_and_a_stepper_once_run(browser, lab, tmp_path
     frame.get_by_label("Next step").click(timeout=patience)
     page.keyboard.press("ArrowRight")
     expect(frame.locator("#sentence")).to_have_text("Compute y = u + x = 9 + 3 = 12.")
+    frame.locator("#vary").click()
+    frame.get_by_label("Value of x").fill("4")
+    expect(frame.locator("#sentence")).to_have_text("Compute y = u + x = 16 + 4 = 20.")
+
+    # Escape goes back to the notebook, where the up arrow then picks the cell above.
+    active = "jupyterapp.shell.currentWidget.content.activeCellIndex"
+    page.keyboard.press("Escape")
+    page.wait_for_function(f"{active} === 1 && document.activeElement.matches('.jp-Cell')")
+    page.keyboard.press("ArrowUp")
+    page.wait_for_function(f"{active} === 0")
+
+    frame.get_by_label("Next step").click()
+    page.keyboard.press("Shift+Enter")
+    expect(page.locator(".jp-InputPrompt").nth(1)).to_have_text("[3]:", timeout=patience)
+    expect(frame.locator("#count")).to_contain_text("1 / ")
+    frame.get_by_label("Next step").click()
     page.keyboard.press("f")
     expect(page.locator("iframe:fullscreen")).to_have_count(1)

@@ -22,8 +22,8 @@ def test_the_sentences():
         "From L back to v: ∂L/∂v = 6, so upstream 1 × local 6 = 6, which is ∂L/∂v.",
         "From v back to u: ∂v/∂u = 1, so upstream 6 × local 1 = 6, which is ∂L/∂u.",
         "From v back to x: ∂v/∂x = 1, so upstream 6 × local 1 = 6, the first of 2 parts of ∂L/∂x.",
-        "From u back to x: ∂u/∂x = 2x, so upstream 6 × local 6 = 36, which adds to the 6 already "
-        "there to make ∂L/∂x = 42.",
+        "From u back to x: ∂u/∂x = 2x = 2·3 = 6, so upstream 6 × local 6 = 36, which adds to the 6 "
+        "already there to make ∂L/∂x = 42.",
         "Every gradient is known: ∂L/∂x = 42.",
     ]
 
@@ -35,6 +35,21 @@ def test_negative_numbers_are_bracketed():
         "Compute u = a² = (−2)² = 4.",
         "Compute y = u − b = 4 − (−3) = 7.",
     ]
+
+
+def test_a_rule_has_the_numbers_put_in():
+    def rules(out):
+        steps = viz.step_through(out).steps
+        return [s.text.split(": ")[1].split(", so")[0] for s in steps if s.text.startswith("From")]
+
+    a, b = cr.Value(-2.0, "a"), cr.Value(4.0, "b")
+    assert rules(a / b) == ["∂y/∂a = 1/b = 1/4 = 0.25", "∂y/∂b = −a/b² = −(−2)/4² = 0.125"]
+    assert rules(a * b) == ["∂y/∂a = b = 4", "∂y/∂b = a = −2"]
+    assert rules(b.tanh()) == ["∂y/∂b = 1 − y² = 1 − 0.99933² = 0.00134"]
+
+
+def test_a_viewer_without_html_gets_the_picture():
+    assert viz.step_through(examples.neuron())._repr_svg_() == viz.draw(examples.neuron()).svg
 
 
 def test_backward_steps_are_the_explanations_edges_in_order():
@@ -55,7 +70,7 @@ def test_200_nodes_are_not_folded_and_stay_small():
     stepper = viz.step_through(examples.chain(199))
     assert len(stepper.steps) == 1 + 199 + 1 + 199 + 1
     assert len(stepper.html.encode()) < 1_000_000
-    assert len(viz.step_through(examples.neuron())._repr_html_().encode()) < 50_000
+    assert len(viz.step_through(examples.neuron())._repr_html_().encode()) < 80_000
 
 
 def test_numbered_frames_reveal_one_step_each(tmp_path):

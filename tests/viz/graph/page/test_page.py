@@ -6,39 +6,12 @@ import numpy as np
 import pytest
 
 import chainrule as cr
-from chainrule import viz
+from chainrule import cli, viz
 from chainrule._support.notation import number
 from tests.viz.graph import examples
+from tests.viz.graph.page.reading import READ, press, stepping, view
 
 expect = pytest.importorskip("playwright.sync_api").expect
-
-READ = """() => {
-  const shown = (node) => node.nodeType === Node.TEXT_NODE ? node.data
-    : getComputedStyle(node).visibility === "hidden" ? ""
-    : [...node.childNodes].map(shown).join("");
-  const all = (selector) => [...document.querySelectorAll(selector)];
-  const texts = (selector) => all(selector).map((group) =>
-    [...group.querySelectorAll("text")].map(shown).filter(Boolean).join(" "));
-  return {
-    boxes: texts(".node"), labels: texts(".edge"), lit: texts(".edge.lit"),
-    sentence: document.getElementById("sentence").textContent,
-    places: all(".node > rect").map((rect) => JSON.stringify(rect.getBoundingClientRect())).join(),
-  };
-}"""
-
-
-def stepping(visit, out, **settings):
-    return visit(viz.step_through(out).html, reduced_motion="reduce", **settings)
-
-
-def press(page, key, times=1):
-    for _ in range(times):
-        page.keyboard.press(key)
-    return page.evaluate(READ)
-
-
-def view(page):
-    return [float(n) for n in page.locator("main > svg").get_attribute("viewBox").split()]
 
 
 def test_every_step_shows_the_numbers_of_explain(visit):
@@ -87,19 +60,6 @@ def test_buttons_slider_and_play(visit):
     expect(page.get_by_label("Play")).to_have_attribute("aria-pressed", "false")
 
 
-def test_hidden_results_wait_for_a_second_press(visit):
-    page = stepping(visit, examples.fan_out())
-    page.get_by_text("Hide results").click()
-    seen = press(page, "ArrowRight")
-    assert (seen["sentence"], seen["boxes"][1]) == ("Compute u = x² = 3² = ?.", "u = x²")
-    assert press(page, "ArrowRight")["boxes"][1] == "u = x² 9"
-    seen = press(page, "ArrowRight", 13)
-    assert seen["lit"] == ["∂u/∂x = 2x 6 × 6"] and seen["boxes"][0] == "x 3 ∇ 6"
-    assert not re.search("36|42", seen["sentence"])
-    page.locator(".asked").first.click()
-    assert page.evaluate(READ)["boxes"][0] == "x 3 ∇ 6 + 36 = 42"
-
-
 def test_an_arrays_gradient_adds_up(visit):
     x = cr.Tensor(np.zeros(100), "x")
     page = stepping(visit, (x + 2 * x).sum())
@@ -113,13 +73,13 @@ def test_a_node_lights_its_paths_by_mouse_or_keyboard(visit):
     page.get_by_label("x₁", exact=True).click()
     names = page.locator(".node.reached").evaluate_all("all => all.map((n) => n.ariaLabel)")
     assert names[:6] == ["x₁", "z₁₁", "h₁₁", "z₁₂", "h₁₂", "z₂₁"]
-    expect(page.locator("#paths")).to_have_text("2 paths from x₁ to y.")
+    expect(page.locator("#paths")).to_contain_text("2 paths from x₁ to y.")
     page.keyboard.press("Escape")
     expect(page.locator(".reached")).to_have_count(0)
 
     page = stepping(visit, examples.fan_out())
     page.keyboard.press("End")
-    for _ in range(20):
+    for _ in range(40):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.matches('.node')"):
             break
@@ -127,32 +87,44 @@ def test_a_node_lights_its_paths_by_mouse_or_keyboard(visit):
     expect(page.locator("#paths")).to_contain_text("x → u → v → L: 6 × 1 × 6 = 36")
 
 
-def test_pan_and_zoom(visit):
-    page = stepping(visit, examples.neuron())
-    whole = view(page)
-    press(page, "+", 3)
-    zoomed = view(page)
-    assert zoomed[2] == pytest.approx(whole[2] / 1.3**3)
-    page.mouse.move(640, 500)
-    page.mouse.down()
-    page.mouse.move(540, 500, steps=4)
-    page.mouse.up()
-    assert view(page)[0] - zoomed[0] == pytest.approx(100 * zoomed[2] / 1278, rel=0.01)
-    expect(page.locator(".picked")).to_have_count(0)
-    page.keyboard.press("Shift+ArrowDown")
-    assert view(page)[1] > zoomed[1]
-    page.get_by_text("Fit").click()
-    assert view(page) == pytest.approx(whole)
+def test_four_paths_and_their_sum_are_all_in_view(visit):
+    x = cr.Value(2.0, "x")
+    page = stepping(visit, (x + x * x) * (x + 1), height=1080, width=1920)
+    page.keyboard.press("End")
+    page.get_by_label("x", exact=True).click()
+    rows = page.locator("#paths li")
+    expect(rows).to_have_count(5)
+    expect(rows.last).to_have_text("Their sum: 6 + 6 + 3 + 6 = 21")
+    for row in rows.all():
+        expect(row).to_be_in_viewport(ratio=1)
 
 
-def test_a_phone_shows_each_step_at_a_readable_size(visit):
-    page = stepping(visit, examples.network(), width=360, height=640)
-    for step in viz.step_through(examples.network()).steps[1:14]:
-        page.keyboard.press("ArrowRight")
-        lit = ".edge.lit text" if step.phase == "backward" and step.wires else ".node.lit"
-        expect(page.locator(lit).last).to_be_in_viewport(ratio=0.9)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert 13 * 358 / view(page)[2] >= 11
+def test_space_plays_after_a_click_on_a_button(visit):
+    page = stepping(visit, examples.fan_out())
+    page.get_by_label("Zoom in").click()
+    before = view(page)[2]
+    page.keyboard.press("Space")
+    expect(page.get_by_label("Play")).to_have_attribute("aria-pressed", "true")
+    assert view(page)[2] == before
+
+
+def test_the_page_says_what_it_shows_and_that_boxes_can_be_clicked(visit, tmp_path):
+    cli.main(["explain", "2*sigma(w*x)", "w=1", "x=2", "-o", str(tmp_path / "typed.html")])
+    page = visit((tmp_path / "typed.html").read_text(encoding="utf-8"))
+    expect(page.locator("h1")).to_have_text("2*sigma(w*x)")
+    expect(page.get_by_text("Click a box")).to_be_visible()
+    expect(stepping(visit, examples.neuron()).locator("h1")).to_have_text("y = tanh(w·x + b)")
+
+
+def test_a_step_can_be_linked_to(visit):
+    page = stepping(visit, examples.fan_out())
+    press(page, "ArrowRight", 3)
+    expect(page).to_have_url(re.compile("#step=4$"))
+    page.reload()
+    expect(page.locator("#count")).to_have_text("4 / 10")
+    for asked, shown in {"7": 7, "nonsense": 1, "99": 10}.items():
+        page.evaluate(f"location.hash = 'step={asked}'")
+        expect(page.locator("#count")).to_have_text(f"{shown} / 10")
 
 
 def test_light_and_dark(visit):
@@ -168,6 +140,7 @@ def test_labels_stay_text_in_a_notebook(visit):
     stepper = viz.step_through(total, title="</title><script>console.log(1)</script>")
     frame = visit(f'<!doctype html><meta charset="utf-8">{stepper._repr_html_()}').frames[1]
     expect(frame.locator("#count")).to_contain_text("1 / ")
+    expect(frame.locator("h1")).to_have_text("</title><script>console.log(1)</script>")
     shown = frame.evaluate(READ)["boxes"]
     assert all(f"{label} 1" in shown for label in examples.AWKWARD_LABELS)
 

@@ -1,8 +1,32 @@
 // Pan and zoom. The picture never changes; only the part of it that is in view does.
 
-const READABLE = 0.75; // Below this scale, open on part of the graph and follow the steps.
-const LARGEST_FIT = 1.7;
-const LARGEST_ZOOM = 6;
+import { shapesIn } from "./dom.js";
+
+// Below the first scale, we show part of the graph and follow the steps. To show all of one
+// step, we go down to the second.
+const [READABLE, LEGIBLE] = [0.7, 0.55];
+const [LARGEST_FIT, LARGEST_ZOOM] = [1.7, 5];
+// In the picture's units: the space round what is followed, and how much of a box stays in view.
+const [AIR, KEPT] = [14, 24];
+
+/** @typedef {{x: number, y: number, width: number, height: number}} Area */
+
+/** @type {(value: number, least: number, most: number) => number} */
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+/** @param {Area[]} areas */
+function around(areas) {
+  const [x, y] = [Math.min(...areas.map((a) => a.x)), Math.min(...areas.map((a) => a.y))];
+  const width = Math.max(...areas.map((a) => a.x + a.width)) - x;
+  const height = Math.max(...areas.map((a) => a.y + a.height)) - y;
+  return { x: x - AIR, y: y - AIR, width: width + 2 * AIR, height: height + 2 * AIR };
+}
+
+/** @type {Camera[]} */
+let cameras = [];
+
+/** The camera of the picture that the reader sees. */
+export const frontCamera = () => cameras.findLast((each) => each.stage.clientWidth) ?? cameras[0];
 
 export class Camera {
   width = 1;
@@ -10,12 +34,21 @@ export class Camera {
   x = 0;
   y = 0;
   scale = 1;
+  /** @type {number | null} The reader's own scale, once they have zoomed. */
+  zoomed = null;
+  /** Whether they have asked for the whole picture, however small that makes it. */
+  whole = false;
+  /** Where a drag has got to. It may lie in an empty part of the picture, unlike the view. */
+  aim = [0, 0];
+  /** @type {Area[]} */
+  landmarks = [];
   glide = 0;
   dragged = false;
 
   /** @param {HTMLElement} stage */
   constructor(stage) {
     this.stage = stage;
+    cameras = [...cameras.filter((each) => each.stage.isConnected), this];
     this.listen();
   }
 
@@ -24,91 +57,143 @@ export class Camera {
   }
 
   get fitting() {
-    const { clientWidth, clientHeight } = this.stage;
-    return Math.min(clientWidth / this.width, clientHeight / this.height, LARGEST_FIT);
+    const largest = LARGEST_FIT * Math.max(1, innerWidth / 1200);
+    return Math.min(this.scaleFor(this), largest);
   }
 
-  // Put the point (x, y) of the picture in the middle, as far as its edges allow.
-  /** @param {number} x @param {number} y */
+  /** The scale to return to between steps. */
+  get usual() {
+    if (this.zoomed) return this.zoomed;
+    const wide = Math.max(1, innerWidth / 1400);
+    if (this.whole || this.fitting >= READABLE * wide) return this.fitting;
+    return clamp(this.stage.clientWidth / this.width, 0.85 * wide, wide);
+  }
+
+  /** @param {{width: number, height: number}} area */
+  scaleFor({ width, height }) {
+    return Math.min(this.stage.clientWidth / width, this.stage.clientHeight / height);
+  }
+
+  view(scale = this.scale) {
+    return [this.stage.clientWidth / scale, this.stage.clientHeight / scale];
+  }
+
+  /**
+   * Put the point (x, y) of the picture in the middle, as far as its edges allow.
+   * @param {number} x
+   * @param {number} y
+   */
   move(x, y, scale = this.scale) {
     cancelAnimationFrame(this.glide);
-    if (!this.fitting) return; // A notebook may lay the page out while it is hidden.
-    this.scale = Math.min(Math.max(scale, this.fitting / 2), LARGEST_ZOOM);
+    // A notebook may lay the page out while it is hidden.
+    if (!this.fitting) return;
+    this.scale = scale;
     const [w, h] = this.view();
-    /** @type {(middle: number, size: number, view: number) => number} */
-    const within = (middle, size, view) => {
-      const slack = Math.abs(size - view) / 2;
-      return Math.min(Math.max(middle, size / 2 - slack), size / 2 + slack);
-    };
-    this.x = within(x, this.width, w);
-    this.y = within(y, this.height, h);
+    const [slackX, slackY] = [Math.max(this.width - w, 0) / 2, Math.max(this.height - h, 0) / 2];
+    this.x = clamp(x, this.width / 2 - slackX, this.width / 2 + slackX);
+    this.y = clamp(y, this.height / 2 - slackY, this.height / 2 + slackY);
+    this.aim = [this.x, this.y];
     this.svg.setAttribute("viewBox", `${this.x - w / 2} ${this.y - h / 2} ${w} ${h}`);
   }
 
-  view() {
-    return [this.stage.clientWidth / this.scale, this.stage.clientHeight / this.scale];
+  /**
+   * As `move`, but never to where no box is in view.
+   * @param {number} x
+   * @param {number} y
+   */
+  steer(x, y, scale = this.scale) {
+    this.move(x, y, scale);
+    if (!this.fitting) return;
+    if (!this.landmarks.length)
+      this.landmarks = shapesIn(this.svg, ".node > :first-child").map((n) => n.getBBox());
+    const { aim } = this;
+    const [across, down] = this.view().map((size) => Math.max(size / 2 - KEPT, 0));
+    const places = this.landmarks.map((box) => [
+      clamp(aim[0], box.x - across, box.x + box.width + across),
+      clamp(aim[1], box.y - down, box.y + box.height + down),
+    ]);
+    const distance = (/** @type {number[]} */ [a, b]) => Math.hypot(a - aim[0], b - aim[1]);
+    const [nearest = aim] = places.sort((a, b) => distance(a) - distance(b));
+    this.move(nearest[0], nearest[1]);
+    this.aim = aim;
   }
 
-  fit(scale = this.fitting) {
-    this.move(this.width / 2, this.height / 2, scale);
+  fit() {
+    [this.zoomed, this.whole] = [null, true];
+    this.move(this.width / 2, this.height / 2, this.fitting);
   }
 
+  /** Start on a new picture. */
   open() {
     this.width = Number(this.svg.getAttribute("width"));
     this.height = Number(this.svg.getAttribute("height"));
-    if (this.fitting >= READABLE) return this.fit();
-    const scale = Math.max(Math.min(this.stage.clientWidth / this.width, 1), 0.85);
-    const [w, h] = [this.stage.clientWidth / scale, this.stage.clientHeight / scale];
-    this.move(Math.min(w, this.width) / 2, Math.min(h, this.height) / 2, scale);
+    [this.zoomed, this.whole, this.landmarks] = [null, false, []];
+    this.steer(0, 0, this.usual);
+  }
+
+  resize() {
+    this.steer(this.x, this.y, this.usual);
   }
 
   /** @param {number} dx @param {number} dy */
   pan(dx, dy) {
-    this.move(this.x + dx / this.scale, this.y + dy / this.scale);
+    this.steer(this.aim[0] + dx / this.scale, this.aim[1] + dy / this.scale);
   }
 
-  // Zoom, keeping still whatever is under `at`, a pointer's position.
-  /** @param {number} factor @param {MouseEvent} [at] */
+  /**
+   * Zoom, keeping still whatever is under the pointer.
+   * @param {number} factor
+   * @param {MouseEvent} [at]
+   */
   zoom(factor, at) {
     const frame = this.stage.getBoundingClientRect();
     const dx = at ? at.clientX - frame.x - frame.width / 2 : 0;
     const dy = at ? at.clientY - frame.y - frame.height / 2 : 0;
-    const { x, y, scale } = this;
-    this.move(x, y, scale * factor);
-    const shift = 1 / scale - 1 / this.scale;
-    this.move(x + dx * shift, y + dy * shift);
+    this.zoomed = clamp(this.scale * factor, this.fitting / 2, LARGEST_ZOOM);
+    const shift = 1 / this.scale - 1 / this.zoomed;
+    this.steer(this.x + dx * shift, this.y + dy * shift, this.zoomed);
+    this.aim = [this.x, this.y];
   }
 
-  // Glide to these elements, if they are not all in view. The first matters most.
-  /** @param {SVGGraphicsElement[]} elements */
-  follow(elements) {
-    if (!elements.length) return;
-    const [w, h] = this.view();
-    let [x, y] = [this.x, this.y];
-    for (const box of elements.map((element) => element.getBBox()).reverse()) {
-      x = Math.min(Math.max(x, box.x + box.width + 16 - w / 2), box.x - 16 + w / 2);
-      y = Math.min(Math.max(y, box.y + box.height + 16 - h / 2), box.y - 16 + h / 2);
+  /**
+   * Glide to these elements, if they are not all in view. The first matters most, and one that
+   * cannot be shown together with those before it is left out.
+   * @param {SVGGraphicsElement[]} elements
+   */
+  follow(elements, atOnce = false) {
+    if (!elements.length || !this.fitting) return;
+    const smallest = this.zoomed ?? Math.min(this.usual, LEGIBLE * Math.max(1, innerWidth / 1400));
+    /** @type {Area[]} */
+    const shown = [];
+    for (const area of elements.map((element) => element.getBBox())) {
+      if (!shown.length || this.scaleFor(around([...shown, area])) >= smallest) shown.push(area);
     }
-    if (w >= this.width - 1) x = this.x;
-    if (h >= this.height - 1) y = this.y;
-    const [fromX, fromY, start] = [this.x, this.y, performance.now()];
-    const duration = matchMedia("(prefers-reduced-motion)").matches ? 1e-3 : 250;
+    const area = around(shown);
+    const scale = this.zoomed ?? Math.min(this.usual, this.scaleFor(area));
+    const [w, h] = this.view(scale);
+    const x = clamp(this.x, area.x + area.width - w / 2, area.x + w / 2);
+    const y = clamp(this.y, area.y + area.height - h / 2, area.y + h / 2);
+
+    const [from, start] = [{ x: this.x, y: this.y, scale: this.scale }, performance.now()];
+    const still = atOnce || matchMedia("(prefers-reduced-motion)").matches;
     const advance = () => {
-      const done = Math.min((performance.now() - start) / duration, 1);
-      const eased = done * (2 - done);
-      this.move(fromX + (x - fromX) * eased, fromY + (y - fromY) * eased);
+      const done = still ? 1 : Math.min((performance.now() - start) / 250, 1);
+      /** @type {(a: number, b: number) => number} */
+      const eased = (a, b) => a + (b - a) * done * (2 - done);
+      this.move(eased(from.x, x), eased(from.y, y), eased(from.scale, scale));
       if (done < 1) this.glide = requestAnimationFrame(advance);
     };
     advance();
   }
 
   listen() {
+    /** @type {Map<number, PointerEvent>} */
     const pointers = new Map();
     /** @type {(a: MouseEvent, b: MouseEvent) => number} */
     const distance = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
     this.stage.addEventListener("pointerdown", (event) => {
-      if (event.button === 0) pointers.set(event.pointerId, event);
-      this.dragged = false;
+      if (event.button === 0 && !event.defaultPrevented) pointers.set(event.pointerId, event);
+      [this.dragged, this.aim] = [false, [this.x, this.y]];
     });
     addEventListener("pointermove", (event) => {
       const before = pointers.get(event.pointerId);

@@ -1,4 +1,4 @@
-// Numbers as `_support/notation.py` prints them.
+// Numbers as `_support/notation.py` prints them, and as people type them.
 
 import { data } from "./data.js";
 
@@ -8,6 +8,7 @@ import { data } from "./data.js";
  * @param {number} places
  */
 function rounded(write, places) {
+  if (!/5(e|$)/.test(write(places + 1))) return write(places);
   const tie = /^(.*[02468])\.?50{40}(e.*)?$/.exec(write(places + 41));
   return tie ? tie[1] + (tie[2] ?? "") : write(places);
 }
@@ -36,4 +37,22 @@ export function number(value, extra = 0) {
   if (data.decimals !== null && size < 1e9) text = fixed(size, data.decimals + extra);
   else if (size < Infinity) text = significant(size, data.digits + extra);
   return (value < 0 && Number(text) !== 0 ? `-${text}` : text).replaceAll("-", "−");
+}
+
+/**
+ * The number that someone typed, such as −0.5, 0,5, 1/4, 1e-3 or inf; or else what is wrong.
+ * @param {string} typed
+ * @returns {number | string}
+ */
+export function parsed(typed) {
+  const text = typed.normalize("NFKC").toLowerCase().replace(/[−–—]/g, "-").trim();
+  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) {
+    return `${text} could be ${text.replace(",", "")} or ${text.replace(",", ".")}.`;
+  }
+  if (text === "nan") return Number.NaN;
+  const terms = text.replace(/^([-+]) +/, "$1").split(/ *[/⁄] */);
+  const numbers = terms.map((term) => term.replace(",", ".").replace(/infinity|inf|∞/, "1e999"));
+  const valid = numbers.every((term) => /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/.test(term));
+  if (!valid || terms.length > 2) return "Type a number, such as −0.5, 1/4 or 1e-3.";
+  return Number(numbers[0]) / Number(numbers[1] ?? 1);
 }

@@ -1,10 +1,10 @@
 // The paths from the chosen box to the output: lit in the picture, and listed in the panel.
 
-import { byId } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { camera, picture } from "./stage.js";
-import { on, state } from "./state.js";
+import { on, state, textOf } from "./state.js";
 
-function showPaths() {
+function lightPaths() {
   const { chosen, view } = state;
   const reached = new Set([chosen]);
   // Wires are listed in forward order, so one pass finds all that a box leads to.
@@ -18,12 +18,23 @@ function showPaths() {
     element.setAttribute("aria-pressed", `${box === chosen}`);
   });
   camera.svg.classList.toggle("picking", chosen !== null);
-  byId("paths").hidden = chosen === null;
-  if (chosen === null) return;
-  const { about, products, gradientAt } = view.boxes[chosen];
-  const known = products.length && (gradientAt ?? 0) <= state.step - Number(state.hiding);
-  const rule = `Its gradient is the ${products.length > 1 ? "sum of their products" : "product along it"}:`;
-  byId("paths").textContent = known ? [`${about} ${rule}`, ...products].join("\n") : about;
 }
 
-on("chosen", showPaths);
+function listPaths() {
+  byId("paths").hidden = state.chosen === null;
+  if (state.chosen === null) return;
+  const { about, paths, gradientAt } = state.view.boxes[state.chosen];
+  const known = paths.length > 0 && (gradientAt ?? 0) <= state.step - Number(state.hiding);
+  const rule = paths.length > 1 ? "sum of their products" : "product along it";
+  const rows = paths.map(([route, product]) =>
+    element("li", {}, element("span", {}, route), " ", element("b", {}, textOf(product))),
+  );
+  byId("paths").replaceChildren(
+    element("h2", {}, "Paths"),
+    element("p", {}, known ? `${about} Its gradient is the ${rule}:` : about),
+    element("ul", {}, ...(known ? rows : [])),
+  );
+}
+
+on("chosen", lightPaths);
+for (const change of /** @type {const} */ (["chosen", "step", "numbers"])) on(change, listPaths);

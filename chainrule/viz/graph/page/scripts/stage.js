@@ -6,6 +6,8 @@ import { announce, choose, on, state } from "./state.js";
 
 /** @import { View } from "./data.js" */
 
+/** A number or an array, and not a formula. */
+const RESULT = /^(‖?∇\S* )?\[?(all )?−?(\d|inf|nan)/;
 const stage = byId("stage");
 export const camera = new Camera(stage);
 
@@ -45,21 +47,24 @@ export function showView(view, step = view.steps.length - 1) {
 
 function showNumbers() {
   const answered = state.step - Number(state.hiding);
-  const asked = new Map();
+  /** @type {SVGGraphicsElement[]} */
+  const asked = [];
   for (const span of picture.cued) {
     const { from = 0, until = Infinity, result } = span.dataset;
     const now = result === undefined ? state.step : answered;
-    span.setAttribute("visibility", +from <= now && now < +until ? "visible" : "hidden");
-    const owner = span.closest("g");
-    const waits = now < +from && +from === state.step && /[\dni]/.test(span.textContent);
-    if (waits && !asked.has(owner)) asked.set(owner, span);
+    const visibility = +from <= now && now < +until ? "visible" : "hidden";
+    if (span.getAttribute("visibility") !== visibility) span.setAttribute("visibility", visibility);
+    if (now < +from && +from === state.step && RESULT.test(span.textContent)) asked.push(span);
   }
   // Where a running total is on show, a question mark would cover it.
-  const free = [...asked].filter(([g]) => !g.querySelector("[data-until][visibility=visible]"));
+  const free = asked.filter(
+    (x) => !x.closest("g")?.querySelector("[data-until][visibility=visible]"),
+  );
   byId("question").replaceChildren(
-    ...free.map(([, span]) => {
+    ...free.map((span) => {
       const { x, y, width, height } = span.getBBox();
-      return shape("text", { x: x + width / 2, y: y + height / 2 }, "?");
+      const fill = span.getAttribute("fill") ?? "";
+      return shape("text", { x: x + width / 2, y: y + height / 2, fill }, "?");
     }),
   );
 }
@@ -84,11 +89,22 @@ function showLights() {
   byId("glow").replaceChildren(...lines("beam"), ...lines("flow"));
 }
 
-function follow() {
-  const { boxes, wires, phase } = state.view.steps[state.step];
-  const labels = wires.flatMap((wire) => shapesIn(picture.wires[wire], "text"));
-  const lit = boxes.map((box) => picture.boxes[box]);
-  camera.follow(phase === "backward" ? [...labels, ...lit] : lit);
+/** Show the boxes that the step is about; and as far as there is room, its arrows. */
+function follow(atOnce = false) {
+  const { boxes, wires } = state.view.steps[state.step];
+  const arrows = wires.map((wire) => picture.wires[wire]);
+  const labels = arrows.flatMap((arrow) => shapesIn(arrow, "text"));
+  const ends = wires.flatMap((wire) => [
+    state.view.wires[wire].target,
+    state.view.wires[wire].source,
+  ]);
+  const elements = (/** @type {number[]} */ list) => list.map((box) => picture.boxes[box]);
+  if (state.step === 0)
+    ends.push(
+      ...state.view.boxes.flatMap((box, i) => (box.node !== null && !box.valueAt ? i : [])),
+    );
+  const chosen = state.chosen === null ? [] : [state.chosen];
+  camera.follow([...elements([...chosen, ...boxes]), ...labels, ...elements(ends)], atOnce);
 }
 
 /**
@@ -105,8 +121,11 @@ on("step", () => {
   showLights();
   follow();
 });
+on("numbers", () => state.hiding && showNumbers());
 stage.addEventListener("click", (event) => camera.dragged || choose(boxOf(event)));
 new ResizeObserver(() => {
-  camera.open();
-  follow();
+  camera.resize();
+  // The reader's own view stays, unless a panel has just covered the box that they chose.
+  if (!camera.zoomed) follow(true);
+  else if (state.chosen !== null) camera.follow([picture.boxes[state.chosen]], true);
 }).observe(stage);

@@ -10,6 +10,7 @@ import { data } from "./data.js";
  * @property {(node: number, position: number) => number} local
  * @property {(node: number, position: number) => number} downstream
  * @property {(node: number, position: number) => string | null} convention As `Edge.convention`.
+ * @property {(reading: number) => string} read The text of one of the view's readings.
  */
 
 export const state = {
@@ -23,6 +24,13 @@ export const state = {
   /** @type {Numbers | null} It is null while the numbers are those that Python recorded. */
   numbers: null,
 };
+
+/**
+ * A piece of text, with the numbers as they are now.
+ * @param {import("./data.js").Piece} piece
+ */
+export const textOf = ([text, , , reading]) =>
+  state.numbers && reading !== undefined ? state.numbers.read(reading) : text;
 
 /** @typedef {"view" | "step" | "chosen" | "numbers"} Change */
 
