@@ -96,6 +96,7 @@ nav:
   - Pictures:
       - Drawing: drawing.md
       - The stepper: stepper.md
+      - The inspector: inspector.md
       - Functions, loops and Tensors: programs.md
       - LaTeX and Beamer: latex.md
       - Plots: plots.md

@@ -16,6 +16,8 @@ from .edges import Edge
 
 #: Work is counted in entries that a rule reads or writes. A call costs this much before the first.
 CALL = 2000
+#: One edge may take this share of all the work that is allowed.
+SHARE = 0.1
 
 
 class NoTerms(Exception):
@@ -28,7 +30,7 @@ class NoTerms(Exception):
 
 class Prober:
     def __init__(self, most_work: int) -> None:
-        self._work_left = most_work
+        self._work_left, self._most_for_one = most_work, SHARE * most_work
         self._random = np.random.default_rng(0)
 
     def terms(self, edge: Edge, most: int) -> tuple[Array, Array, Array]:
@@ -38,6 +40,9 @@ class Prober:
         shape, position = shape_of(output), edge.position
         if not np.size(output) or not np.size(seen[position]):
             return np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0)
+
+        cost = CALL + np.size(output) + np.size(seen[position])
+        self._spend(CALL * len(seen) + cost * sum(2 * (size - 1).bit_length() for size in shape))
 
         # To see which entries are joined at all, we use numbers at which none is switched off.
         switches = op.piecewise or op.ignores is not None
@@ -50,8 +55,6 @@ class Prober:
         rule = _Rule(edge, op, seen, output)
         joins = _Rule(edge, op, plain, plain_output) if has_plain else rule
 
-        cost = CALL + np.size(output) + np.size(seen[position])
-        self._spend(cost * sum(2 * (size - 1).bit_length() for size in shape))
         first, shared = np.zeros(np.size(seen[position]), np.intp), list(shape)
         for axis in range(len(shape)):
             if (coordinates := self._coordinates(joins, shape, axis)) is not None:
@@ -70,11 +73,11 @@ class Prober:
             if (most := most - len(inputs)) < 0:
                 raise NoTerms.too_many()
         inputs, outputs, local = map(np.concatenate, zip(*found, strict=True))
-        _check(edge, inputs, np.ravel(edge.upstream)[outputs], local)
+        check_sums(edge, inputs, np.ravel(edge.upstream)[outputs], local)
         return inputs, outputs, local
 
     def _spend(self, work: int) -> None:
-        if work > self._work_left:
+        if work > min(self._work_left, self._most_for_one):
             raise NoTerms.too_many()
         self._work_left -= work
 
@@ -110,7 +113,7 @@ class _Rule:
         return np.ravel(written_out(pulled[0]))
 
 
-def _check(edge: Edge, inputs: Array, upstream: Array, local: Array) -> None:
+def check_sums(edge: Edge, inputs: Array, upstream: Array, local: Array) -> None:
     """The terms must add up to what was sent. They do not if a user's rule clips the gradient."""
     sent = np.ravel(edge.downstream)
     products = np.where((upstream == 0) | (local == 0), 0, upstream * local)

@@ -11,7 +11,7 @@ No derivative is written here. The kind and the role of an op say how its terms 
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,10 @@ from ..ops.roles import COPIES, MOVES, Product, Weighs
 from ..ops.shapes import axes_of
 from .edges import Edge
 from .explanation import Explanation
-from .probing import NoTerms, Prober
+from .probing import NoTerms, Prober, check_sums
+
+#: The most entries that are numbered to see where an op moves them.
+MOST_MOVED = 20_000_000
 
 #: The names of an array's axes. Axes with one name run together, as in einsum.
 Axes = Sequence[Hashable]
@@ -74,8 +77,13 @@ class TermFinder:
         """For the edges from one node. No table that is made for one has over `most` entries."""
         node = edges[0].output
         assert node.op is not None
+        if isinstance(node.op, Elementwise) or node.op.role is COPIES:
+            return list(_elementwise(edges))
         if node.op.role is MOVES:
-            moved = self._moved(node, node.op)
+            _, seen, _, _ = node._history()
+            if sum(map(np.size, seen)) > MOST_MOVED:
+                return [NoTerms.too_many()] * len(edges)
+            moved = self._moved(node, node.op, range(len(seen)))
             return [moved[edge.position] for edge in edges]
         found: list[Terms | NoTerms] = []
         for edge in edges:
@@ -88,11 +96,6 @@ class TermFinder:
     def _terms(self, edge: Edge, op: Op, most: int) -> Terms:
         _, seen, output, options = edge.output._history()
         position, shape = edge.position, shape_of(output)
-        if isinstance(op, Elementwise) or op.role is COPIES:
-            grid = _Grid([(_last_axes(output), shape)])
-            operands = {i: grid.broadcast(value) for i, value in enumerate(seen)}
-            local = [] if edge.local is None else [(edge.local, grid.broadcast(edge.local))]
-            return Terms(grid.sizes, grid.broadcast(output), operands, local)
         if isinstance(op, Reduction):
             x, reduced = seen[0], axes_of(options["axis"], np.ndim(seen[0]))
             grid, slope = _Grid([(_last_axes(x), shape_of(x))]), op.slope(x, output, options)
@@ -109,15 +112,19 @@ class TermFinder:
             return _product(grid, grid.index(result_letters, shape), operands, seen, position)
         if isinstance(op, Affine) and isinstance(op.role, Weighs) and op.role.weight_axis == 0:
             return self._layer(edge, op, op.role, most)
+        if isinstance(op.role, Weighs) and position == op.role.weight and op.role.bias is None:
+            return self._looked_up(edge, op)
         inputs, outputs, local = self._prober.terms(edge, most)
         operands = {position: Index((1,), inputs)}
         return Terms((len(local),), Index((1,), outputs), operands, [(local, Index((1,)))])
 
-    def _moved(self, node: Node, op: Op) -> dict[int, Terms]:
+    def _moved(self, node: Node, op: Op, positions: Container[int]) -> dict[int, Terms]:
         """Move the numbers 1, 2, 3, … in place of the entries, and see where each one lands."""
         _, seen, _, options = node._history()
         starts = np.cumsum([0, *map(np.size, seen)])
-        numbered = [self._numbered(x, start) for x, start in zip(seen, starts, strict=False)]
+        numbered = [
+            self._numbered(x, starts[i]) if i in positions else x for i, x in enumerate(seen)
+        ]
         landed = np.ravel(op.on_arrays(numbered, options)).astype(np.intp) - 1
         owners = starts.searchsorted(landed, "right") - 1
         order = owners.argsort(kind="stable")
@@ -128,6 +135,16 @@ class TermFinder:
             inputs = _listed(landed[outputs] - starts[position])
             found[position] = Terms((len(outputs),), _listed(outputs), {position: inputs}, [])
         return found
+
+    def _looked_up(self, edge: Edge, op: Op) -> Terms:
+        """A layer with no product and no bias only picks among its weights."""
+        terms = self._moved(edge.output, op, [edge.position])[edge.position]
+        inputs, outputs = (
+            np.arange(terms.sizes[0]) if index.table is None else index.table
+            for index in (terms.operands[edge.position], terms.output)
+        )
+        check_sums(edge, inputs, np.ravel(edge.upstream)[outputs], np.ones(len(inputs)))
+        return terms
 
     def _numbered(self, value: Data, start: int = 0) -> Array:
         """start + 1, start + 2, … in the shape of `value`. A loop of picks makes them only once."""
@@ -186,6 +203,15 @@ class _Grid:
 
     def broadcast(self, value: Data) -> Index:
         return self.index(_last_axes(value), shape_of(value))
+
+
+def _elementwise(edges: Sequence[Edge]) -> Iterator[Terms]:
+    _, seen, output, _ = edges[0].output._history()
+    grid = _Grid([(_last_axes(output), shape_of(output))])
+    operands = {position: grid.broadcast(value) for position, value in enumerate(seen)}
+    for edge in edges:
+        local = [] if edge.local is None else [(edge.local, grid.broadcast(edge.local))]
+        yield Terms(grid.sizes, grid.broadcast(output), operands, local)
 
 
 def _last_axes(value: Data) -> Axes:

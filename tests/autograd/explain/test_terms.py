@@ -132,7 +132,7 @@ def test_a_rule_that_is_not_linear_in_its_upstream_gets_no_made_up_terms():
     assert isinstance(found, NoTerms) and "no sum" in str(found)
 
 
-@pytest.mark.parametrize("limits", [{"work": 10_000}, {"most": 100}])
+@pytest.mark.parametrize("limits", [{"work": 500_000}, {"most": 100}])
 def test_too_many_terms_are_refused(limits):
     (found,) = terms_of(cr.softmax(cr.Tensor(np.zeros(50))), **limits)
     assert isinstance(found, NoTerms) and "too many" in str(found)

@@ -105,22 +105,30 @@ class EdgeTable:
     def _array_op(self, node: Node) -> tuple[int, list[int]]:
         op, ways = node.op, [NO_WAY] * len(node._history().operands)
         assert op is not None
-        fits = not shape_of(node) or self.nodes.array(node)["gradients"]
-        if not fits and self.nodes.gradient(node) is not None:
-            for position in node._tracked_inputs():
+        if not self._has_gradients(node):
+            for position in node._tracked_inputs() if self.nodes.gradient(node) is not None else ():
                 ways[position] = self._add(self._unsplit(op, None, NoTerms.too_many()))
-        elif self.nodes.backward and (edges := self.explanation.edges_from(node)):
-            formulas = [""] * len(edges)
-            if isinstance(op, Elementwise):
-                formulas = patterns.local_formulas(node, [edge.position for edge in edges])
-            found = self._finder.terms(edges, self.pack.room)
-            for edge, terms, formula in zip(edges, found, formulas, strict=True):
-                try:
-                    way = self._split(op, edge, terms, formula)
-                except NoTerms as reason:
-                    way = self._unsplit(op, edge, reason)
-                ways[edge.position] = self._add(way | {"rule": edge.rule})
+            return self._definition(node, True), ways
+        # No entry of an array that is left out can be picked, so its terms are not needed.
+        edges = [x for x in self.explanation.edges_from(node) if self._has_gradients(x.input)]
+        formulas = [""] * len(edges)
+        if isinstance(op, Elementwise):
+            formulas = patterns.local_formulas(node, [edge.position for edge in edges])
+        found = self._finder.terms(edges, self.pack.room) if edges else []
+        for edge, terms, formula in zip(edges, found, formulas, strict=True):
+            try:
+                way = self._split(op, edge, terms, formula)
+            except NoTerms as reason:
+                way = self._unsplit(op, edge, reason)
+            if self.explanation.uses[edge.input] == 1:
+                way["rule"] = edge.rule
+            ways[edge.position] = self._add(way)
         return self._definition(node, True), ways
+
+    def _has_gradients(self, node: Node) -> bool:
+        if shape_of(node):
+            return bool(self.nodes.array(node)["gradients"])
+        return self.nodes.gradient(node) is not None
 
     def _split(self, op: Op, edge: Edge, terms: Terms | NoTerms, formula: str) -> Way:
         if isinstance(terms, NoTerms):

@@ -1,7 +1,7 @@
 // The nodes: their names, their numbers and their edges.
 
 import { state } from "../scripts/state.js";
-import { float, integer, integers, listAt, remembered, starts, tables } from "./tables.js";
+import { float, floats, integer, integers, listAt, remembered, starts, tables } from "./tables.js";
 
 /** @typedef {{item: number, entry: number}} Spot A node or group, and one entry if it has many. */
 
@@ -17,6 +17,8 @@ export const has = (item, flag) => isNode(item) && (integer(tables.nodes.flags, 
 /** @param {number} item */
 export const shapeOf = (item) =>
   (tables.nodes.arrays[item] ?? tables.groups.sheets[item])?.shape ?? [];
+/** Such as the 2 of x·2. @param {number} item */
+export const isPlainNumber = (item) => has(item, FLAG.plain) && !shapeOf(item).length;
 /** @param {number[]} shape */
 export const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
 
@@ -57,6 +59,17 @@ export function read(which, at) {
   if (array) return array[which] && float(array[which], entry);
   if (!state.numbers || has(item, FLAG.plain)) return float(tables.nodes[which], item);
   return state.numbers[which === "values" ? "value" : "gradient"](liveNumber(item));
+}
+
+/**
+ * Every entry's gradient, with 0 where there is none. It is null if the page leaves them out.
+ * @param {number} item
+ */
+export function gradientsOf(item) {
+  const array = tables.nodes.arrays[item];
+  if (array) return array.gradients && floats(array.gradients);
+  const length = sizeOf(shapeOf(item));
+  return Float64Array.from({ length }, (_, entry) => read("gradients", spot(item, entry)) ?? 0);
 }
 
 /** @param {number} node */

@@ -1,6 +1,6 @@
 // Groups of nodes: what lies in them, what they read and hand on, and where a node lies.
 
-import { FLAG, has, isNode, nameOf, operandsOf, usesOf } from "./graph.js";
+import { FLAG, has, isNode, isPlainNumber, nameOf, operandsOf, usesOf } from "./graph.js";
 import { integer, listAt, remembered, tables } from "./tables.js";
 
 /** Of a sheet, this many Values or fewer are listed one by one, unless they are all of it. */
@@ -63,9 +63,7 @@ export const readsOf = remembered((/** @type {number} */ group) => {
   const sources = isRoot
     ? [...tables.nodes.names.keys()].filter((node) => has(node, FLAG.leaf))
     : [...new Set(nodesIn(group).flatMap(operandsOf))].sort((a, b) => a - b);
-  const outside = sources.filter(
-    (node) => !inside.has(node) && (!has(node, FLAG.plain) || node in tables.nodes.arrays),
-  );
+  const outside = sources.filter((node) => !inside.has(node) && !isPlainNumber(node));
   const counts = new Map();
   for (const node of outside) counts.set(parentOf(node), (counts.get(parentOf(node)) ?? 0) + 1);
   const listed = (/** @type {number} */ node) => {

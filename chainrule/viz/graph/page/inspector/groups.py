@@ -72,6 +72,8 @@ class Groups:
             noun = "weight" if nodes[0] in self.nodes.held.weights else "input"
             names = [self.nodes.names[row] for row in rows[: FEW_NAMES + 1]]
             name = ", ".join(names) if len(rows) <= FEW_NAMES else counted(len(rows), noun)
+            if (home := self.parents[rows[0]]) != NOWHERE and self[home].sheet and rows[1:]:
+                name = f"{len(rows):,} of {self[home].name}"
             self._bundles[rows] = self._group(
                 name, list(rows) if nodes[0].op else self._cover(nodes)
             )
@@ -81,6 +83,12 @@ class Groups:
         places, rows = list(self.parents), self.nodes.rows
         for item, step in self._steps.items():
             places[item], places[step] = step, self.parents[item]
+        # A call that holds the whole program tells no two places apart.
+        everything = self[self.root].size
+        whole = {
+            i for i, x in enumerate(self.groups, self.first) if x.size == everything and not x.sheet
+        }
+        places = [NOWHERE if place in whole else place for place in places]
         return {
             "root": self.root,
             "names": [group.name for group in self.groups],

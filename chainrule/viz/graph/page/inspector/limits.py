@@ -17,7 +17,7 @@ ARRAY_EDGE = 40
 #: The entries of all arrays: values, gradients, and local gradients that are no other array.
 MOST_ENTRIES = 4_000_000
 #: For ops whose terms are found by running their rules: the entries that those runs may touch.
-MOST_WORK = 60_000_000
+MOST_WORK = 400_000_000
 
 
 def is_scalar_op(node: Node) -> bool:

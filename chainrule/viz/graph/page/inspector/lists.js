@@ -5,12 +5,12 @@ import { number } from "../scripts/notation.js";
 import {
   definitionOf,
   FLAG,
+  gradientsOf,
   has,
   isNode,
   nameOf,
   read,
   shapeOf,
-  sizeOf,
   spot,
   tightName,
 } from "./graph.js";
@@ -30,14 +30,10 @@ export const counted = (count, noun) =>
 
 /** The norm of the gradients of these nodes, or null if the page lacks some. @param {number[]} nodes */
 function gradientNorm(nodes) {
-  let norm = null;
-  for (const node of nodes.filter((each) => has(each, FLAG.gradient))) {
-    for (let entry = 0, size = sizeOf(shapeOf(node)); entry < size; entry++) {
-      const gradient = read("gradients", spot(node, entry));
-      if (gradient === null) return null;
-      norm = Math.hypot(norm ?? 0, gradient);
-    }
-  }
+  const parts = nodes.filter((node) => has(node, FLAG.gradient)).map(gradientsOf);
+  if (!parts.length || parts.includes(null)) return null;
+  let norm = 0;
+  for (const part of parts) for (const gradient of part ?? []) norm = Math.hypot(norm, gradient);
   return norm;
 }
 
@@ -58,7 +54,10 @@ export function summary(item) {
     about = `${nameOf(node)} ${summary(node).about}`;
   } else {
     const areLeaves = has(nodesIn(item)[0], FLAG.leaf);
-    about = counted(nodesIn(item).length, areLeaves ? (isSheet ? "Value" : "node") : "operation");
+    about = counted(
+      nodesIn(item).length,
+      areLeaves ? (shapeOf(nodesIn(item)[0]).length ? "array" : "Value") : "operation",
+    );
   }
   if (ends.length === 1 && !shape.length) {
     const [value, gradient] = [read("values", spot(ends[0])), read("gradients", spot(ends[0]))];
@@ -74,13 +73,12 @@ export function summary(item) {
 }
 
 /** @param {number} item */
-export function row(item, context = "") {
+function row(item, context = "") {
   const { about, value, gradient } = summary(item);
   const name = element("b", {}, nameOf(item));
-  const opens = !isNode(item) || shapeOf(item).length;
   return element(
     "button",
-    { className: opens ? "row opens" : "row", onclick: () => open(spot(item, ANY)) },
+    { className: "row", onclick: () => open(spot(item, ANY)) },
     span("what", context && span("muted", `${context} › `), name, " ", span("muted", about)),
     span("value", value),
     span("downstream", gradient),

@@ -17,20 +17,20 @@ export const pictureOf = (item) =>
     ? undefined
     : tables.maps.pictures[integer(tables.maps.pictureOf, item - tables.nodes.names.length)];
 
-/** @param {SVGGraphicsElement} line @param {string} text @param {string} className */
-function write(line, text, className) {
-  const piece = /** @type {SVGTextContentElement} */ (shape("tspan", { class: className }, text));
-  line.append(piece);
-  const letters = [...text];
-  const width = () => /** @type {SVGTextContentElement} */ (line).getComputedTextLength();
-  for (
-    let kept = Math.min(letters.length, 40);
-    kept > 1 && width() > tables.maps.textWidth;
-    kept--
-  ) {
-    // The end of a name is what tells it from its neighbours.
-    const [head, tail] = className === "name" ? [0, kept] : [kept, 0];
-    piece.textContent = `${letters.slice(0, head).join("")}…${letters.slice(letters.length - tail).join("")}`;
+/**
+ * Write a line of a box. If it is too wide, make it a little smaller, and then cut its middle out.
+ * @param {SVGGraphicsElement} line @param {Record<string, string>} pieces Their texts, by class.
+ */
+function write(line, pieces) {
+  const spans = Object.entries(pieces).map(([name, text]) => shape("tspan", { class: name }, text));
+  line.replaceChildren(...spans);
+  line.style.fontSize = "";
+  const fit = () =>
+    tables.maps.textWidth / /** @type {SVGTextElement} */ (line).getComputedTextLength();
+  if (fit() < 1) line.style.fontSize = `${Math.max(fit(), 0.84)}em`;
+  const letters = [...(spans[0].textContent ?? "")];
+  for (let kept = Math.min(letters.length >> 1, 16); kept > 0 && fit() < 0.96; kept--) {
+    spans[0].textContent = [...letters.slice(0, kept), "…", ...letters.slice(-kept)].join("");
   }
 }
 
@@ -73,20 +73,9 @@ export function showMap(parent, at) {
     for (const [i, box] of boxes.entries()) {
       const [item, lines] = [items[i], shapesIn(box, "text")];
       const { about, value, gradient } = summary(item);
-      const [first, second, third] = lines;
-      for (const line of lines) line.replaceChildren();
-      write(first, nameOf(item), "name");
-      write(second, about, "muted");
-      third.append(
-        shape("tspan", { class: "value" }, value),
-        value && gradient && "  ",
-        shape("tspan", { class: "downstream" }, gradient),
-      );
-      const wide = /** @type {SVGTextContentElement} */ (third).getComputedTextLength();
-      third.style.fontSize =
-        wide > tables.maps.textWidth
-          ? `${Math.floor((13 * tables.maps.textWidth) / wide)}px`
-          : third.style.fontSize;
+      write(lines[0], { name: nameOf(item) });
+      write(lines[1], { muted: about });
+      write(lines[2], { value, downstream: value && gradient ? `  ${gradient}` : gradient });
       box.ariaLabel = nameOf(item);
       box.classList.toggle("picked", item === trail.at(-1)?.item);
     }

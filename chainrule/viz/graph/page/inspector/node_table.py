@@ -79,7 +79,7 @@ class NodeTable:
     def data(self) -> dict[str, Any]:
         explanation, pack, held = self.explanation, self.pack, self.held
         arrays = {self.rows[x]: self.array(x) for x in reversed(held.nodes) if shape_of(x)}
-        values, gradients, flags = [], [], []
+        values, gradients, flags = list[Any](), list[Any](), list[int]()
         leaf, weight, has_gradient = int(Flag.LEAF), int(Flag.WEIGHT), int(Flag.GRADIENT)
         for row, node in enumerate(held.nodes):
             gradient = self.gradient(node)

@@ -31,10 +31,10 @@ class Pack:
         self.room = limits.MOST_ENTRIES
 
     def floats(self, numbers: ArrayLike) -> Place:
-        return self._add(np.asarray(numbers, "d").ravel())
+        return self._add(np.asarray(numbers, "d").ravel(), "d")
 
     def integers(self, numbers: ArrayLike) -> Place:
-        return self._add(np.asarray(numbers, "i").ravel())
+        return self._add(np.asarray(numbers, "i").ravel(), "i")
 
     def entries(self, array: ArrayLike) -> Place | None:
         """As `floats`, but equal arrays are held once, and None means that there is no room."""
@@ -51,11 +51,10 @@ class Pack:
         key = kind.encode() + hashlib.sha256(flat.data).digest()
         if key not in self._known and room <= self.room:
             self.room -= room
-            self._known[key] = self._add(flat)
+            self._known[key] = self._add(flat, kind)
         return self._known.get(key)
 
-    def _add(self, flat: Array) -> Place:
-        kind = flat.dtype.char
+    def _add(self, flat: Array, kind: str) -> Place:
         self._arrays[kind].append(flat)
         self._lengths[kind] += len(flat)
         return self._lengths[kind] - len(flat), len(flat)

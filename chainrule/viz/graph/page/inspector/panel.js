@@ -8,6 +8,7 @@ import {
   FLAG,
   has,
   isNode,
+  isPlainNumber,
   nameOf,
   operandsOf,
   read,
@@ -24,9 +25,6 @@ import { integers, tables } from "./tables.js";
 import { ANY, backTo, link, trail } from "./trail.js";
 
 /** @import { Spot } from "./graph.js" */
-
-/** @param {number} item */
-const isNumber = (item) => has(item, FLAG.plain) && !shapeOf(item).length;
 
 /** @param {Spot} at */
 export function titleOf(at) {
@@ -76,9 +74,9 @@ function aboutEntry(at) {
   if (item < 0) return [note("This Value is not in the graph: the result does not depend on it.")];
   const isEmpty = !sizeOf(shapeOf(item));
   const [value, gradient] = isEmpty ? [null, null] : [read("values", at), read("gradients", at)];
-  const operands = [...new Set(operandsOf(item))].filter((operand) => !isNumber(operand));
+  const operands = [...new Set(operandsOf(item))].filter((operand) => !isPlainNumber(operand));
   const definition = definitionOf(item, (operand) =>
-    isNumber(operand) ? tightName(operand) : link(spot(operand, ANY), tightName(operand)),
+    isPlainNumber(operand) ? tightName(operand) : link(spot(operand, ANY), tightName(operand)),
   );
   const numbers = [
     value === null ? "" : span("value", `value ${number(value)}`),

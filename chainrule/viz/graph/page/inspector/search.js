@@ -1,7 +1,17 @@
 // Finding a weight, a node or a call by its name.
 
 import { byId, element } from "../scripts/dom.js";
-import { entryAt, entryName, FLAG, has, isNode, nameOf, shapeOf, spot } from "./graph.js";
+import {
+  entryAt,
+  entryName,
+  FLAG,
+  has,
+  isNode,
+  isPlainNumber,
+  nameOf,
+  shapeOf,
+  spot,
+} from "./graph.js";
 import { parentOf, placeOf, readsOf } from "./groups.js";
 import { counted, span } from "./lists.js";
 import { integers, load, remembered, tables } from "./tables.js";
@@ -40,7 +50,7 @@ function matches(typed) {
       closeness(name),
       item in paths ? closeness(pathSpelling(paths[item])) : 3,
     );
-    if (close === 3 || (has(item, FLAG.plain) && !(item in arrays))) continue;
+    if (close === 3 || isPlainNumber(item)) continue;
     const isWeight = has(item, FLAG.weight);
     const kind =
       item in tables.groups.sheets || (isWeight && item in arrays)
@@ -80,7 +90,8 @@ function find(typed) {
 const results = element("div", { id: "found", role: "listbox", hidden: true });
 export const searchField = element("input", {
   type: "search",
-  placeholder: "Find by name ( / )",
+  placeholder: "Find by name",
+  title: "Find by name (/)",
   ariaLabel: "Find a weight, a node or a call by name",
   role: "combobox",
   ariaExpanded: "false",
@@ -111,6 +122,7 @@ function highlight(index) {
 
 /** @param {Spot} at */
 function go(at) {
+  searchField.value = "";
   showResults(false);
   // A Value that is one of a table opens among its neighbours.
   const sheet = tables.groups.sheets[parentOf(at.item)];

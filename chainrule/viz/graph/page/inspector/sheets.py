@@ -7,9 +7,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
-
-import numpy as np
 
 from ....._support.notation import one_line
 from .....autograd.node import Node
@@ -66,7 +65,9 @@ def _tables(held: Held, free: dict[Node, None]) -> Iterator[Sheet]:
     for (stem, _), leaves in tables.items():
         shape = tuple(max(axis) + 1 for axis in zip(*leaves, strict=True))
         if stem and math.prod(shape) <= SPARSEST * len(leaves):
-            yield Sheet(one_line(stem), shape, [leaves.get(place) for place in np.ndindex(shape)])
+            yield Sheet(
+                one_line(stem), shape, [leaves.get(place) for place in product(*map(range, shape))]
+            )
 
 
 def _others(held: Held, free: dict[Node, None]) -> Iterator[Sheet]:

@@ -1,63 +1,25 @@
 // The gradient of one entry, spelled out as a sum of upstream × local.
 
 import { element } from "../scripts/dom.js";
-import { number } from "../scripts/notation.js";
-import {
-  coordinates,
-  entryName,
-  FLAG,
-  filled,
-  has,
-  loneGap,
-  RESULT,
-  read,
-  shapeOf,
-  spot,
-  tightName,
-} from "./graph.js";
-import { contextsOf } from "./groups.js";
+import { coordinates, entryName, RESULT, read, shapeOf, spot, tightName } from "./graph.js";
 import { counted, note, span } from "./lists.js";
-import { float, tables } from "./tables.js";
-import { isAtKink, spotIn, termsOf } from "./terms.js";
-import { ANY, link } from "./trail.js";
-import { unused, whyZero } from "./zeros.js";
+import { localFormula, termTable, worded } from "./rows.js";
+import { tables } from "./tables.js";
+import { isAtKink, isWhole, spotIn, termsOf, total } from "./terms.js";
+import { link } from "./trail.js";
+import { unused } from "./zeros.js";
 
 /**
  * @import { Spot } from "./graph.js"
  * @import { Term } from "./terms.js"
  */
 
-const FIRST_SHOWN = 8;
-/** The reader's choice holds from one entry to the next. */
-let largestFirst = false;
-
-/** @param {Term[]} terms */
-const total = (terms) => terms.reduce((sum, { product }) => sum + (product ?? 0), 0);
-/** @param {number} value */
-const asPrinted = (value) => Number(number(value).replaceAll("−", "-"));
-/** @param {Spot} at */
-const named = (at) =>
-  has(at.item, FLAG.plain) && !shapeOf(at.item).length ? entryName(at) : link(at);
-/** @param {import("./zeros.js").Reason} reason */
-const worded = (reason) =>
-  reason.map((piece) => (typeof piece === "string" ? piece : named(piece)));
-
-/**
- * A term's local gradient in symbols.
- * @template Name
- * @param {Term} term @param {(position: number) => Name} name
- */
-function localFormula({ way, position }, name) {
-  if (way.formula) return filled(way.formula, name);
-  return way.terms?.factors.length === 0 ? ["1"] : ["∂", name(RESULT), "/∂", name(position)];
-}
-
 /**
  * One formula for terms that one edge sends, with a letter for each index that varies.
  * @param {Term[]} terms
  */
 function commonFormula(terms) {
-  /** @type {Map<string, string>} */
+  /** @type {Map<string, [letter: string, start: number]>} */
   const letters = new Map();
   const name = (/** @type {number} */ position) => {
     const spots = terms.map((term) => spotIn(term, position));
@@ -66,8 +28,12 @@ function commonFormula(terms) {
     const indices = shape.map((_, axis) => {
       const run = places.map((place) => place[axis]);
       if (run.every((index) => index === run[0])) return run[0];
-      if (!letters.has(`${run}`)) letters.set(`${run}`, "ijklmnpqrs"[letters.size] ?? "…");
-      return letters.get(`${run}`) ?? "";
+      // Indices that run in step share a letter, as j and j + 1 do under a filter.
+      const steps = `${run.map((index) => index - run[0])}`;
+      const [letter, start] = letters.get(steps) ?? ["ijklmnpqrs"[letters.size] ?? "…", run[0]];
+      letters.set(steps, [letter, start]);
+      const shift = run[0] - start;
+      return shift ? `${letter} ${shift > 0 ? "+" : "−"} ${Math.abs(shift)}` : letter;
     });
     return entryName(spots[0], indices);
   };
@@ -80,152 +46,65 @@ function commonFormula(terms) {
   ];
 }
 
-/** @param {string} className @param {(Node | string)[]} children */
-const cell = (className, ...children) => element("td", { className }, ...children);
-
-/** A row that is no single product. @param {(Node | string)[]} words @param {number | null} amount */
-function lumpRow(words, amount, className = "lump") {
-  const sum = cell("downstream", amount === null ? "?" : number(amount));
-  return element("tr", { className }, element("td", { colSpan: 5 }, ...words), sum);
-}
-
-/** @param {Term} term @param {string} context @param {boolean} withFormula */
-function termRows(term, context, withFormula) {
-  const { upstream, local, product, way, user } = term;
-  const where = context && span("muted", `${context} › `);
-  if (upstream === null || local === null || product === null) {
-    const words = [where, link(spot(user, ANY)), ` in one piece, as ${way.unsplit}`];
-    return element("tbody", {}, lumpRow(words, product));
+/** What a reader could not see from the first rows. @param {Term[]} terms @param {number} gradient */
+function facts(terms, gradient) {
+  const zeros = terms.filter(({ product }) => product === 0).length;
+  const sizes = terms.reduce((sum, { product }) => sum + Math.abs(product ?? 0), 0);
+  const share = zeros === terms.length ? "all" : zeros.toLocaleString("en");
+  const found = [];
+  if (terms.length > 1)
+    found.push(`${counted(terms.length, "term")}${zeros ? `, ${share} of them 0` : ""}.`);
+  if (Math.abs(gradient) < 1e-5 * sizes && sizes < Infinity)
+    found.push("They cancel, as far as these digits go.");
+  if (Number.isFinite(gradient) !== Number.isFinite(total(terms))) {
+    found.push("A term is not finite, so the backward pass found the gradient with more care.");
   }
-  const name = (/** @type {number} */ position) => named(spotIn(term, position));
-  const factor = loneGap(way.formula);
-  const leads = factor !== null && typeof name(factor) !== "string";
-  const exact = number(asPrinted(upstream) * asPrinted(local)) === number(product);
-  const wins = Number.isNaN(upstream * local) && product === 0;
-  const main = element(
-    "tr",
-    { className: "term" },
-    cell("", where, link(spotIn(term, RESULT))),
-    cell("upstream", number(upstream)),
-    cell("sign", "×"),
-    cell("local", leads ? link(spotIn(term, factor), number(local)) : number(local)),
-    cell("sign", wins ? "→" : exact || !Number.isFinite(product) ? "=" : "≈"),
-    cell("downstream", number(product)),
-  );
-  /** @type {[string, (Node | string)[]][]} */
-  const remarks = [];
-  const formula = localFormula(term, name);
-  if (isAtKink(term))
-    remarks.push(["muted", [`${way.op} has a kink here, so its slope is a convention`]]);
-  else if (withFormula && formula.length > 1 && product)
-    remarks.push(["muted", ["local ", ...formula]]);
-  if (product === 0) remarks.push(["why", worded(whyZero(term))]);
-  if (wins) remarks.push(["why", ["this zero wins against inf or nan"]]);
-  const below = remarks.map(([className, words]) =>
-    element("tr", { className: "remark" }, element("td", { colSpan: 6, className }, ...words)),
-  );
-  return element("tbody", {}, main, ...below);
+  return found;
 }
 
-/** What the gradient holds beyond the terms that the page has. @param {Spot} at @param {number} rest */
-function extraRows({ item, entry }, rest) {
-  const [leftover, uses] = [tables.nodes.leftovers[item], tables.nodes.usesLeftOut[item]];
-  const earlier = leftover ? float(leftover, entry) : 0;
-  return [
-    ...(leftover ? [lumpRow(["left over in .grad, which no edge sent"], earlier)] : []),
-    ...(uses
-      ? [lumpRow([`${counted(uses, "use")} that this page leaves out`], rest - earlier)]
-      : []),
-  ];
-}
-
-/** @param {Spot} at @param {Term[]} terms @param {number} gradient @param {boolean} withFormulas */
-function termTable(at, terms, gradient, withFormulas) {
-  const table = element("table", { className: "sum" });
-  const contextOf = contextsOf(terms.map(({ user }) => user));
-  const size = (/** @type {Term} */ { product }) =>
-    Number.isNaN(product) ? Infinity : Math.abs(product ?? 0);
-  let count = terms.length <= FIRST_SHOWN + 2 ? terms.length : FIRST_SHOWN;
-  const order = element("button", { className: "link", hidden: terms.length < 3 }, "largest first");
-  const more = element("button", { className: "link more" });
-  const draw = () => {
-    const sorted = largestFirst ? terms.toSorted((a, b) => size(b) - size(a)) : terms;
-    const rest = sorted.slice(count);
-    order.ariaPressed = `${largestFirst}`;
-    more.textContent = `${counted(rest.length, "more term")}`;
-    const heads = [
-      element("th", {}, order),
-      ...["upstream", "", "local", "", "term"].map((word) => element("th", {}, word)),
-    ];
-    const foot = [
-      ...(rest.length ? [lumpRow(["+ ", more], total(rest))] : []),
-      ...extraRows(at, gradient - total(terms)),
-      lumpRow([`∇${entryName(at)}`], gradient, "total"),
-    ];
-    table.replaceChildren(
-      element("thead", {}, element("tr", {}, ...heads)),
-      ...sorted.slice(0, count).map((term) => termRows(term, contextOf(term.user), withFormulas)),
-      element("tfoot", {}, ...foot),
-    );
-  };
-  order.onclick = () => {
-    largestFirst = !largestFirst;
-    draw();
-    order.focus();
-  };
-  more.onclick = () => {
-    const next = count;
-    count *= 4;
-    draw();
-    table.tBodies[next].querySelector("button")?.focus();
-  };
-  draw();
-  return table;
+/** A way past the additions and moves that only hand this gradient on. @param {Spot} at */
+function shortCut(at) {
+  let count = 0;
+  for (
+    let terms = termsOf(at);
+    terms.length === 1 && terms[0].local === 1 && isWhole(at);
+    count++
+  ) {
+    at = spotIn(terms[0], RESULT);
+    terms = termsOf(at);
+  }
+  if (count < 2) return [];
+  return [note("It comes unchanged from ", link(at), `, through ${counted(count, "operation")}.`)];
 }
 
 /** @param {Spot} at An entry of a node that has a gradient. @param {number} gradient */
 export function spelledOut(at, gradient) {
-  const { output, leftovers, usesLeftOut, arrays } = tables.nodes;
+  const { output, arrays } = tables.nodes;
   if (at.item === output) return [note("The backward pass starts here, with this gradient.")];
   const terms = termsOf(at);
-  const whole = !(at.item in leftovers || at.item in usesLeftOut);
-  if (!terms.length && whole) {
-    return [
-      element(
-        "p",
-        { className: "why" },
-        "Its gradient is a sum of no terms: ",
-        ...worded(unused(at)),
-        ".",
-      ),
-    ];
+  if (!terms.length && isWhole(at)) {
+    const words = ["Its gradient is a sum of no terms: ", ...worded(unused(at)), "."];
+    return [element("p", { className: "formula" }, ...words)];
   }
   const [first] = terms;
-  const oneWay =
-    whole &&
-    first.upstream !== null &&
-    terms.every(({ way, user }) => way === first.way && user === first.user);
-  const common = oneWay && !isAtKink(first);
-  const right = common
-    ? commonFormula(terms)
-    : ["Σ ", span("upstream", "upstream"), " × ", span("local", "local")];
-  const left =
-    read("gradients", spot(output)) === 1 && !(output in arrays)
-      ? `∂${tightName(output)}/∂${entryName(at)}`
-      : `∇${entryName(at)}`;
-  const zeros = terms.filter(({ product }) => product === 0).length;
-  const sizes = terms.reduce((sum, { product }) => sum + Math.abs(product ?? 0), 0);
-  const facts = [
-    terms.length > 1 &&
-      `${counted(terms.length, "term")}${zeros ? `, and ${zeros === terms.length ? "all are" : `${zeros.toLocaleString("en")} ${zeros > 1 ? "are" : "is"}`} 0` : ""}.`,
-    whole &&
-      Math.abs(gradient) < 1e-12 * sizes &&
-      `They cancel${gradient ? ", and only rounding is left" : ""}.`,
-    oneWay && at.item in arrays && `For the whole array, ${first.way.rule}.`,
-  ].filter(Boolean);
+  const isOneEdge =
+    isWhole(at) && terms.every(({ way, user }) => way === first.way && user === first.user);
+  const isCommon = isOneEdge && !first.way.unsplit && !isAtKink(first);
+  const any = ["Σ ", span("upstream", "upstream"), " × ", span("local", "local")];
+  const startsAtOne = !(output in arrays) && read("gradients", spot(output)) === 1;
+  const left = `${startsAtOne ? `∂${tightName(output)}/∂` : "∇"}${entryName(at)}`;
+  const rule = isOneEdge && first.way.rule ? [`For the whole array, ${first.way.rule}.`] : [];
+  const words = [...facts(terms, gradient), ...rule].join(" ");
   return [
-    element("p", { className: "formula" }, span("downstream", left), " = ", ...right),
-    ...(facts.length ? [note(facts.join(" "))] : []),
-    termTable(at, terms, gradient, !common),
+    element(
+      "p",
+      { className: "formula" },
+      span("downstream", left),
+      " = ",
+      ...(isCommon ? commonFormula(terms) : any),
+    ),
+    ...(words ? [note(words)] : []),
+    termTable(at, terms, gradient, !isCommon),
+    ...shortCut(at),
   ];
 }

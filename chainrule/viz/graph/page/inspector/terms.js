@@ -1,17 +1,7 @@
 // The terms whose sum is the gradient of one entry. Python gave every number and every index map.
 
 import { state } from "../scripts/state.js";
-import {
-  coordinates,
-  firstEdge,
-  liveNumber,
-  RESULT,
-  read,
-  sizeOf,
-  spot,
-  usesOf,
-  wayOf,
-} from "./graph.js";
+import { firstEdge, liveNumber, RESULT, read, sizeOf, spot, usesOf, wayOf } from "./graph.js";
 import { float, integer, integers, tables } from "./tables.js";
 
 /**
@@ -57,8 +47,9 @@ function* pointsOf({ sizes, operands }, position, entry) {
     offsets.push(at);
   const axes = [...sizes.keys()];
   const fixed = axes.filter((axis) => strides[axis]).sort((a, b) => strides[b] - strides[a]);
-  const free = axes.filter((axis) => !strides[axis]);
-  const freeSizes = free.map((axis) => sizes[axis]);
+  const free = axes.filter((axis) => !strides[axis]).reverse();
+  const count = sizeOf(free.map((axis) => sizes[axis]));
+  const tabled = Object.values(operands).filter((index) => index[1]);
   for (let offset of offsets) {
     const point = sizes.map(() => 0);
     for (const axis of fixed) {
@@ -66,10 +57,14 @@ function* pointsOf({ sizes, operands }, position, entry) {
       offset %= strides[axis];
     }
     if (offset || fixed.some((axis) => point[axis] >= sizes[axis])) continue;
-    for (let count = 0; count < sizeOf(freeSizes); count++) {
-      for (const [i, place] of coordinates(count, freeSizes).entries()) point[free[i]] = place;
+    for (let left = count; left > 0; left--) {
       // A filter's weight that meets the padding makes no term.
-      if (Object.values(operands).every((index) => follow(index, point) >= 0)) yield [...point];
+      if (tabled.every((index) => follow(index, point) >= 0)) yield [...point];
+      // Count on, as an odometer does.
+      for (const axis of free) {
+        point[axis] = (point[axis] + 1) % sizes[axis];
+        if (point[axis]) break;
+      }
     }
   }
 }
@@ -99,6 +94,13 @@ export function termsOf(at) {
   }
   return terms;
 }
+
+/** @param {Term[]} terms */
+export const total = (terms) => terms.reduce((sum, { product }) => sum + (product ?? 0), 0);
+
+/** Whether the terms in the page are all that there is to this gradient. @param {Spot} at */
+export const isWhole = ({ item }) =>
+  !(item in tables.nodes.leftovers || item in tables.nodes.usesLeftOut);
 
 /** Whether the op has no derivative here, so that its slope is a convention. @param {Term} term */
 export function isAtKink({ user, position, way }) {

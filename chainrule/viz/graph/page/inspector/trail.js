@@ -1,8 +1,8 @@
 // Where the reader is, and the way back. With an empty trail the inspector is closed.
 
 import { element } from "../scripts/dom.js";
-import { entryName, nameOf, read, shapeOf, sizeOf, spot } from "./graph.js";
-import { load, tables } from "./tables.js";
+import { entryName, gradientsOf, nameOf, shapeOf, spot } from "./graph.js";
+import { integers, load, tables } from "./tables.js";
 
 /** @import { Spot } from "./graph.js" */
 
@@ -16,13 +16,13 @@ export const ANY = -1;
 
 /** The entry with the largest gradient, which is the first that a reader would ask about. */
 function steepest(/** @type {number} */ item) {
-  let [best, largest] = [0, -2];
-  for (let entry = 0, size = sizeOf(shapeOf(item)); entry < size; entry++) {
-    const at = spot(item, entry);
-    const gradient = read("gradients", at) ?? (read("values", at) === null ? null : 0);
-    if (Number.isNaN(gradient)) return entry;
-    const steepness = gradient === null ? -1 : Math.abs(gradient);
-    if (steepness > largest) [best, largest] = [entry, steepness];
+  const gradients = gradientsOf(item) ?? new Float64Array();
+  // Of a sheet with no gradients, take a Value that is in the graph.
+  const sheet = tables.groups.sheets[item];
+  let best = sheet ? integers(sheet.cells).findIndex((node) => node >= 0) : 0;
+  for (let entry = 0; entry < gradients.length; entry++) {
+    if (Number.isNaN(gradients[entry])) return entry;
+    if (Math.abs(gradients[entry]) > Math.abs(gradients[best])) best = entry;
   }
   return best;
 }

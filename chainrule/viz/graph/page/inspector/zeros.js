@@ -3,7 +3,7 @@
 import { number } from "../scripts/notation.js";
 import { entryName, filled, firstEdge, operandsOf, RESULT, read, usesOf, wayOf } from "./graph.js";
 import { integers, tables } from "./tables.js";
-import { spotIn, termsOf } from "./terms.js";
+import { isWhole, spotIn, termsOf } from "./terms.js";
 
 /**
  * @import { Spot } from "./graph.js"
@@ -61,7 +61,7 @@ export function whyZero(term) {
     if (term.local === 0 && !(opening && term.upstream === 0)) return [opening, ...zeroLocal(term)];
     if (term.upstream !== 0) return [opening, "the product is too small for a float"];
     const at = spotIn(term, RESULT);
-    if (at.item in tables.nodes.usesLeftOut || at.item in tables.nodes.leftovers) break;
+    if (!isWhole(at)) break;
     const terms = termsOf(at);
     if (!terms.length) return [opening, ...unused(at)];
     if (terms.some(({ product }) => product === null)) break;

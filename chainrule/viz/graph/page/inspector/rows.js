@@ -1,0 +1,141 @@
+// The table of a sum: a row for each term, which leads on to where that term comes from.
+
+import { element } from "../scripts/dom.js";
+import { number } from "../scripts/notation.js";
+import { entryName, filled, isPlainNumber, loneGap, RESULT, spot } from "./graph.js";
+import { contextsOf } from "./groups.js";
+import { counted, span } from "./lists.js";
+import { float, tables } from "./tables.js";
+import { isAtKink, spotIn, total } from "./terms.js";
+import { ANY, link } from "./trail.js";
+import { whyZero } from "./zeros.js";
+
+/**
+ * @import { Spot } from "./graph.js"
+ * @import { Term } from "./terms.js"
+ */
+
+const FIRST_SHOWN = 8;
+/** The reader's choice holds from one entry to the next. */
+let largestFirst = false;
+
+/** @param {number} value */
+const asPrinted = (value) => Number(number(value).replaceAll("−", "-"));
+/** @param {Spot} at */
+const named = (at) => (isPlainNumber(at.item) ? entryName(at) : link(at));
+/** @param {import("./zeros.js").Reason} reason */
+export const worded = (reason) =>
+  reason.map((piece) => (typeof piece === "string" ? piece : named(piece)));
+
+/**
+ * A term's local gradient in symbols.
+ * @template Name
+ * @param {Term} term @param {(position: number) => Name} name
+ */
+export function localFormula({ way, position }, name) {
+  if (way.formula) return filled(way.formula, name);
+  return way.terms?.factors.length === 0 ? ["1"] : ["∂", name(RESULT), "/∂", name(position)];
+}
+
+/** @param {string} className @param {(Node | string)[]} children */
+const cell = (className, ...children) => element("td", { className }, ...children);
+
+/** A row that is no single product. @param {(Node | string)[]} words @param {number | null} amount */
+function lumpRow(words, amount, className = "lump") {
+  const sum = cell("downstream", amount === null ? "?" : number(amount));
+  return element("tr", { className }, element("td", { colSpan: 5 }, ...words), sum);
+}
+
+/** @param {Term} term @param {string} context @param {boolean} withFormula */
+function termRows(term, context, withFormula) {
+  const { upstream, local, product, way, user } = term;
+  const where = context && span("muted", `${context} › `);
+  if (upstream === null || local === null || product === null) {
+    const words = [where, link(spot(user, ANY)), ` in one piece, as ${way.unsplit}`];
+    return element("tbody", {}, lumpRow(words, product));
+  }
+  const name = (/** @type {number} */ position) => named(spotIn(term, position));
+  const factor = loneGap(way.formula);
+  const leads = factor !== null && typeof name(factor) !== "string";
+  const exact = number(asPrinted(upstream) * asPrinted(local)) === number(product);
+  const wins = Number.isNaN(upstream * local) && product === 0;
+  const main = element(
+    "tr",
+    { className: "term" },
+    cell("", where, link(spotIn(term, RESULT))),
+    cell("upstream", number(upstream)),
+    cell("sign", "×"),
+    cell("local", leads ? link(spotIn(term, factor), number(local)) : number(local)),
+    cell("sign", wins ? "→" : exact || !Number.isFinite(product) ? "=" : "≈"),
+    cell("downstream", number(product)),
+  );
+  /** @type {[string, (Node | string)[]][]} */
+  const remarks = [];
+  const formula = localFormula(term, name);
+  if (isAtKink(term))
+    remarks.push(["muted", [`${way.op} has a kink here, so its slope is a convention`]]);
+  else if (withFormula && formula.length > 1 && product)
+    remarks.push(["muted", ["local ", ...formula]]);
+  if (product === 0) remarks.push(["why", worded(whyZero(term))]);
+  if (wins) remarks.push(["why", ["this zero wins against inf or nan"]]);
+  const below = remarks.map(([className, words]) =>
+    element("tr", { className: "remark" }, element("td", { colSpan: 6, className }, ...words)),
+  );
+  return element("tbody", {}, main, ...below);
+}
+
+/** What the gradient holds beyond the terms that the page has. @param {Spot} at @param {number} rest */
+function extraRows({ item, entry }, rest) {
+  const [leftover, uses] = [tables.nodes.leftovers[item], tables.nodes.usesLeftOut[item]];
+  const earlier = leftover ? float(leftover, entry) : 0;
+  return [
+    ...(leftover ? [lumpRow(["left over in .grad, which no edge sent"], earlier)] : []),
+    ...(uses
+      ? [lumpRow([`${counted(uses, "use")} that this page leaves out`], rest - earlier)]
+      : []),
+  ];
+}
+
+/** @param {Spot} at @param {Term[]} terms @param {number} gradient @param {boolean} withFormulas */
+export function termTable(at, terms, gradient, withFormulas) {
+  const table = element("table", { className: "sum" });
+  const contextOf = contextsOf(terms.map(({ user }) => user));
+  const size = (/** @type {Term} */ { product }) =>
+    Number.isNaN(product) ? Infinity : Math.abs(product ?? 0);
+  let count = terms.length <= FIRST_SHOWN + 2 ? terms.length : FIRST_SHOWN;
+  const order = element("button", { className: "link", hidden: terms.length < 3 }, "largest first");
+  const more = element("button", { className: "link more" });
+  const draw = () => {
+    const sorted = largestFirst ? terms.toSorted((a, b) => size(b) - size(a)) : terms;
+    const rest = sorted.slice(count);
+    order.ariaPressed = `${largestFirst}`;
+    more.textContent = `${counted(rest.length, "more term")}`;
+    const heads = [
+      element("th", {}, order),
+      ...["upstream", "", "local", "", "term"].map((word) => element("th", {}, word)),
+    ];
+    const foot = [
+      ...(rest.length ? [lumpRow(["+ ", more], total(rest))] : []),
+      ...extraRows(at, gradient - total(terms)),
+      lumpRow([`∇${entryName(at)}`], gradient, "total"),
+    ];
+    table.replaceChildren(
+      element("thead", {}, element("tr", {}, ...heads)),
+      ...sorted.slice(0, count).map((term) => termRows(term, contextOf(term.user), withFormulas)),
+      element("tfoot", {}, ...foot),
+    );
+  };
+  order.onclick = () => {
+    largestFirst = !largestFirst;
+    draw();
+    order.focus();
+  };
+  more.onclick = () => {
+    const next = count;
+    count *= 4;
+    draw();
+    table.tBodies[next].querySelector("button")?.focus();
+  };
+  draw();
+  return table;
+}
