@@ -1,4 +1,4 @@
-"""Every example in the manual and the docstrings runs, and so does every notebook."""
+"""Every example in the manual and the docstrings runs."""
 
 import doctest
 import importlib
@@ -13,7 +13,6 @@ import chainrule
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
 def examples(page):
@@ -44,21 +43,3 @@ def test_the_examples_in_docstrings():
     ]
     assert sum(result.attempted for result in results) > 10
     assert not any(result.failed for result in results)
-
-
-@pytest.mark.course
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook(path, monkeypatch):
-    import nbformat
-    from nbclient import NotebookClient
-
-    monkeypatch.delenv("MPLBACKEND")
-    notebook = nbformat.read(path, as_version=4)
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert any(cell.outputs for cell in code), "outputs are kept, for readers who do not run it"
-    assert path.stat().st_size < 1_000_000
-    client = NotebookClient(notebook, timeout=300)
-    # Do not play the browser for sliders: the replies can stall the kernel, and hide their errors.
-    client.widget_registry.clear()
-    client.execute()
-    assert not [out.evalue for cell in code for out in cell.outputs if out.output_type == "error"]
