@@ -21,10 +21,11 @@ def writable(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def write(paths: Sequence[Path], contents: Iterable[bytes]) -> None:
+def write(paths: Sequence[Path], contents: Iterable[bytes], wait: bool = True) -> None:
     """Write a draft beside each file, and rename the drafts once all of them are on disk.
 
     `contents` may be lazy. A folder that cannot be written then fails before any of it is made.
+    Waiting for the disk guards against a power cut, and is slow for many files.
     """
     targets = [writable(path).resolve() for path in paths]
     drafts = {t: t.with_name(f"{_draft_prefix(t)}-{secrets.token_hex(4)}.tmp") for t in targets}
@@ -36,7 +37,8 @@ def write(paths: Sequence[Path], contents: Iterable[bytes]) -> None:
                     shutil.copymode(target, draft)
                 file.write(next(remaining))
                 file.flush()
-                os.fsync(file.fileno())
+                if wait:
+                    os.fsync(file.fileno())
         for target, draft in drafts.items():
             try:
                 draft.replace(target)

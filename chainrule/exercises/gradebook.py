@@ -79,7 +79,7 @@ class Gradebook:
         earlier = [_keep(replaced, target)] if replaced else []
         folder.mkdir(exist_ok=True)
         changed = {x: data for x, data in contents.items() if data != old.get(x)}
-        write(list(changed), changed.values())
+        write(list(changed), changed.values(), wait=False)  # These can be made again.
         for file in stale:
             file.unlink()
         return [target, folder, *earlier]

@@ -234,11 +234,11 @@ def test_a_failed_save_leaves_the_earlier_marks(monkeypatch):
     hand_in("b.txt", problem, "B")
     before, calls = snapshot(), iter(range(2))
 
-    def full_disk(_):
+    def full_disk(*_):
         if next(calls, None) is None:
             raise OSError("disk full")
 
-    monkeypatch.setattr("os.fsync", full_disk)
+    monkeypatch.setattr("shutil.copymode", full_disk)
     with pytest.raises(OSError, match="disk full"):
         exercises.mark_class("inbox").save("grades.csv")
     assert {k: v for k, v in snapshot().items() if "earlier" not in str(k)} == before
