@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from . import anomaly
-from .fast.array_sweep import array_backward
-from .fast.float_sweep import quick_backward
+from .fast.tuned_sweep import tuned_sweep
 from .node import Node
-from .ops.operands import Data, has_nan, written_out
+from .ops.operands import Data, written_out
 from .singular.careful import Careful, OperandsOf, careful_attempts, holds_nan
 
 #: Given a node and its gradient, the gradient that it sends to each of its inputs.
@@ -49,8 +48,8 @@ def sweep(seeds: Gradients, pull: Pull, keep: Container[Node] | None = None) -> 
 @np.errstate(all="ignore")
 def backward(output: Node, seed: Data) -> None:
     """Set `.grad` on every inner node, and add to it on every leaf."""
-    found = _tuned_sweep(output, seed)
-    if not found:
+    found = tuned_sweep(output, seed)  # A quicker copy of `sweep`. It gives None to step aside.
+    if not found or (type(seed) is not float and holds_nan(found.values())):
         found = backward_pass({output: seed}, check=True).gradients
         if not any(node.op is None and node.requires_grad for node in found):
             raise RuntimeError(
@@ -62,14 +61,6 @@ def backward(output: Node, seed: Data) -> None:
         for node, gradient in found.items():
             earlier = node._read_grad() if node.op is None else None
             node._set_grad(gradient if earlier is None else earlier + gradient)
-
-
-def _tuned_sweep(output: Node, seed: Data) -> Gradients | None:
-    """`fast/` has a copy of `sweep` for Tensors, and one for Values. None means: use `sweep`."""
-    found = None if type(seed) is float else array_backward(output, seed)
-    if found is None:
-        return quick_backward(output, seed)
-    return None if any(map(has_nan, found.values())) else found
 
 
 def gradients(output: Node) -> Gradients:

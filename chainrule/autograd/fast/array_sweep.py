@@ -12,7 +12,6 @@ import numpy as np
 from numpy import ndarray
 
 from ..._support.allocator import keep_freed_memory
-from ..modes import any_mode_on, state
 from ..node import Node
 from ..ops import Elementwise
 from ..ops.elementwise import one
@@ -24,16 +23,8 @@ from .shared_weights import Postponed, postpone, postponed_gradients
 LARGE = 4096
 
 
-def array_backward(
-    output: Node, seed: Data, oldest: int = 0, store: bool = True
-) -> dict[Node, Data] | None:
-    """The gradients of the trainable leaves. With `store`, set `.grad` on every inner node.
-
-    Nodes from before the time `oldest` count as constants. None means that another sweep must do
-    the work: `detect_anomaly` is on, or most of the nodes are Values.
-    """
-    if output.op is None or (any_mode_on and state.lines is not None):
-        return None
+def array_backward(output: Node, seed: Data, oldest: int, store: bool) -> dict[Node, Data]:
+    """The gradients of the trainable leaves, and of the Values that went into Tensors."""
     keep_freed_memory()
     totals: dict[Any, Any] = {}
     waiting: dict[int, Any] = {}  # The inner nodes in `totals`, by minus their time.
@@ -41,16 +32,12 @@ def array_backward(
     uses: Postponed = {}
     node: Any = output
     upstream: Any = seed
-    values_allowed = 32  # One more for each Tensor.
 
     while True:
         if type(upstream) is Scattered:
             upstream = written_out(upstream)
         options = node._rule_options
         if options is None:
-            values_allowed += -1 if type(node._data) is float else 1
-            if values_allowed < 0:
-                return None
             if store:
                 node._set_grad(upstream)
             for source, downstream in node._pull(upstream):
@@ -58,7 +45,7 @@ def array_backward(
                     totals[source] = totals[source] + downstream
                 elif source._time >= oldest:
                     totals[source] = downstream
-                    if source.op is not None:
+                    if source.op is not None and type(source._data) is not float:
                         waiting[key := -source._time] = source
                         heappush(heap, key)
         else:

@@ -130,9 +130,21 @@ def made_fast(plain: Class) -> Class:
             return node
 
         def _apply(self, op: Op, operands: Any, options: Any) -> Any:
-            if len(operands) == 1 and not any_mode_on and type(op) is Elementwise and op.rules:
-                return self._unary(op)  # `cr.exp(x)` makes a compact node, as `x.exp()` does.
-            return base._apply(self, op, operands, options)
+            """`cr.exp(x)` and `cr.maximum(a, b)` make compact nodes, as the operators do."""
+            if any_mode_on or type(op) is not Elementwise or not 0 < len(op.rules) < 3:
+                return base._apply(self, op, operands, options)
+            if len(operands) == 1:
+                return self._unary(op)
+            left, right = operands
+            a = left._data if type(left) is Value else left
+            b = right._data if type(right) is Value else right
+            if type(a) is not float or type(b) is not float:
+                return base._apply(self, op, operands, options)
+            node = next(blanks)
+            node._data, node.op = op.evaluate((a, b), options), op
+            node._left, node._right, node._left_seen, node._right_seen = left, right, a, b
+            node.grad, node._total, node._time = 0.0, None, next(clock)
+            return node
 
     blanks, Value.data.__doc__ = _blanks(Value), base.data.__doc__
     for name, op in OPERATORS.items():

@@ -11,11 +11,10 @@ from heapq import heappop, heappush
 from math import isfinite, isnan
 from typing import Any
 
-from ..modes import any_mode_on, state
 from ..node import History, Node
 from ..ops.elementwise import add, multiply, one
 from ..ops.kinds import Op
-from ..ops.operands import Data, has_nan, written_out
+from ..ops.operands import Data
 
 #: The slots serve one sweep at a time. Any other takes the plain way meanwhile.
 LOCK = threading.Lock()
@@ -34,124 +33,105 @@ BOTH_ONE = _rules_if_they_give(add, 1.0, 1.0)
 EACH_THE_OTHER = _rules_if_they_give(multiply, "b", "a")
 
 
-def quick_backward(
-    output: Node, seed: Data, oldest: int = 0, store: bool = True
-) -> dict[Node, Data] | None:
-    """The gradients of the trainable leaves. With `store`, set `.grad` on every inner node.
-
-    The sweep stops at the time `oldest`.
-    None means that the plain sweep must do the work, as with a nan or under `detect_anomaly`.
-    """
-    if output.op is None or (any_mode_on and state.lines is not None) or not LOCK.acquire(False):
+def float_backward(seeds: dict[Any, Any], oldest: int, store: bool) -> dict[Node, Data] | None:
+    """The gradients of the trainable leaves, given those of some Values. None if there is a nan."""
+    # The slot is missing if a reader has taken `made_fast` off.
+    if not hasattr(next(iter(seeds)), "_total") or not LOCK.acquire(False):
         return None
     try:
         if LEAVES or INNER:
             _clear(INNER.values())
         heap: list[int] = []  # The keys of the inner nodes that wait.
-        others = _sweep(output, seed, heap, oldest, store)
+        for node, seed in seeds.items():
+            _first_arrival(node, seed, heap)
+        _sweep(heap, oldest, store)
         found = {leaf: leaf._total for leaf in LEAVES if not leaf._frozen}
-        _clear(map(INNER.get, heap))
+        _clear(map(INNER.get, heap) if heap else ())
     finally:
         LOCK.release()
-    if isnan(sum(found.values())):
-        return None
-    for leaf, total in others.items():
-        found[leaf] = total = written_out(total)
-        if has_nan(total):
-            return None
-    return found
+    return None if isnan(sum(found.values())) else found
 
 
 def _clear(waiting: Iterable[Any]) -> None:
     for leaf in LEAVES:
         leaf._total = None
     for node in waiting:
-        if hasattr(node, "_total"):
-            node._total = None
+        node._total = None
     LEAVES.clear()
     INNER.clear()
 
 
-def _sweep(node: Any, upstream: Any, heap: list[int], oldest: int, store: bool) -> dict[Node, Data]:
-    """Leave the leaves' gradients in their slots, and return those of leaves that have no slot."""
-    others: dict[Any, Any] = {}  # The totals of Tensors.
+def _sweep(heap: list[int], oldest: int, store: bool) -> None:
+    """Leave the leaves' gradients in their slots."""
     leaves, inner = LEAVES, INNER
     held: Any = None  # In `s + w*x`, s waits here for the one step of the product.
     to_left = to_held = 0.0
 
-    while True:
-        left = node._saved
-        if (kind := type(left)) is History:
-            upstream = written_out(upstream)
-            if store:
-                node._set_grad(upstream)
-            _general_step(node, upstream, heap, others)
-        elif kind is tuple:
-            if store:
-                node.grad = upstream
-            _neuron_step(node, upstream, heap)
-        else:
-            if store:
-                node.grad = upstream
-            right, rules = node._right, node.op.rules
-            if rules is BOTH_ONE:
-                to_left = upstream
-            elif rules is EACH_THE_OTHER:
-                to_left = upstream * node._right_seen
-                upstream *= node._left_seen
-            elif right is None:
-                to_left = upstream * rules[0](node._left_seen, node._data)
-                right = 0.0
+    while heap and not (oldest and -heap[0] < oldest):
+        node = inner[heappop(heap)]
+        upstream, node._total = node._total, None
+        while True:
+            left = node._saved
+            if (kind := type(left)) is History or kind is tuple:
+                if store:
+                    node.grad = upstream
+                (_general_step if kind is History else _neuron_step)(node, upstream, heap)
             else:
-                a, b, to_left = node._left_seen, node._right_seen, upstream
-                if kind is not float and rules[0] is not one:
-                    to_left *= rules[0](a, b, node._data)
-                if type(right) is not float:
-                    upstream *= rules[1](a, b, node._data)
+                if store:
+                    node.grad = upstream
+                right, rules = node._right, node.op.rules
+                if rules is BOTH_ONE:
+                    to_left = upstream
+                elif rules is EACH_THE_OTHER:
+                    to_left = upstream * node._right_seen
+                    upstream *= node._left_seen
+                elif right is None:
+                    to_left = upstream * rules[0](node._left_seen, node._data)
+                    right = 0.0
+                else:
+                    a, b, to_left = node._left_seen, node._right_seen, upstream
+                    if kind is not float and rules[0] is not one:
+                        to_left *= rules[0](a, b, node._data)
+                    if type(right) is not float:
+                        upstream *= rules[1](a, b, node._data)
 
-            # From here on, `upstream` is what goes to the right input, or to the only one.
-            if type(right) is float:
-                right, upstream = left, to_left
-            elif kind is not float:
-                if (total := left._total) is not None:
-                    left._total = total + to_left
-                elif (
-                    held is None
-                    and node._time - left._time == 2
-                    and node._time - right._time == 1
-                    and right._total is None
-                    and left.op is not None
-                    and right.op is not None
-                ):
-                    held, to_held, node = left, to_left, right
+                # From here on, `upstream` is what goes to the right input, or to the only one.
+                if type(right) is float:
+                    right, upstream = left, to_left
+                elif kind is not float:
+                    if (total := left._total) is not None:
+                        left._total = total + to_left
+                    elif (
+                        held is None
+                        and node._time - left._time == 2
+                        and node._time - right._time == 1
+                        and right._total is None
+                        and left.op is not None
+                        and right.op is not None
+                    ):
+                        held, to_held, node = left, to_left, right
+                        continue
+                    else:
+                        _first_arrival(left, to_left, heap)
+                if (total := right._total) is not None:
+                    right._total = total + upstream
+                elif right.op is None:
+                    leaves.append(right)
+                    right._total = upstream
+                elif held is None and node._time - right._time == 1:
+                    node = right
                     continue
                 else:
-                    _first_arrival(left, to_left, heap)
-            if (total := right._total) is not None:
-                right._total = total + upstream
-            elif right.op is None:
-                leaves.append(right)
-                right._total = upstream
-            elif held is None and node._time - right._time == 1:
-                node = right
-                continue
-            else:
-                inner[key := -right._time] = right
-                heappush(heap, key)
-                right._total = upstream
+                    inner[key := -right._time] = right
+                    heappush(heap, key)
+                    right._total = upstream
 
-        if held is not None:
+            if held is None:
+                break
             node, upstream, held = held, to_held, None
-            if node._total is None:
-                continue
-            node._total += upstream  # The product used it too, so it is on top of the heap.
-        if not heap or (oldest and -heap[0] < oldest):
-            return others
-        node = inner[heappop(heap)]
-        try:
-            upstream, node._total = node._total, None
-        except AttributeError:
-            upstream = others.pop(node)
+            if node._total is not None:  # The product used it too, so it is on top of the heap.
+                node._total += upstream
+                break
 
 
 def _first_arrival(source: Any, downstream: float, heap: list[int]) -> None:
@@ -179,17 +159,10 @@ def _neuron_step(node: Any, upstream: float, heap: list[int]) -> None:
                 _first_arrival(source, upstream * local, heap)
 
 
-def _general_step(node: Any, upstream: Any, heap: list[int], others: dict[Any, Any]) -> None:
-    """The step for a node with a History, which may be a Tensor."""
+def _general_step(node: Any, upstream: float, heap: list[int]) -> None:
+    """The step for a node with a History."""
     for source, downstream in node._pull(upstream):
-        if not hasattr(source, "_total"):
-            if source in others:
-                downstream = others[source] + downstream
-            elif source.op is not None:
-                INNER[key := -source._time] = source
-                heappush(heap, key)
-            others[source] = downstream
-        elif source._total is not None:
+        if source._total is not None:
             source._total += downstream
         else:
             _first_arrival(source, downstream, heap)

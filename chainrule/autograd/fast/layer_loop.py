@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from operator import attrgetter, mul
 from typing import Any
 
+import numpy as np
+
 from ..modes import any_mode_on
 from ..module_calls import mark
 from ..node import clock
@@ -31,7 +33,7 @@ def record_units(units: Sequence[Any], inputs: Sequence[Any]) -> list[Value] | N
     for position, x in enumerate(inputs):
         if type(x) is Value:
             numbers.append(x._data)
-        elif isinstance(x, (float, int)):
+        elif isinstance(x, (float, int, np.floating)):
             inputs[position] = float(x)
             numbers.append(inputs[position])
         else:

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..backward import backward_pass, sweep
-from ..fast.array_sweep import array_backward
-from ..fast.float_sweep import quick_backward
+from ..fast.tuned_sweep import tuned_sweep
 from ..graph import made_since
 from ..modes import state, switch
 from ..module_calls import mark_derivative
@@ -147,7 +146,7 @@ def pull_back(
             return zip(sources, pulled, strict=True)
         return zip(sources, op.pull(positions, upstream, values, output, options))  # noqa: B905
 
-    found = None if on_nodes else _tuned_sweep(totals, variables, oldest)
+    found = None if on_nodes else _from_fast(totals, variables, oldest)
     if found is None:
         found = sweep(totals, pull, keep=wanted)
     checked = variables if may_be_careful else []
@@ -163,18 +162,14 @@ def pull_back(
     return _for_tracer(results)
 
 
-def _tuned_sweep(seeds: dict[Node, Any], variables: Sequence[Node], oldest: int) -> Any:
-    """The gradients from one of the sweeps in `fast/`, or None where they do not apply."""
+def _from_fast(seeds: dict[Node, Any], variables: Sequence[Node], oldest: int) -> Any:
+    """The gradients from the sweeps in `fast/`, or None where they do not apply."""
     if len(seeds) != 1 or any(map(OP, variables)):
         return None
     [(output, seed)] = seeds.items()
-    if output._time <= oldest:
+    if output._time <= oldest or type(seed) is Rows:
         return None
-    if type(seed) is float is type(output._data):
-        return quick_backward(output, seed, oldest, store=False)
-    if type(seed) is np.ndarray:
-        return array_backward(output, _conform(output._data, seed), oldest, store=False)
-    return None
+    return tuned_sweep(output, _conform(output._data, seed), oldest, store=False)
 
 
 @np.errstate(all="ignore")

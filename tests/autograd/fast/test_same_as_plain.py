@@ -21,6 +21,7 @@ OPS = [
     lambda a, b: cr.where(a > b, a.log(), b),
     lambda a, b: cr.weighted_sum([a, b], [b, 2.0], a),
     lambda a, b: a * b.detach(),
+    lambda a, b: cr.maximum(a, b) + cr.hypot(2, a) * cr.leaky_relu(b),
 ]
 STEPS = st.lists(st.tuples(st.sampled_from(OPS), st.integers(1, 6), st.integers(1, 6)), max_size=12)
 NUMBERS = st.lists(st.sampled_from([0.0, 1.0, -1.0, 0.3, 2.5, math.inf]), min_size=3, max_size=3)
@@ -45,7 +46,7 @@ def test_random_programs(numbers, steps, through_a_tensor):
     fast = run(cr.Value, numbers, steps, through_a_tensor)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(value, "Value", cr.Value.__base__)
-        patch.setattr(backward, "quick_backward", lambda output, seed: None)
+        patch.setattr(backward, "tuned_sweep", lambda output, seed: None)
         plain = run(cr.Value.__base__, numbers, steps, through_a_tensor)
     assert fast[0] == plain[0]
     np.testing.assert_allclose(fast[1], plain[1], rtol=1e-9, atol=1e-9)

@@ -29,7 +29,7 @@ def plain_engine():
         for module in linalg, learning:
             patch.setattr(module, "product", operator.matmul)
         patch.setattr(reducing, "_as_matrix", lambda *_: None)
-        patch.setattr(backward, "_tuned_sweep", lambda output, seed: None)
+        patch.setattr(backward, "tuned_sweep", lambda output, seed: None)
         modes.any_mode_on.append(None)
         try:
             yield
