@@ -21,7 +21,15 @@ DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(\d\d){1,2}|\d\d
 #: Words after a number, with or without brackets.
 REMARK = re.compile(
     r"(?<![*/^+=(-])(?<![*/^+=-] )[(\[][^\W\d_][^()\[\]]*[)\]]"
-    r"|(?<=[\d)\]½¼¾])[.,;!?]* +(?:[-–—<←/]+ *)?(?:I |[^\W\d_]{2}).*"
+    r"|(?<=[\d)\]½¼¾])[.,;!?]* +(?:[-–—<←/]+ *)?(?:[Ii] |[^\W\d_]{2}).*"
+)
+#: Signs around an answer that say nothing about the number.
+DECORATION = re.compile(
+    r"^(?i:about|approx\w*\.?|roughly|i think) |\(\?+\)|:-?[()]|[✓✔☺-☻🌀-🫿\ufe0f$]"
+)
+#: In working, a number that is followed by another label or by words: "3, b = 4", "3 as b = 4".
+SECOND_ANSWER = re.compile(
+    r"[\d)\]](?:[,;]\s*[^\W\d]|[,;]?\s[∂∇]|\s\s[^\W\d]|\s+[^\W\d_]{2}(?:[^\W\d_]+\b(?!\()| \w))"
 )
 #: After a number these change its meaning, so they are not remarks.
 NUMBER_WORDS = (
@@ -141,10 +149,10 @@ def split_remarks(text: str) -> tuple[str, str]:
 
     def removed(match: re.Match[str]) -> str:
         remark = match[0].strip(" .,;!?")
-        words = re.findall(r"[^\W\d_]+", remark.lower())
+        words = re.findall(r"[^\W\d_]{2,}", remark.lower())
         called = text[: match.start()][-1:].isalpha() and remark[0] in "(["
         has_number = re.search(r"\d", remark) and (remark[0] not in "([" or "or" in words)
-        if called or has_number or words[0] in MATHEMATICS or max(map(len, words)) < 2:
+        if called or has_number or not words or words[0] in MATHEMATICS:
             return match[0]
         remarks.append(remark)
         return " "
@@ -192,9 +200,9 @@ def _without_delimiters(cell: str) -> str:
 def _result(text: str) -> str | None:
     """The end of working such as "2*3 = 6". None for a blank."""
     *working, result = re.split("[=≈]", INVISIBLE.sub("", text).rstrip(" ="))
-    if any(re.search(r"[\d)\]]([,;]\s*|\s+)(?!x\s*[-\d(])[^\W\d]", step) for step in working):
+    if any(SECOND_ANSWER.search(re.sub(r"\([^()]*\)", "()", step)) for step in working):
         raise ValueError(f"{text!r:.40} has more than one answer; give each a line")
-    result = re.sub(r"^(?i:about|approx\w*\.?|roughly) ", "", result.strip(" \t~\"'‘’“”!?*"))
+    result = DECORATION.sub("", result.strip()).strip(" \t~\"'‘’“”!?*")
     return None if BLANK.fullmatch(result) else result
 
 

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from .._support.atomic_files import writable, write
-from .._support.notation import escaped, one_line, without_marks
+from .._support.notation import escaped, one_line, summary, without_marks
 from .._support.text_tables import Table, table_lines
 from ..viz.graph.text import counted
 from .class_sets import ClassSet, as_file_name, comparable
@@ -223,6 +223,9 @@ def _feedback(row: Submission) -> str:
     if row.problem and row.report:
         values = ", ".join(f"{name} = {value:g}" for name, value in row.problem.values.items())
         lines += [one_line(row.problem._steps), f"at {values}", "", str(row.report)]
+        if missed := [mark for mark in row.report.marks if mark.given is None]:
+            lines += ["", "The true answers to the boxes that were empty or unreadable:"]
+            lines += [f"  {for_display(mark.name)} = {summary(mark.answer)}" for mark in missed]
     else:
         reasons = [flag for flag in row.flags if flag.startswith(("unreadable", "changed"))]
         lines.append(f"This file could not be marked ({one_line('; '.join(reasons))}).")

@@ -103,7 +103,8 @@ class Sheet:
         """
         leaner: list[dict[str, Any]] = [{}, {"formulas": False}, {"style": "circuit"}]
         for change in leaner:
-            options = Options(**(change | dict(self._look)))
+            look: dict[str, Any] = {**change, **self._look}
+            options = Options(**look)
             drawing = self._draw(options, answers=False)
             if self._on_paper(drawing, options)[0] >= SMALLEST_SCALE:
                 break

@@ -90,6 +90,8 @@ def test_a_class_of_thirty(capsys):
     assert found == expected and len(rows()) == 30
     feedback = Path(rows()[8]["feedback"]).read_text("utf-8")
     assert f"Élève 09: {full - 3} of {full}" in feedback and "First slip" in feedback
+    last = f"gradient a = {work(problems[20])['gradient a']:g}".replace("-", "−")
+    assert last in Path(rows()[20]["feedback"]).read_text("utf-8")
     printed = capsys.readouterr().out
     assert "27 students" in printed and "sign" in printed and "Élève 29; Élève 30" in printed
     assert printed.count("\n") < 35
