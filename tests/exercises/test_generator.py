@@ -167,7 +167,8 @@ def test_usual_problems_fit_a_page_and_their_keys_match(expression, paper):
 def test_drawn_values_leave_a_network_something_to_work_out():
     text = "h1 = tanh(w1*x1 + w2*x2); h2 = tanh(w3*x1 + w4*x2); y = v1*h1 + v2*h2; L = (y-t)^2"
     for problem in exercises.variants(3, expression=text):
-        assert sum(abs(number) < 1e-3 for number in problem.solution.values()) < 3
+        tiny = sum(abs(number) < 1e-3 for number in problem.solution.values())
+        assert tiny < len(problem.solution) / 10  # One unit may rest at tanh(0).
 
 
 def test_a_form_names_the_steps_that_the_expression_does_not():
