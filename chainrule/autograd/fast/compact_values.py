@@ -140,11 +140,7 @@ def made_fast(plain: Class) -> Class:
             b = right._data if type(right) is Value else right
             if type(a) is not float or type(b) is not float:
                 return base._apply(self, op, operands, options)
-            node = next(blanks)
-            node._data, node.op = op.evaluate((a, b), options), op
-            node._left, node._right, node._left_seen, node._right_seen = left, right, a, b
-            node.grad, node._total, node._time = 0.0, None, next(clock)
-            return node
+            return _filled(next(blanks), op, left, right, a, b)
 
     blanks, Value.data.__doc__ = _blanks(Value), base.data.__doc__
     for name, op in OPERATORS.items():
@@ -190,23 +186,23 @@ def _operator(kind: Any, op: Elementwise, plain: Method) -> Method:
 
 def _reflected(kind: Any, op: Elementwise, plain: Method) -> Method:
     """The method for `2 + b`."""
-    compute, blanks = op.on_floats, _blanks(kind)
+    blanks = _blanks(kind)
 
     def method(right: Any, left: Any) -> Any:
         if any_mode_on or not isinstance(left, NUMBERS):
             return plain(right, left)
-        node = next(blanks)
-        node._left = node._left_seen = a = float(left)
-        node._right_seen = b = right._data
-        try:
-            node._data = compute(a, b)
-        except (ArithmeticError, ValueError):
-            node._data = op(a, b)  # inf or nan
-        node.op = op
-        node._right = right
-        node._total = None
-        node.grad = 0.0
-        node._time = next(clock)
-        return node
+        return _filled(next(blanks), op, a := float(left), right, a, right._data)
 
     return method
+
+
+def _filled(node: Any, op: Elementwise, left: Any, right: Any, a: float, b: float) -> Any:
+    """A blank node as the result of `op` on two inputs. `_operator` has this written out."""
+    try:
+        node._data = float(op.on_floats(a, b))
+    except (ArithmeticError, ValueError):
+        node._data = op(a, b)  # inf or nan
+    node.op, node._left, node._right = op, left, right
+    node._left_seen, node._right_seen = a, b
+    node.grad, node._total, node._time = 0.0, None, next(clock)
+    return node

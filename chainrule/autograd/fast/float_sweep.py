@@ -71,14 +71,12 @@ def _sweep(heap: list[int], oldest: int, store: bool) -> None:
         node = inner[heappop(heap)]
         upstream, node._total = node._total, None
         while True:
+            if store:
+                node.grad = upstream
             left = node._saved
             if (kind := type(left)) is History or kind is tuple:
-                if store:
-                    node.grad = upstream
                 (_general_step if kind is History else _neuron_step)(node, upstream, heap)
             else:
-                if store:
-                    node.grad = upstream
                 right, rules = node._right, node.op.rules
                 if rules is BOTH_ONE:
                     to_left = upstream
