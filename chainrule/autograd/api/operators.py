@@ -97,9 +97,6 @@ class Arithmetic(Operand):
     def __pos__(self) -> Self:
         return self
 
-    def _unary(self, op: Op) -> Any:
-        return self._apply(op, (self,), NO_OPTIONS)
-
     def _compare(self, op: Op, left: Any, right: Any) -> Any:
         return op(left, right)
 

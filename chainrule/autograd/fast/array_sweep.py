@@ -15,7 +15,7 @@ from ..._support.allocator import keep_freed_memory
 from ..node import Node
 from ..ops import Elementwise
 from ..ops.elementwise import one
-from ..ops.operands import Data, Scattered, in_type_of, written_out
+from ..ops.operands import Data, Scattered, written_out
 from ..ops.shapes import unbroadcast
 from .shared_weights import Postponed, postpone, postponed_gradients
 
@@ -78,8 +78,10 @@ def array_backward(output: Node, seed: Data, oldest: int, store: bool) -> dict[N
                         if is_new and _is_like(totals.get(source), downstream):
                             totals[source] = np.add(totals[source], downstream, downstream)
                             continue
-                    if type(downstream) is not ndarray or downstream.dtype is not result.dtype:
-                        downstream = in_type_of(result, downstream)
+                    if type(downstream) is not Scattered and (
+                        type(downstream) is not ndarray or downstream.dtype is not result.dtype
+                    ):
+                        downstream = np.asarray(downstream, result.dtype)
                 if is_elementwise and downstream.shape != seen[position].shape:
                     downstream = unbroadcast(downstream, seen[position].shape)
 

@@ -116,7 +116,7 @@ def _picks_rows(key: Key) -> bool:
 
 @kernel_of(arrays.index)
 def index(x: Any, key: Key) -> Any:
-    if _picks_rows(key) and x.ndim > 1 and x.flags.c_contiguous:
+    if len(key) == 1 and _picks_rows(key) and x.ndim > 1 and x.flags.c_contiguous:
         return x.take(key[0], 0)
     return x[key]
 
@@ -136,8 +136,24 @@ def _added_rows(rows: Array, numbers: Array, shape: Shape) -> Any:
     return result.reshape(shape)
 
 
+def _side_by_side(pieces: Sequence[Array], keys: Sequence[Key], shape: Shape) -> Any:
+    """The pieces joined, if their keys cut one axis into parts, in order, as `split` does."""
+    axis, end = len(keys[0]) - 1, 0
+    before = (slice(None),) * axis
+    for key, piece in zip(keys, pieces, strict=True):
+        if not key or type(key[-1]) is not slice or ndarray in map(type, key) or key[:-1] != before:
+            return None
+        if key[-1].step is not None or (key[-1].start or 0) != end:
+            return None
+        end += piece.shape[axis]
+    return np.concatenate(pieces, axis) if end == shape[axis] else None
+
+
 @kernel_of(arrays.scatter)
 def scatter(*pieces: Any, keys: Sequence[Key], shape: Shape) -> Any:
+    # A sweep meets the last part first.
+    if len(keys) > 1 and (joined := _side_by_side(pieces[::-1], keys[::-1], shape)) is not None:
+        return joined
     for key, piece in zip(keys, pieces, strict=True):
         if not (_picks_rows(key) and piece.size and piece.shape == key[0].shape + shape[1:]):
             return arrays.scatter.forward(*pieces, keys=keys, shape=shape)

@@ -17,6 +17,7 @@ from ..node import History, Node, clock
 from ..ops import Elementwise, Linear, Op, Reduction, arrays, learning, linalg
 from ..ops.kinds import IEEE
 from ..ops.operands import NO_OPTIONS, Options
+from .array_sweep import LARGE
 from .compact_values import OPERATORS
 from .reducing import add_up_rows
 from .shared_work import SHARING, class_losses
@@ -62,16 +63,20 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
             return plain(op, operands, options)
         x = operands[0]
         if len(operands) == 1 and type(x) is Tensor and not (x._frozen or x._exposed):
-            return _compute(op, operands, (x._data,), options, x._data.dtype, op.on_arrays)
+            one = (x._data,)
+            if type(op) is Linear and op.rules:  # It keeps the dtype, and has nothing to share.
+                return _record(op, operands, one, op.on_arrays(one, options), options)
+            return _compute(op, operands, one, options, x._data.dtype, op.on_arrays)
         seen: list[Any] = []
-        dtype, tracked, has_float, writable = None, False, False, False
+        dtype, tracked, has_float, writable = None, False, False, 0
         for operand in operands:
             if type(operand) is Tensor:
                 value = operand._data
                 tracked = tracked or not operand._frozen
-                writable = writable or operand._exposed
+                if operand._exposed:
+                    writable += 1 + value.size
             elif type(operand) is ndarray:
-                value, writable = operand, True
+                value, writable = operand, writable + 1 + operand.size
             elif type(operand) is float:
                 seen.append(operand)
                 has_float = True
@@ -83,7 +88,7 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
                     return plain(op, operands, options)
                 dtype = value.dtype
             seen.append(value)
-        if not tracked or (writable and type(op) is Linear):
+        if not tracked or (writable > LARGE and type(op) is Linear):
             return plain(op, operands, options)
 
         if writable:  # With copies from the start, the result cannot share a user's memory.
@@ -134,12 +139,12 @@ def _operator(op: Op, plain: Method) -> Method:
 
     @wraps(plain)
     def method(left: Any, right: Any) -> Any:
-        if any_mode_on or type(left) is not Tensor or left._exposed:
+        if any_mode_on or type(left) is not Tensor:
             return plain(left, right)
-        a = left._data
+        a = left._data.copy("K") if left._exposed else left._data
         if type(right) is Tensor:
-            b = right._data
-            if right._exposed or a.dtype is not b.dtype or (left._frozen and right._frozen):
+            b = right._data.copy("K") if right._exposed else right._data
+            if a.dtype is not b.dtype or (left._frozen and right._frozen):
                 return plain(left, right)
         elif takes_numbers and isinstance(right, (float, int)) and not left._frozen:
             b = right = float(right)
@@ -173,17 +178,16 @@ def _reflected(op: Op, plain: Method) -> Method:
 
 def quick_linear(x: Any, weight: Any, bias: Any) -> Any:
     """The `linear` node for a Tensor or an array, and two trainable Tensors; or else None."""
-    if any_mode_on or type(weight) is not Tensor or type(bias) is not Tensor:
+    if any_mode_on or type(weight) is not Tensor or type(bias) is not Tensor or weight._frozen:
         return None
-    if weight._frozen or weight._exposed or bias._exposed:
-        return None
-    if type(x) is ndarray and x.dtype is weight._data.dtype:
-        a = x = x.copy("K")
-    elif type(x) is Tensor and not x._exposed:
+    w = weight._data.copy("K") if weight._exposed else weight._data
+    b = bias._data.copy("K") if bias._exposed else bias._data
+    if type(x) is Tensor and not x._exposed:
         a = x._data
+    elif type(x) is ndarray and x.dtype is w.dtype:
+        a = x = x.copy("K")
     else:
         return None
-    w, b = weight._data, bias._data
     if not a.dtype is w.dtype is b.dtype:
         return None
     try:

@@ -62,7 +62,7 @@ def _inverse(axes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _unconcatenate(position: int, g: Any, values: Values, axis: int, starts: Sequence[int]) -> Any:
-    return index(g, key=along(axis, slice(starts[position], starts[position + 1])))
+    return g[along(axis, slice(starts[position], starts[position + 1]))]
 
 
 # fmt: off

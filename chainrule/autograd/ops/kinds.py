@@ -94,6 +94,7 @@ class Op:
         self.kernel = forward
         self.rules = rules
         self.each = each
+        self.is_unary = isinstance(self, Elementwise) and len(rules) == 1
         self.textbook = tuple(textbook)
         self.kink = kink
         self.piecewise = piecewise
@@ -107,6 +108,14 @@ class Op:
 
     def __call__(self, *operands: Any, **options: Any) -> Any:
         """Apply the op: to nodes, giving a node, or to numbers and arrays, giving the same."""
+        if self.is_unary and len(operands) == 1 and not options:  # The short way, as for exp(x).
+            x = operands[0]
+            if type(x) is ndarray and x.dtype.char in "fd":
+                return IEEE.copy().run(self.kernel, x)
+            if type(x) is float:
+                return self.evaluate(operands, options)
+            if isinstance(x, Operand):
+                return x._unary(self)
         if self.each is None and len(operands) != len(self.rules):
             raise TypeError(f"{self.name} takes {len(self.rules)} input(s), got {len(operands)}")
         if options and isinstance(self, Elementwise):

@@ -40,6 +40,9 @@ class Operand:
     def _apply(self, op: "Op", operands: Sequence[Any], options: Options) -> Any:
         raise NotImplementedError
 
+    def _unary(self, op: "Op") -> Any:
+        return self._apply(op, (self,), NO_OPTIONS)
+
     def _as_number(self) -> float:
         raise TypeError(
             f"expected a real number, got {type(self).__name__} {self!r:.60}; it is a node "
@@ -93,7 +96,7 @@ class Scattered:
         self.dense: Any = None
 
     def __add__(self, other: Any) -> "Scattered":
-        if isinstance(other, Scattered):
+        if type(other) is Scattered:
             self.pieces += other.pieces
             self.keys += other.keys
             other = other.dense
@@ -126,7 +129,7 @@ def in_type_of(value: Data, gradient: Any) -> Data:
 def has_nan(value: Any) -> bool:
     if type(value) is not np.ndarray:
         return bool(value != value)
-    if 0 < value.size < 4096:
+    if 0 < value.size <= 4096:
         return math.isnan(value.item(value.argmax()))  # It stops at the first nan.
     flat = value.ravel("K")
     return math.isnan(flat.dot(flat))  # One quick pass, which makes no new array.
