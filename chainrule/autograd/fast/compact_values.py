@@ -89,8 +89,9 @@ def made_fast(plain: Class) -> Class:
             if self.op is None:
                 return []
             operands, seen, output, _ = self._history()
-            each, everything = self.op.each, range(len(seen))
-            partials = each(seen, output) if each else self.op.locals(everything, seen, output)
+            op: Any = self.op
+            everything = range(len(seen))
+            partials = op.each(seen, output) if op.each else op.locals(everything, seen, output)
             return [
                 (source, upstream * local)
                 for source, local in zip(operands, partials)  # noqa: B905

@@ -11,6 +11,9 @@ from numpy import ndarray
 LONG_ROW = 512
 MOST_ROWS = 2**14
 
+numpy_sum: Any = np.add.reduce  # `sum` and `max` only add a call around these.
+numpy_max: Any = np.maximum.reduce
+
 
 @lru_cache(maxsize=64)
 def _ones(count: int, dtype: np.dtype[Any]) -> Any:
@@ -45,7 +48,7 @@ def add_up(x: Any, axis: Any, keepdims: bool = True) -> Any:
     if plan is None or not (x.ndim == 2 or x.flags.c_contiguous):
         if x.size >= 4096 and x.ndim > 2 and type(axis) is tuple and axis == (0, *range(2, x.ndim)):
             return _add_up_channels(x, axis, keepdims)
-        return np.add.reduce(x, axis, keepdims=keepdims)
+        return numpy_sum(x, axis, keepdims=keepdims)
     shape, along_rows, ones, result = plan
     matrix = x if x.ndim == 2 else x.reshape(shape)
     total = matrix.dot(ones) if along_rows else ones.dot(matrix)
@@ -58,14 +61,14 @@ def _add_up_channels(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     stored, channels = x.transpose(order), x.shape[1]
     run = math.prod(stored.shape[order.index(1) + 1 :])
     if not stored.flags.c_contiguous or not 1 < run <= MOST_ROWS or x.dtype.kind != "f":
-        return np.add.reduce(x, axis, keepdims=keepdims)
+        return numpy_sum(x, axis, keepdims=keepdims)
     total = add_up_rows(stored.reshape(-1, run).dot(_ones(run, x.dtype)).reshape(-1, channels))
     return total.reshape(1, channels, *[1] * (x.ndim - 2)) if keepdims else total
 
 
 def add_up_rows(x: Any) -> Any:
     """`x.sum(0)` for a vector or a matrix of floats."""
-    return _ones(len(x), x.dtype).dot(x) if len(x) <= MOST_ROWS else np.add.reduce(x)
+    return _ones(len(x), x.dtype).dot(x) if len(x) <= MOST_ROWS else numpy_sum(x)
 
 
 def add_up_alike(x: Any, axis: Any, keepdims: bool) -> Any:
@@ -74,16 +77,16 @@ def add_up_alike(x: Any, axis: Any, keepdims: bool) -> Any:
         plan = _as_matrix(x.shape, axis, keepdims, x.dtype)
         if plan and plan[1] and plan[0][1] <= 128:
             return np.einsum("ij->i", x.reshape(plan[0])).reshape(plan[3])
-    return np.add.reduce(x, axis, keepdims=keepdims)
+    return numpy_sum(x, axis, keepdims=keepdims)
 
 
 def largest_along(x: Any, axis: Any, keepdims: bool = True) -> Any:
     """`x.max(axis)`."""
     plan = _as_matrix(x.shape, axis, keepdims, x.dtype) if type(x) is ndarray else None
     if not plan or not plan[1] or plan[0][0] < 32 or not x.flags.c_contiguous:
-        return np.maximum.reduce(x, axis, keepdims=keepdims)
+        return numpy_max(x, axis, keepdims=keepdims)
     rows = x.reshape(plan[0])
     if rows.shape[1] < 32:
-        return np.maximum.reduce(rows.T.copy(), 0).reshape(plan[3])
+        return numpy_max(rows.T.copy(), 0).reshape(plan[3])
     # `argmax` is the quicker, and it too stops at a nan.
     return rows.take(rows.argmax(1) + np.arange(0, x.size, rows.shape[1])).reshape(plan[3])

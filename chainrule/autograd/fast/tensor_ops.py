@@ -1,6 +1,6 @@
 """Recording an op on Tensors in one or two calls, where the plain way takes six.
 
-These shortcuts take the usual case: arrays of one dtype, a gradient to track, and no mode on. All
+These shortcuts take the usual case: arrays of one dtype, with no mode on but `no_grad`. All
 else, and every error, is left to the plain methods. The nodes are the same either way, but these
 have `_rule_options`: the keywords with which `array_sweep` may call their rules directly.
 """
@@ -12,15 +12,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy import ndarray
 
-from ..modes import any_mode_on
+from ..modes import any_mode_on, state
 from ..node import History, Node, clock
-from ..ops import Elementwise, Linear, Op, Reduction, arrays, learning, linalg
+from ..ops import Affine, Elementwise, Linear, Op, Reduction, arrays, learning, linalg
 from ..ops.kinds import IEEE
 from ..ops.operands import NO_OPTIONS, Options
 from .array_sweep import LARGE
+from .class_loss import class_loss
 from .compact_values import OPERATORS
-from .reducing import add_up_rows
-from .shared_work import SHARING, class_losses
+from .shared_work import SHARING
 
 Class = TypeVar("Class", bound=type[Node])
 Method = Callable[[Any, Any], Any]
@@ -59,10 +59,14 @@ def _record(op: Op, operands: Any, seen: Any, data: Any, options: Options) -> An
 
 def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
     def apply(op: Op, operands: Sequence[Any], options: Options) -> Any:
-        if any_mode_on or op is arrays.astype:
+        recording, x = True, operands[0]
+        if op is arrays.astype:
             return plain(op, operands, options)
-        x = operands[0]
-        if len(operands) == 1 and type(x) is Tensor and not (x._frozen or x._exposed):
+        if any_mode_on:
+            recording = state.recording
+            if recording or state.tracer or state.lines is not None:  # It is not just `no_grad`.
+                return plain(op, operands, options)
+        elif len(operands) == 1 and type(x) is Tensor and not (x._frozen or x._exposed):
             one = (x._data,)
             if type(op) is Linear and op.rules:  # It keeps the dtype, and has nothing to share.
                 return _record(op, operands, one, op.on_arrays(one, options), options)
@@ -88,7 +92,12 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
                     return plain(op, operands, options)
                 dtype = value.dtype
             seen.append(value)
-        if not tracked or (writable > LARGE and type(op) is Linear):
+        compute = op.evaluate if has_float else op.on_arrays
+        if not (tracked and recording):
+            if dtype is None or (writable and type(op) is not Affine):  # It may give a view.
+                return plain(op, operands, options)
+            return Tensor._make(np.asarray(compute(seen, options), dtype))
+        if writable > LARGE and type(op) is Linear:
             return plain(op, operands, options)
 
         if writable:  # With copies from the start, the result cannot share a user's memory.
@@ -98,7 +107,6 @@ def _any_op(plain: Callable[..., Any]) -> Callable[..., Any]:
                     operands[position] = seen[position] = operand.copy("K")
                 elif type(operand) is Tensor and operand._exposed:
                     seen[position] = operand._data.copy("K")
-        compute = op.evaluate if has_float else op.on_arrays
         return _compute(op, operands, seen, options, dtype, compute)
 
     return apply
@@ -206,11 +214,10 @@ def quick_cross_entropy(logits: Any, classes: Any, mean: bool) -> Any:
         return None
     if classes.shape != (len(z),) or not len(z) or z.shape[1] < 2:
         return None
-    if not (found := quiet().run(class_losses, z, classes)):
+    if not (found := quiet().run(class_loss, z, classes, mean)):
         return None
-    losses, one_hot, softmax = found
-    data = add_up_rows(losses) / len(z) if mean else losses
+    data, one_hot, rule_options = found
     options = {"axis": 1, "mean": mean}
     node = _record(learning.cross_entropy, (logits, one_hot), (z, one_hot), data, options)
-    node._rule_options = {**options, "p": softmax}
+    node._rule_options = rule_options
     return node

@@ -158,7 +158,7 @@ def _to_logits_as_taught(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) 
     return _downstream(g, softmax(z, axis=axis) - t, axis, mean)
 
 
-def _to_targets(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool) -> Any:
+def _to_targets(g: Any, z: Any, t: Any, y: Any, axis: int, mean: bool, **_: Any) -> Any:
     return _downstream(g, -log_softmax(z, axis=axis), axis, mean)
 
 

@@ -109,6 +109,9 @@ PROGRAMS = {
     "mean loss": lambda x: nn.cross_entropy(x, CLASSES),
     "summed loss": lambda x: nn.cross_entropy(x.T, CLASSES[:64], "sum"),
     "each loss": lambda x: nn.cross_entropy(x[:, :2], CLASSES % 2, "none"),
+    "learnt targets": lambda x: TABLE["cross_entropy"](
+        x, cr.Tensor(np.eye(64, dtype=x.dtype)[CLASSES]), axis=1, mean=True
+    ),
     "loss of large logits": lambda x: nn.cross_entropy(x * 100, CLASSES),
     "Values": lambda x: x * cr.Value(2.0).exp() + cr.stack([cr.Value(1.0) * 3] * 64),
     "two dtypes": lambda x: x.astype("float32") * x.astype("float64") + np.ones(64, np.float32),
@@ -197,6 +200,32 @@ def test_a_second_pass_sees_what_the_first_saw(name, dtype):
                 node.grad[...] = math.nan
     out.backward()
     np.testing.assert_array_equal(x.grad, first)
+
+
+@pytest.mark.parametrize("case", CASES, ids=repr)
+def test_no_grad_gives_the_same_numbers_as_a_constant(case):
+    inputs = [cr.Tensor(array) for array in case.sample(dtype=np.float32)]
+    recorded = case.call(*inputs)
+    with cr.no_grad():
+        constant = case.call(*inputs)
+    assert (constant.op, constant.requires_grad) == (None, False)
+    np.testing.assert_array_equal(constant.data, recorded.data, strict=True)
+
+
+@both_dtypes
+@pytest.mark.parametrize("mode", [cr.no_grad, cr.detect_anomaly])
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "masks"])
+def test_a_mode_changes_no_digit_of_the_forward_pass(name, mode, dtype):
+    x = cr.Tensor(normal(70, 64, dtype=dtype))
+    expected = PROGRAMS[name](x).data
+    with mode():
+        np.testing.assert_array_equal(PROGRAMS[name](x).data, expected)
+
+
+def test_every_spelling_of_the_classes_gives_the_same_loss():
+    z, classes = cr.Tensor(normal(70, 64)), CLASSES
+    spellings = [classes, classes.tolist(), classes.astype(np.uint8), np.eye(64)[classes]]
+    assert len({nn.cross_entropy(z, target).item() for target in spellings}) == 1
 
 
 @pytest.mark.parametrize(
