@@ -24,7 +24,7 @@ import { pick } from "./trail.js";
  */
 
 /** In pixels: between the two maps, and for the words above each. */
-const [BETWEEN, CAPTION] = [16, 26];
+const [BETWEEN, CAPTION] = [16, 30];
 
 /** @param {HTMLCanvasElement} canvas @param {Tiling} tiles @param {Spot} at @param {Which} which */
 function paint(canvas, { cells, wide, tall, width, height }, at, which) {
@@ -45,7 +45,7 @@ function paint(canvas, { cells, wide, tall, width, height }, at, which) {
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = `${Math.min(Math.max(Math.min(wide / 5.5, tall / 2), 12), 18)}px system-ui, sans-serif`;
+  pen.font = `${Math.max(Math.min(wide / 5.8, tall / 2), 12)}px system-ui, sans-serif`;
   Object.assign(pen, {
     textAlign: "center",
     textBaseline: "middle",

@@ -1,5 +1,6 @@
 // The inspector: it shows the last place of the trail in the panel, and on the stage if it can.
 
+import "./keys.js";
 import { byId, element } from "../scripts/dom.js";
 import { choose, on, state } from "../scripts/state.js";
 import { isNode, nameOf, shapeOf, sizeOf, spot } from "./graph.js";
@@ -73,20 +74,25 @@ moves.addEventListener("picked", show);
 moves.addEventListener("moved", () => {
   const before = document.activeElement;
   show();
-  byId("panel").scrollTop = 0;
   if (!trail.length && state.chosen !== null) choose(null);
   // If what had the focus has gone, the keys should work on what has come.
-  const isGone =
-    !before?.isConnected || before === searchField || (stage.inert && stage.contains(before));
+  const isCovered = stage.inert && stage.contains(before);
+  const isGone = !before?.isConnected || before === searchField || isCovered;
   const maps = shown === trail.at(-1) ? layer.querySelector(".maps") : null;
+  const next = /** @type {HTMLElement} */ (maps ?? panel.querySelector("h2") ?? stage);
+  if (isGone) next.focus({ preventScroll: true });
+  // A click on an input's box is for What if, which stands above us in the side panel.
+  const side = byId("panel");
   if (isGone)
-    /** @type {HTMLElement} */ (maps ?? panel.querySelector("h2") ?? stage).focus({
-      preventScroll: true,
-    });
+    side.scrollTop += panel.getBoundingClientRect().top - side.getBoundingClientRect().top;
 });
 
+/** While the reader guesses, a box keeps its gradient to itself until the steps have reached it. */
+const isSecret = (/** @type {number} */ box) =>
+  state.asking && (state.hiding || (state.view.boxes[box].gradientAt ?? 0) > state.step);
+
 on("chosen", async () => {
-  if (state.chosen === null || state.hiding) return trail.length && closeQuietly();
+  if (state.chosen === null || isSecret(state.chosen)) return trail.length && closeQuietly();
   await load();
   if (chosenItem() < 0) return closeQuietly();
   trail.length = 0;
@@ -101,41 +107,23 @@ function closeQuietly() {
   if (hadFocus) stage.focus({ preventScroll: true });
 }
 
+/** Show new numbers, and keep the focus where it was. */
+function refresh() {
+  const stops = () => /** @type {HTMLElement[]} */ ([...panel.querySelectorAll("h2, button")]);
+  const focused = stops().indexOf(/** @type {HTMLElement} */ (document.activeElement));
+  show();
+  stops()[focused]?.focus({ preventScroll: true });
+}
+
 // An edit shows before the next frame is painted, so no old number is ever seen.
 let frame = 0;
 on("numbers", () => {
   cancelAnimationFrame(frame);
-  if (trail.length) frame = requestAnimationFrame(show);
+  if (trail.length) frame = requestAnimationFrame(refresh);
 });
 new ResizeObserver(() => layer.hidden || repaint()).observe(layer);
 new MutationObserver(() => repaint()).observe(document.documentElement, {
   attributeFilter: ["class"],
-});
-
-/** In the panel, the arrows walk over its links, and do not step the picture away. @param {string} key */
-function walk(key) {
-  const links = [...panel.querySelectorAll("button")].filter(
-    (button) => button.offsetParent && !button.closest(".heading"),
-  );
-  const at = links.indexOf(/** @type {HTMLButtonElement} */ (document.activeElement));
-  if (key === "ArrowLeft") backTo(trail.length - 1);
-  else if (key === "ArrowRight") links[at]?.click();
-  else links[key === "ArrowDown" ? at + 1 : at - 1]?.focus();
-}
-
-document.addEventListener("keydown", (event) => {
-  const target = /** @type {Element} */ (event.target);
-  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-  const isInside = panel.contains(target) || layer.contains(target);
-  const isTyping = target.matches("input:not([type=range]), select, textarea");
-  if (event.key === "Escape" && trail.length && (isInside || stage.inert || trail.length > 2)) {
-    // From a box of the picture, one press goes back to the picture alone.
-    backTo(trail.length === 2 && state.chosen !== null ? 0 : trail.length - 1);
-  } else if (isTyping) return;
-  else if (event.key === "/") searchField.focus();
-  else if (isInside && event.key.startsWith("Arrow")) walk(event.key);
-  else return;
-  event.preventDefault();
 });
 
 showTrail();

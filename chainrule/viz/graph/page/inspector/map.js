@@ -65,11 +65,8 @@ export function showMap(parent, at) {
   }
   camera.open();
 
-  let size = `${frame.clientWidth} ${frame.clientHeight}`;
   return () => {
-    const before = size;
-    size = `${frame.clientWidth} ${frame.clientHeight}`;
-    if (size !== before) camera.open();
+    camera.resize();
     for (const [i, box] of boxes.entries()) {
       const [item, lines] = [items[i], shapesIn(box, "text")];
       const { about, value, gradient } = summary(item);

@@ -2,6 +2,7 @@
 
 import { element } from "../scripts/dom.js";
 import { number } from "../scripts/notation.js";
+import { equation } from "../what_if/equations.js";
 import { entryName, filled, isPlainNumber, loneGap, RESULT, spot } from "./graph.js";
 import { contextsOf } from "./groups.js";
 import { counted, span } from "./lists.js";
@@ -19,8 +20,6 @@ const FIRST_SHOWN = 8;
 /** The reader's choice holds from one entry to the next. */
 let largestFirst = false;
 
-/** @param {number} value */
-const asPrinted = (value) => Number(number(value).replaceAll("−", "-"));
 /** @param {Spot} at */
 const named = (at) => (isPlainNumber(at.item) ? entryName(at) : link(at));
 /** @param {import("./zeros.js").Reason} reason */
@@ -57,24 +56,24 @@ function termRows(term, context, withFormula) {
   const name = (/** @type {number} */ position) => named(spotIn(term, position));
   const factor = loneGap(way.formula);
   const leads = factor !== null && typeof name(factor) !== "string";
-  const exact = number(asPrinted(upstream) * asPrinted(local)) === number(product);
+  const { operands, sign, result } = equation([upstream, local], ([a, b]) => a * b, product);
   const wins = Number.isNaN(upstream * local) && product === 0;
   const main = element(
     "tr",
     { className: "term" },
     cell("", where, link(spotIn(term, RESULT))),
-    cell("upstream", number(upstream)),
+    cell("upstream", operands[0]),
     cell("sign", "×"),
-    cell("local", leads ? link(spotIn(term, factor), number(local)) : number(local)),
-    cell("sign", wins ? "→" : exact || !Number.isFinite(product) ? "=" : "≈"),
-    cell("downstream", number(product)),
+    cell("local", leads ? link(spotIn(term, factor), operands[1]) : operands[1]),
+    cell("sign", sign),
+    cell("downstream", result),
   );
   /** @type {[string, (Node | string)[]][]} */
   const remarks = [];
   const formula = localFormula(term, name);
   if (isAtKink(term))
     remarks.push(["muted", [`${way.op} has a kink here, so its slope is a convention`]]);
-  else if (withFormula && formula.length > 1 && product)
+  else if (withFormula && product && formula.some((piece) => typeof piece !== "string"))
     remarks.push(["muted", ["local ", ...formula]]);
   if (product === 0) remarks.push(["why", worded(whyZero(term))]);
   if (wins) remarks.push(["why", ["this zero wins against inf or nan"]]);

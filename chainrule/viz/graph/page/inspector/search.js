@@ -1,6 +1,7 @@
 // Finding a weight, a node or a call by its name.
 
 import { byId, element } from "../scripts/dom.js";
+import { spelling } from "../scripts/notation.js";
 import {
   entryAt,
   entryName,
@@ -21,25 +22,14 @@ import { ANY, open } from "./trail.js";
 
 const MOST_SHOWN = 30;
 
-/** One spelling for w₁₂ and W12, and for w['a'][3][5] and w a 3, 5. @param {string} text */
-function plain(text) {
-  const letters = text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/\p{Cf}/gu, "")
-    .trim();
-  const words = letters.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").replace(/(?<!\d) | (?!\d)/g, "");
-  return words || letters;
-}
-
 const spellings = remembered((/** @type {string[]} */ names) =>
-  [...names, ...tables.groups.names].map(plain),
+  [...names, ...tables.groups.names].map(spelling),
 );
-const pathSpelling = remembered(plain);
+const pathSpelling = remembered(spelling);
 
 /** Whole names before their starts before their insides; and in each, weights first. @param {string} typed */
 function matches(typed) {
-  const wanted = plain(typed);
+  const wanted = spelling(typed);
   const { names, paths, arrays } = tables.nodes;
   const closeness = (/** @type {string} */ name) =>
     name === wanted ? 0 : name.startsWith(wanted) ? 1 : name.includes(wanted) ? 2 : 3;

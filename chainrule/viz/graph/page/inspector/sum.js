@@ -93,8 +93,11 @@ export function spelledOut(at, gradient) {
   const any = ["Σ ", span("upstream", "upstream"), " × ", span("local", "local")];
   const startsAtOne = !(output in arrays) && read("gradients", spot(output)) === 1;
   const left = `${startsAtOne ? `∂${tightName(output)}/∂` : "∇"}${entryName(at)}`;
-  const rule = isOneEdge && first.way.rule ? [`For the whole array, ${first.way.rule}.`] : [];
-  const words = [...facts(terms, gradient), ...rule].join(" ");
+  const rule =
+    isOneEdge && first.way.rule
+      ? [" For the whole array, ", span("rule", `${first.way.rule}.`)]
+      : [];
+  const words = [facts(terms, gradient).join(" "), ...rule].filter(Boolean);
   return [
     element(
       "p",
@@ -103,7 +106,7 @@ export function spelledOut(at, gradient) {
       " = ",
       ...(isCommon ? commonFormula(terms) : any),
     ),
-    ...(words ? [note(words)] : []),
+    ...(words.length ? [note(...words)] : []),
     termTable(at, terms, gradient, !isCommon),
     ...shortCut(at),
   ];

@@ -46,8 +46,9 @@ export function tiling(shape, chosen, width, height) {
   const inner = spans[rank - 3] ?? 1;
   const across =
     1 < inner && inner < blocks ? inner : counts.reduce((a, b) => (side(b) >= side(a) ? b : a));
-  const tall = Math.min(side(across), TALLEST);
-  const wide = Math.min(width / extent(across)[0], WIDEST, tall >= 16 ? WIDEST : 2 * tall);
+  const zoom = Math.max(1, innerWidth / 1280);
+  const tall = Math.min(side(across), zoom * TALLEST);
+  const wide = Math.min(width / extent(across)[0], tall >= 16 ? zoom * WIDEST : 2 * tall);
   const cells = Array.from({ length: block * blocks }, (_, i) => {
     const [which, within] = [Math.floor(i / block), i % block];
     return {

@@ -1,7 +1,17 @@
 // Why a term is 0. The words come from Python; here we only find the place where they apply.
 
 import { number } from "../scripts/notation.js";
-import { entryName, filled, firstEdge, operandsOf, RESULT, read, usesOf, wayOf } from "./graph.js";
+import {
+  entryName,
+  filled,
+  firstEdge,
+  isPlainNumber,
+  operandsOf,
+  RESULT,
+  read,
+  usesOf,
+  wayOf,
+} from "./graph.js";
 import { integers, tables } from "./tables.js";
 import { isWhole, spotIn, termsOf } from "./terms.js";
 
@@ -22,6 +32,7 @@ function withValue(words, at) {
 
 /** An input may be 0 because the op that made it is off. @param {Spot} at @returns {Reason} */
 function zeroInput(at) {
+  if (isPlainNumber(at.item)) return ["the input is 0"];
   const way = operandsOf(at.item).length ? wayOf(firstEdge(at.item)) : undefined;
   const isOff = way?.zero[2];
   return ["the input ", at, isOff ? ` is 0, as its ${way.op} is off` : " is 0"];

@@ -56,3 +56,14 @@ export function parsed(typed) {
   if (!valid || terms.length > 2) return "Type a number, such as −0.5, 1/4 or 1e-3.";
   return Number(numbers[0]) / Number(numbers[1] ?? 1);
 }
+
+/** One spelling for w₁₂ and W12, and for w['a'][3][5] and w a 3, 5. @param {string} text */
+export function spelling(text) {
+  const letters = text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\p{Cf}/gu, "")
+    .trim();
+  const words = letters.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").replace(/(?<!\d) | (?!\d)/g, "");
+  return words || letters;
+}

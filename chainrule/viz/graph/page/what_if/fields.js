@@ -1,7 +1,7 @@
 // The inputs: a row for each in the panel, and their boxes in the picture, which can be dragged.
 
 import { byId, element } from "../scripts/dom.js";
-import { number, parsed } from "../scripts/notation.js";
+import { number, parsed, spelling } from "../scripts/notation.js";
 import { boxOf, camera, picture } from "../scripts/stage.js";
 import { on, state } from "../scripts/state.js";
 import { edit, given, isEdited, learning } from "./edits.js";
@@ -104,19 +104,12 @@ function rowFor(node) {
   return { row, field, update };
 }
 
-/** @param {string} text */
-const plain = (text) =>
-  text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/[\s\p{Cf}]/gu, "");
-
 /** The chosen input is always listed. Then come those with a box, and then the others. */
 export function listInputs() {
   const boxed = new Set(state.view.boxes.map((box) => box.node));
   const chosen = state.chosen === null ? null : state.view.boxes[state.chosen].node;
   const found = inputs.filter(
-    (node) => node === chosen || plain(names.get(node) ?? "").includes(plain(filter.value)),
+    (node) => node === chosen || spelling(names.get(node) ?? "").includes(spelling(filter.value)),
   );
   const rank = (/** @type {number} */ node) =>
     found.length <= MOST_ROWS

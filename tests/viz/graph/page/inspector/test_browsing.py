@@ -249,3 +249,45 @@ def test_an_array_without_a_backward_pass_shows_its_values_alone(opened):
     find(page, "x[1, 2, 3]")
     expect(page.locator("#inspector .numbers")).to_have_text("value 23")
     expect(page.locator("canvas")).to_have_count(1)
+
+
+def small_network(first_weight):
+    cr.nn.seed(0)
+    model = cr.nn.MLP(2, [3, 1])
+    weight = model.layers[0].neurons[0].w[0]
+    weight.data = first_weight
+    loss = cr.nn.mse([model(point) for point in graphs.POINTS], [1.0, 0.0, 0.0, 1.0])
+    return loss
+
+
+@pytest.mark.parametrize("place", ["w112", "unit 1.1", "layer 1"])
+def test_after_an_edit_it_reads_as_a_page_made_from_the_new_inputs(place, opened):
+    def said(page):
+        return page.evaluate("""async () => {
+          await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+          const parts = [...document.querySelectorAll("#inspector, #opened")];
+          const maps = [...document.querySelectorAll("#opened canvas")].map((x) => x.toDataURL());
+          return [...parts.map((part) => part.textContent), ...maps];
+        }""")
+
+    page, fresh = opened(small_network(0.9), limit=12), opened(small_network(-0.7), limit=12)
+    for each in (page, fresh):
+        each.get_by_role("button", name="What if").click()
+        find(each, place)
+        title(each).wait_for()
+    before = said(page)
+    field = page.locator("#what-if").get_by_role("textbox", name="w₁₁₁")
+    field.fill("-0.7")
+    assert said(page) == said(fresh) != before
+    page.get_by_role("button", name="Reset").click()
+    assert said(page) == before
+
+
+def test_it_gives_no_answer_away_while_the_reader_guesses(opened):
+    page = opened((cr.Value(2.0, label="w") * 3).tanh())
+    page.get_by_role("button", name="Guess first").click()
+    box(page, "w").click()
+    expect(page.locator("#paths")).to_be_visible()
+    page.get_by_role("combobox").focus()  # This waits for the same data as a click does.
+    page.locator("#found").wait_for()
+    expect(page.locator("#inspector")).to_be_hidden()
