@@ -18,8 +18,8 @@ import numpy as np
 
 from ..node import Node
 from ..ops import Affine, Elementwise, Op, Reduction
-from ..ops.operands import Array, Data, Shape, shape_of
-from ..ops.roles import COPIES, MOVES, Product, Weighs
+from ..ops.operands import Array, Axis, Data, Shape, shape_of
+from ..ops.roles import COPIES, MOVES, Coupling, Product, Weighs
 from ..ops.shapes import axes_of
 from .edges import Edge
 from .explanation import Explanation
@@ -40,15 +40,21 @@ class Index(NamedTuple):
     table: Array | None = None
 
 
+#: One entry from each of these arrays, multiplied. With no array, that is 1.
+Factors = list[tuple[Data, Index]]
+
+
 class Terms(NamedTuple):
     sizes: Shape
     output: Index
     #: By position, for the edge's own input and for every operand that its local gradient reads.
     operands: dict[int, Index]
-    #: The local gradient is the product of one entry from each of these. With none, it is 1.
-    factors: list[tuple[Data, Index]]
+    #: The local gradient.
+    factors: Factors
     #: The positions of the operands that those factors are, if the op is a product.
     multiplied: Sequence[int] = ()
+    #: If there are any, their sum is the local gradient between two entries at different places.
+    across: Sequence[Factors] = ()
 
 
 def local_gradients(explanation: Explanation, node: Node) -> dict[int, float]:
@@ -104,6 +110,8 @@ class TermFinder:
             return Terms(
                 grid.sizes, result, {0: grid.broadcast(x)}, [(slope, grid.broadcast(slope))]
             )
+        if op.coupling:
+            return _coupled(op.coupling(seen[0], output, **options), shape, options["axis"])
         if isinstance(op.role, Product):
             letters, result_letters = op.role.letters(*seen, **options)
             named = list(zip(letters, map(shape_of, seen), strict=True))
@@ -212,6 +220,20 @@ def _elementwise(edges: Sequence[Edge]) -> Iterator[Terms]:
     for edge in edges:
         local = [] if edge.local is None else [(edge.local, grid.broadcast(edge.local))]
         yield Terms(grid.sizes, grid.broadcast(output), operands, local)
+
+
+def _coupled(coupling: Coupling, shape: Shape, axis: Axis) -> Terms:
+    """The output has axes of its own for those that the op mixes, and shares the others."""
+    mixed, inputs = axes_of(axis, len(shape)), range(len(shape))
+    outputs = [("output", i) if i in mixed else i for i in inputs]
+    grid = _Grid([(inputs, shape), (outputs, shape)])
+
+    def factor(numbers: Data, axes: Axes) -> tuple[Data, Index]:
+        return numbers, grid.index(axes[: np.ndim(numbers)], np.shape(numbers))
+
+    across = [[factor(a, outputs), factor(b, inputs)] for a, b in coupling.pairs]
+    own, operands = [factor(coupling.own, inputs)], {0: grid.index(inputs, shape)}
+    return Terms(grid.sizes, grid.index(outputs, shape), operands, own, across=across)
 
 
 def _last_axes(value: Data) -> Axes:

@@ -69,6 +69,7 @@ class Op:
     `piecewise` says that wherever a slope is 0, the op is flat or at a kink.
     `ignores(*inputs, **options)` is true where an element of the first input has no weight.
     `jacobian(input, output)` is the textbook formula of the local Jacobian, if it has one.
+    `coupling(input, output, **options)` gives its numbers in a short form: see `roles.Coupling`.
     `role` is what the op does in a network, and `advice` what to do if it gives nan: see `roles`.
     """
 
@@ -83,6 +84,7 @@ class Op:
         piecewise: bool = False,
         ignores: Rule | None = None,
         jacobian: Rule | None = None,
+        coupling: Rule | None = None,
         role: Role | None = None,
         advice: str | None = None,
         doc: str | None = None,
@@ -100,6 +102,7 @@ class Op:
         self.piecewise = piecewise
         self.ignores = ignores
         self.jacobian = jacobian
+        self.coupling = coupling
         self.role = role
         self.advice = advice
         self.table = table

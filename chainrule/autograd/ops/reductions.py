@@ -11,6 +11,7 @@ from .elementwise import absolute, equal, exp, where
 from .kinds import Op, Reduction, chain
 from .linalg import diag, outer
 from .operands import Axis, Operand, dtype_of, shape_of
+from .roles import Coupling
 from .shapes import axes_of, count_along, shaped, sum_along
 
 
@@ -108,6 +109,11 @@ def _unlog_softmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
     return g - chain(exp(y), sum_along(g, axis))
 
 
+def _rest(p: Any, axis: Axis) -> Any:
+    """1 − p, for probabilities. Where p is nearly 1, adding up the others loses no digits."""
+    return np.where(p > 0.5, np.where(p > 0.5, 0, p).sum(axis, keepdims=True), 1 - p)
+
+
 # fmt: off
 
 largest: Reduction = Reduction(
@@ -119,8 +125,10 @@ logsumexp = Reduction("logsumexp", _logsumexp, lambda x, y, axis: softmax(x, axi
 
 softmax: Op = Op(
     "softmax", _softmax, lambda g, x, y, axis: balanced(_unsoftmax(g, x, y, axis), y, axis),
-    textbook=[_unsoftmax], jacobian=lambda x, y: diag(y) - outer(y, y), ignores=_masked)
+    textbook=[_unsoftmax], jacobian=lambda x, y: diag(y) - outer(y, y), ignores=_masked,
+    coupling=lambda x, y, axis: Coupling(y * _rest(y, axis), [(y, -y)]))
 log_softmax = Op(
     "log_softmax", _log_softmax,
     lambda g, x, y, axis: balanced(_unlog_softmax(g, x, y, axis), exp(y), axis),
-    textbook=[_unlog_softmax], ignores=_masked)
+    textbook=[_unlog_softmax], ignores=_masked,
+    coupling=lambda x, y, axis: Coupling(_rest(exp(y), axis), [(1.0, -exp(y))]))

@@ -60,6 +60,16 @@ def matmul_letters(a: Any, b: Any) -> tuple[Sequence[str], str]:
 
 Role = Plain | Activation | Weighs | Product
 
+
+class Coupling(NamedTuple):
+    """The Jacobian of an op that mixes the n entries along `axis`, in far fewer than n² numbers."""
+
+    #: ∂y[i]/∂x[i].
+    own: Any
+    #: For any other entry of the output, ∂y[j]/∂x[i] is the sum of a[j]·b[i] over these (a, b).
+    pairs: Sequence[tuple[Any, Any]]
+
+
 # What to do about an op that gives nan or an infinity.
 
 LOG = (

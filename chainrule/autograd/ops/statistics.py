@@ -13,6 +13,7 @@ from . import arrays
 from .elementwise import equal, masked_product, where
 from .kinds import Op, Reduction
 from .operands import Axis, Operand, all_finite
+from .roles import Coupling
 from .shapes import axes_of, count_along, sum_along
 
 
@@ -96,6 +97,13 @@ def _unnormalise(g: Any, x: Any, y: Any, axis: Axis, eps: float, *, deviation: A
     return kept / (offsets_and_deviation(x, axis, eps)[1] if deviation is None else deviation)
 
 
+def _coupling(x: Any, y: Any, axis: Axis, eps: float) -> Coupling:
+    """One entry reaches the others through the mean, and through the variance."""
+    count = _degrees(x, axis, 0)
+    share = 1 / (count * offsets_and_deviation(x, axis, eps)[1])
+    return Coupling((count - 1 - y * y) * share, [(1.0, -share), (y, -y * share)])
+
+
 def _as_taught(x: Any, axis: Axis) -> Any:
     return x - arrays.mean(x, axis=axis, keepdims=True)
 
@@ -118,4 +126,5 @@ standard_deviation = Reduction(
     lambda x, y, axis, ddof: _ratio(centred(x, axis), y) / _degrees(x, axis, ddof),
     textbook=[lambda x, y, axis, ddof: _as_taught(x, axis) / (_degrees(x, axis, ddof) * y)],
     kink=lambda x, axis, keepdims, ddof: ~np.any(centred(x, axis), axis))
-normalise = Op("normalise", _normalise, _unnormalise, textbook=[_unnormalise_as_taught])
+normalise = Op(
+    "normalise", _normalise, _unnormalise, textbook=[_unnormalise_as_taught], coupling=_coupling)

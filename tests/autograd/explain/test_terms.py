@@ -1,5 +1,7 @@
 """An edge's terms, written out as a Jacobian, against finite differences and `.grad`."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -21,9 +23,13 @@ def listed(terms, position):
         offsets = points @ np.array(index.strides, int)
         return offsets if index.table is None else index.table[offsets]
 
-    local, real = np.ones(len(points)), np.ones(len(points), bool)
-    for numbers, index in terms.factors:
-        local = local * np.ravel(numbers)[entries(index)]
+    def product(factors):
+        return math.prod((np.ravel(x)[entries(i)] for x, i in factors), start=np.ones(len(points)))
+
+    local, real = product(terms.factors), np.ones(len(points), bool)
+    if terms.across:
+        is_own = entries(terms.operands[position]) == entries(terms.output)
+        local = np.where(is_own, local, sum(map(product, terms.across)))
     for index in terms.operands.values():
         real &= entries(index) >= 0
     return entries(terms.operands[position])[real], entries(terms.output)[real], local[real]
@@ -119,10 +125,16 @@ def test_an_entry_that_is_switched_off_keeps_its_term():
 
 
 def test_a_row_of_nan_spoils_only_its_own_terms():
-    x = cr.Tensor([[0.0, 1.0], [np.nan, 1.0], [2.0, -np.inf]])
-    inputs, outputs, local = listed(terms_of(cr.softmax(x, axis=1))[0], 0)
+    x = cr.Tensor([[0.0, 1.0], [np.nan, 1.0], [2.0, 3.0]])
+    inputs, outputs, local = listed(terms_of(ROLL(x))[0], 0)
     assert (inputs // 2 == outputs // 2).all() and len(inputs) == 12
-    assert (np.isnan(local) == (inputs // 2 == 1)).all()
+    assert set(inputs[np.isnan(local)] // 2) == {1}
+
+
+@pytest.mark.parametrize("function", [cr.softmax, cr.log_softmax])
+def test_a_class_that_is_nearly_sure_keeps_the_digits_of_its_slope(function):
+    *_, local = listed(terms_of(function(cr.Tensor([0.0, -50.0])))[0], 0)
+    assert local[0] == pytest.approx(math.exp(-50), rel=1e-12, abs=0)
 
 
 def test_a_rule_that_is_not_linear_in_its_upstream_gets_no_made_up_terms():
@@ -134,5 +146,5 @@ def test_a_rule_that_is_not_linear_in_its_upstream_gets_no_made_up_terms():
 
 @pytest.mark.parametrize("limits", [{"work": 500_000}, {"most": 100}])
 def test_too_many_terms_are_refused(limits):
-    (found,) = terms_of(cr.softmax(cr.Tensor(np.zeros(50))), **limits)
+    (found,) = terms_of(cr.cumsum(cr.Tensor(np.zeros(50))), **limits)
     assert isinstance(found, NoTerms) and "too many" in str(found)

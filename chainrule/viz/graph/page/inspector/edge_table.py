@@ -14,11 +14,11 @@ from ....._support.notation import one_line
 from .....autograd.explain import patterns
 from .....autograd.explain.edges import Edge
 from .....autograd.explain.probing import NoTerms
-from .....autograd.explain.terms import Index, TermFinder, Terms, local_gradients
+from .....autograd.explain.terms import Factors, Index, TermFinder, Terms, local_gradients
 from .....autograd.node import Node
 from .....autograd.ops import Elementwise, Op
 from .....autograd.ops.operands import shape_of
-from . import limits
+from . import capacity
 from .node_table import NodeTable
 from .packing import Pack, Place
 
@@ -33,7 +33,7 @@ Way = dict[str, Any]
 class EdgeTable:
     def __init__(self, nodes: NodeTable, pack: Pack) -> None:
         self.nodes, self.pack, self.explanation = nodes, pack, nodes.explanation
-        self._finder = TermFinder(limits.MOST_WORK)
+        self._finder = TermFinder(capacity.MOST_WORK)
         self._ways: list[Way] = []
         self._definitions: dict[str, int] = {"": 0}
         self._shared: dict[Hashable, tuple[int, list[int]]] = {}
@@ -47,7 +47,7 @@ class EdgeTable:
         on_arrays = {
             node: self._array_op(node)
             for node in reversed(held.nodes)
-            if node in held.opened and not limits.is_scalar_op(node)
+            if node in held.opened and not capacity.is_scalar_op(node)
         }
         definitions, counts, sources, ways = [], [], list[int](), list[int]()
         locals_: list[float] = []
@@ -137,9 +137,6 @@ class EdgeTable:
         way = _way(op, edge.position, formula)
         named = {edge.position, way["zero"].about, *patterns.gaps_in(formula)}
         indices = {patterns.RESULT: terms.output} | terms.operands
-        factors = [
-            (_needed(self.pack.entries(x)), self._index(index)) for x, index in terms.factors
-        ]
         if op.ignores and edge.position == 0:
             _, seen, _, options = edge.output._history()
             ignored = np.flatnonzero(op.ignores(*seen, **options))
@@ -147,7 +144,8 @@ class EdgeTable:
         way["terms"] = {
             "sizes": terms.sizes,
             "operands": {i: self._index(indices[i]) for i in {patterns.RESULT, *named}},
-            "factors": factors,
+            "factors": self._factors(terms.factors),
+            "across": list(map(self._factors, terms.across)),
         }
         return way
 
@@ -157,6 +155,9 @@ class EdgeTable:
         fits = edge and np.size(edge.output._history().seen[edge.position]) <= self.pack.room
         sent = self.pack.entries(edge.downstream) if edge and fits else None
         return _way(op, 0, "") | {"unsplit": str(reason), "sent": sent}
+
+    def _factors(self, factors: Factors) -> list[tuple[Place, object]]:
+        return [(_needed(self.pack.entries(x)), self._index(index)) for x, index in factors]
 
     def _index(self, index: Index) -> tuple[Sequence[int], Place | None]:
         return index.strides, None if index.table is None else _needed(self.pack.table(index.table))

@@ -8,9 +8,9 @@ from ...compose import Composer
 from ...heat_maps import FAINTEST
 from ...scene import Scene
 from ..html_file import Feature
+from .capacity import Held, left_out
 from .edge_table import EdgeTable
 from .groups import Groups
-from .limits import Held, left_out
 from .maps import maps
 from .node_table import NodeTable
 from .packing import Pack

@@ -17,7 +17,7 @@ from ...scene import Box
 from ...text import counted
 from .node_table import NodeTable
 from .packing import Pack
-from .sheets import Sheet, sheets
+from .value_sheets import Sheet, sheets
 
 NOWHERE = -1
 FEW_NAMES = 3

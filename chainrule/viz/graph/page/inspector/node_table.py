@@ -10,7 +10,7 @@ from .....autograd.explain.symbols import constant_text
 from .....autograd.node import Node
 from .....autograd.ops.operands import Data, shape_of
 from ..view import node_numbers
-from .limits import Held
+from .capacity import Held
 from .packing import Pack, Place
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .....autograd.ops.operands import Array
-from . import limits
+from . import capacity
 
 #: Where an array lies among the others of its type: its start and its length.
 Place = tuple[int, int]
@@ -28,7 +28,7 @@ class Pack:
         self._lengths = {"d": 0, "i": 0}
         self._known: dict[bytes, Place] = {}
         #: How many more entries `entries` will take.
-        self.room = limits.MOST_ENTRIES
+        self.room = capacity.MOST_ENTRIES
 
     def floats(self, numbers: ArrayLike) -> Place:
         return self._add(np.asarray(numbers, "d").ravel(), "d")
@@ -45,7 +45,7 @@ class Pack:
         return self._once(array, "i", array.size // TABLE_SHARE)
 
     def _once(self, array: ArrayLike, kind: str, room: int) -> Place | None:
-        if room > limits.MOST_ENTRIES:
+        if room > capacity.MOST_ENTRIES:
             return None
         flat = np.asarray(array, kind).ravel()
         key = kind.encode() + hashlib.sha256(flat.data).digest()

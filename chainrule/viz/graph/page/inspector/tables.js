@@ -8,7 +8,9 @@ import { unpack } from "./packing.js";
  *
  * @typedef {[strides: number[], table: Place | null]} Index As in explain/terms.py.
  * @typedef {[words: string, about: number, silences: boolean]} Zero As in explain/patterns.py.
- * @typedef {{sizes: number[], operands: Record<number, Index>, factors: [Place, Index][]}} Grid
+ * @typedef {[Place, Index][]} Factors
+ * @typedef {{sizes: number[], operands: Record<number, Index>, factors: Factors,
+ *   across: Factors[]}} Grid
  *
  * @typedef {object} Way How a gradient goes back along an edge. See edge_table.py.
  * @property {string} op

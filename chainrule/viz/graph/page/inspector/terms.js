@@ -6,7 +6,7 @@ import { float, integer, integers, tables } from "./tables.js";
 
 /**
  * @import { Spot } from "./graph.js"
- * @import { Grid, Index, Way } from "./tables.js"
+ * @import { Factors, Grid, Index, Way } from "./tables.js"
  *
  * @typedef {object} Term
  * @property {number} user The node that sends it.
@@ -69,6 +69,14 @@ function* pointsOf({ sizes, operands }, position, entry) {
   }
 }
 
+/** @param {Grid} grid @param {number[]} point @param {number} entry The input's, at that point. */
+function localAt({ operands, factors, across }, point, entry) {
+  const product = (/** @type {Factors} */ each) =>
+    each.reduce((all, [numbers, index]) => all * float(numbers, follow(index, point)), 1);
+  if (!across.length || follow(operands[RESULT], point) === entry) return product(factors);
+  return across.reduce((sum, each) => sum + product(each), 0);
+}
+
 /** @param {Spot} at An entry of a node. */
 export function termsOf(at) {
   /** @type {Term[]} */
@@ -85,7 +93,7 @@ export function termsOf(at) {
     for (const point of way.terms ? pointsOf(way.terms, position, at.entry) : [[]]) {
       const upstream = read("gradients", spotIn({ user, way, point }, RESULT)) ?? 0;
       const local = way.terms
-        ? way.terms.factors.reduce((all, [x, index]) => all * float(x, follow(index, point)), 1)
+        ? localAt(way.terms, point, at.entry)
         : (state.numbers?.local(liveNumber(user), position) ?? float(tables.edges.locals, edge));
       // If 0 × inf left no nan in the gradient, then Python found that the zero wins.
       const product = !isNan && (upstream === 0 || local === 0) ? 0 : upstream * local;

@@ -6,7 +6,7 @@ import pytest
 import chainrule as cr
 from chainrule import viz
 from chainrule._support.notation import number
-from chainrule.viz.graph.page.inspector import limits
+from chainrule.viz.graph.page.inspector import capacity
 from tests.viz.graph.page.inspector import graphs
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -232,7 +232,7 @@ def test_a_rule_that_is_no_sum_is_shown_in_one_piece(opened):
 
 
 def test_what_is_left_out_is_said_and_the_sum_still_holds(opened, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_NODES", 12)
+    monkeypatch.setattr(capacity, "MOST_NODES", 12)
     w = cr.Value(0.5, label="w")
     page = opened(sum(w * k for k in range(1, 21)))
     find(page, "w")
@@ -256,8 +256,7 @@ def small_network(first_weight):
     model = cr.nn.MLP(2, [3, 1])
     weight = model.layers[0].neurons[0].w[0]
     weight.data = first_weight
-    loss = cr.nn.mse([model(point) for point in graphs.POINTS], [1.0, 0.0, 0.0, 1.0])
-    return loss
+    return cr.nn.mse([model(point) for point in graphs.POINTS], [1.0, 0.0, 0.0, 1.0])
 
 
 @pytest.mark.parametrize("place", ["w112", "unit 1.1", "layer 1"])

@@ -6,7 +6,7 @@ import numpy as np
 
 import chainrule as cr
 from chainrule import nn, viz
-from chainrule.viz.graph.page.inspector import inspector, limits, maps
+from chainrule.viz.graph.page.inspector import capacity, inspector, maps
 from tests.viz.graph.page.inspector import graphs
 
 
@@ -36,7 +36,7 @@ def test_repeats_share_one_layout(monkeypatch):
 
 
 def test_an_array_above_the_limit_is_neither_copied_nor_packed(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ENTRIES", 10_000)
+    monkeypatch.setattr(capacity, "MOST_ENTRIES", 10_000)
     x = cr.Tensor(np.random.default_rng(0).normal(size=(1000, 1000)))
     stepper = viz.step_through(cr.softmax(x, axis=1).T[0, :5].sum())
     tracemalloc.start()

@@ -7,7 +7,7 @@ import pytest
 
 import chainrule as cr
 from chainrule import nn, viz
-from chainrule.viz.graph.page.inspector import limits
+from chainrule.viz.graph.page.inspector import capacity
 from chainrule.viz.graph.page.view import node_numbers
 from tests.catalogue import CASES
 from tests.examples import programs
@@ -196,7 +196,7 @@ def test_stored_gradients_show_only_the_edges_that_were_sent(modules):
 
 
 def test_above_the_most_nodes_the_weights_stay_and_the_page_says_so(modules, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_NODES", 400)
+    monkeypatch.setattr(capacity, "MOST_NODES", 400)
     loss, model = graphs.network()
     loss.backward()
     call = modules(viz.step_through(loss))
@@ -213,7 +213,7 @@ def test_above_the_most_nodes_the_weights_stay_and_the_page_says_so(modules, mon
 
 
 def test_above_the_most_entries_the_weights_still_have_their_terms(modules, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ENTRIES", 45)
+    monkeypatch.setattr(capacity, "MOST_ENTRIES", 45)
     loss, weights = graphs.layer()
     loss.backward()
     call = modules(viz.step_through(loss))
@@ -235,3 +235,25 @@ def test_a_heat_map_of_any_rank_holds_the_chosen_entry_in_a_cell_of_its_own(modu
         assert (
             np.max(list(corners), 0) + np.array([tiles["wide"], tiles["tall"]]) <= (400.01, 300.01)
         ).all()
+
+
+def test_values_with_indices_in_their_names_make_tables(modules):
+    names = [
+        "w[{}][{}]",
+        "p['a'][0][{}][{}]",
+        "layers[3].units[{}].w[{}]",
+        "layers[{}].units[{}].b",
+    ]
+    values = [cr.Value(i, label=x.format(i, j)) for x in names for i in range(2) for j in range(3)]
+    values += [cr.Value(1, label=name) for name in ("v[0]", "v[1]", "v[2]", "v[4]", "u[a]", "[2]")]
+    found = modules(viz.step_through(sum(values)))(
+        """return Object.keys(tables.groups.sheets).map(Number).map((sheet) =>
+          [nameOf(sheet), shapeOf(sheet), nameOf(resolved(spot(sheet, 4)).item)])"""
+    )
+    assert found == [
+        ["w", [2, 3], "w[1][1]"],
+        ["p['a']", [1, 2, 3], "p['a'][0][1][1]"],
+        ["layers[3].units[:].w[:]", [2, 3], "layers[3].units[1].w[1]"],
+        ["layers[:].units[:].b", [2, 3], "layers[1].units[1].b"],
+        ["v", [5], "v[4]"],
+    ]

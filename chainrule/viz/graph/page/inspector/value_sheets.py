@@ -7,20 +7,21 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import product, takewhile
+from operator import not_
 from typing import NamedTuple
 
 from ....._support.notation import one_line
 from .....autograd.node import Node
 from .....autograd.ops.operands import Shape, shape_of
 from .....nn.scalar import Layer, Neuron
-from ...collapse.survey import INDICES
-from .limits import Held
+from .capacity import Held
 
 #: Fewer Values than this are simply listed.
 FEWEST, FEWEST_OTHERS = 4, 25
 #: A table may have this many times as many cells as Values, since unused ones are not in the graph.
 SPARSEST = 50
+INDEX = re.compile(r"\[([0-9]{1,9})\]")
 
 
 class Sheet(NamedTuple):
@@ -59,19 +60,34 @@ def _layers(held: Held, free: dict[Node, None]) -> Iterator[Sheet]:
 def _tables(held: Held, free: dict[Node, None]) -> Iterator[Sheet]:
     tables: dict[tuple[str, int], dict[tuple[int, ...], Node]] = defaultdict(dict)
     for leaf in free:
-        if found := INDICES.search(leaf.label):
-            place = tuple(map(int, re.findall(r"\d+", found[0])))
-            tables[leaf.label[: found.start()], len(place)].setdefault(place, leaf)
-    for (stem, _), leaves in tables.items():
+        if "[" in leaf.label:
+            name, place = _table_of(leaf.label)
+            tables[name, len(place)].setdefault(place, leaf)
+    for (name, _), leaves in tables.items():
         shape = tuple(max(axis) + 1 for axis in zip(*leaves, strict=True))
-        if stem and math.prod(shape) <= SPARSEST * len(leaves):
-            yield Sheet(
-                one_line(stem), shape, [leaves.get(place) for place in product(*map(range, shape))]
-            )
+        if name and math.prod(shape) <= SPARSEST * len(leaves):
+            cells = [leaves.get(place) for place in product(*map(range, shape))]
+            yield Sheet(one_line(name), shape, cells)
+
+
+def _table_of(label: str) -> tuple[str, tuple[int, ...]]:
+    """("w", (1, 2)) for w[1][2], and ("units[:].w[:]", (1, 2)) for units[1].w[2]."""
+    pieces = INDEX.split(label)  # Text, an index, text, and so on.
+    texts, place = pieces[::2], list(map(int, pieces[1::2]))
+    last = len(list(takewhile(not_, texts[:0:-1])))  # How many indices end the label.
+    if last >= min(2, len(place)):
+        kept, ending = len(place) - last, ""
+    else:
+        kept = max(len(place) - 2, 0)
+        ending = "".join(f"[:]{text}" for text in texts[kept + 1 :])
+    return texts[0] + "".join(map("[{}]{}".format, place[:kept], texts[1:])) + ending, tuple(
+        place[kept:]
+    )
 
 
 def _others(held: Held, free: dict[Node, None]) -> Iterator[Sheet]:
-    for name, are_weights in (("other weights", True), ("other inputs", False)):
+    others = "other inputs" if held.weights else "weights and inputs"
+    for name, are_weights in (("other weights", True), (others, False)):
         leaves = [leaf for leaf in free if (leaf in held.weights) == are_weights]
         if len(leaves) >= FEWEST_OTHERS:
             yield Sheet(name, (len(leaves),), leaves, "In the order in which they were made.")
