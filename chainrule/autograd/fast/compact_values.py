@@ -40,7 +40,7 @@ def made_fast(plain: Class) -> Class:
         __slots__ = ("_right", "_right_seen", "_total")
         __doc__, __module__, __qualname__ = plain.__doc__, plain.__module__, plain.__qualname__
 
-        op: Op | None
+        op: Any
         _saved: Any
         _total: float | None  # For `float_sweep`.
 

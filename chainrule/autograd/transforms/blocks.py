@@ -14,11 +14,11 @@ from ..._support.allocator import keep_freed_memory
 from ..graph import made_since
 from ..modes import state
 from ..node import Node
-from ..ops import Multilinear, arrays
+from ..ops import Multilinear, Op, arrays
 from ..ops.operands import dtype_of, shape_of
 from ..ops.shapes import shaped
 from ..singular.careful import holds_nan
-from .rows import Rows, bare, stack_of
+from .many_rows import Rows, bare, stack_of
 from .sweeps import pull_back, push_forward
 
 #: The numbers that one sweep may hold, over all of its rows and nodes: 16 MB in float64.
@@ -64,13 +64,17 @@ def _rows_that_fit(variables: Sequence[Node], outputs: Sequence[Any]) -> int:
     oldest, numbers = min((node._time for node in variables), default=0), 1
     for node in made_since(variables, (item for item in outputs if isinstance(item, Node))):
         if node._time >= oldest:
-            shape = shape_of(node)
-            numbers += math.prod(shape)
-            if len(shape) > 2 and isinstance(node.op, Multilinear):
-                # A matrix that a batch shares has a gradient per member, before they are added.
-                matrices = (shape_of(x)[-2:] for x in node.inputs if x._time >= oldest)
-                numbers += math.prod(shape[:-2]) * sum(map(math.prod, matrices))
+            numbers += math.prod(shape_of(node))
+            if type(node.op) in (Multilinear, Op):
+                numbers += _before_adding(node, oldest)
     return MOST_NUMBERS // numbers
+
+
+def _before_adding(node: Node, oldest: int) -> int:
+    """A matrix or vector that a batch shares has a gradient per member, before they are added."""
+    batch = max(math.prod(shape_of(value)[:-2]) for value in node._history().seen)
+    sizes = [math.prod(shape_of(x)[-2:]) for x in node.inputs if x._time >= oldest]
+    return batch * sum(sizes) if batch > 1 else 0
 
 
 def _stacks(sweep: Sweep, start: Any, ends: Sequence[Any], most: int) -> list[Any]:

@@ -24,7 +24,7 @@ from ..ops.operands import Options, dtype_of, in_type_of, written_out
 from ..singular.careful import Careful, careful_attempts, holds_nan
 from ..tensor import Tensor
 from ..value import Value
-from .rows import Rows, bare
+from .many_rows import Rows, bare
 
 OP, TIME = attrgetter("op"), attrgetter("_time")
 

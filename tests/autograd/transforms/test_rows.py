@@ -206,13 +206,23 @@ def test_a_penalty_on_the_jacobian_trains_the_weights(kind, mode):
     assert_same(found, expected)
 
 
+WIDE = {
+    "a large inner array": lambda x: cr.tanh(cr.outer(x[:10], x)).sum(0),
+    "a matrix that a batch shares": lambda x: cr.solve(
+        x[:100].reshape(10, 10) + 9 * np.eye(10), np.ones((60, 10, 1))
+    ).sum(1),
+    "a vector that a batch shares": lambda x: np.ones((100, 1, 200)) @ x,
+}
+
+
 @both_modes
-def test_memory_is_bounded(mode, monkeypatch):
+@pytest.mark.parametrize("name", WIDE)
+def test_memory_is_bounded(name, mode, monkeypatch):
     monkeypatch.setattr(blocks, "MOST_NUMBERS", 50_000)
-    jacobian = cr.jacobian(lambda x: cr.tanh(cr.outer(x[:10], x)).sum(0), mode=mode)
-    jacobian(x := np.linspace(-1, 1, 200))  # This imports, and gives the allocator its hint.
+    jacobian = cr.jacobian(WIDE[name], mode=mode)
+    jacobian(x := np.linspace(-1, 1, 200))  # The first call imports.
     tracemalloc.start()
     jacobian(x)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2e6  # The result takes 0.3 MB, and all rows at once would take 7 MB.
+    assert peak < 1.5e6  # A result takes up to 0.3 MB, and all rows at once would take 3 to 16 MB.
