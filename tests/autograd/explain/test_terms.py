@@ -125,7 +125,7 @@ def test_an_entry_that_is_switched_off_keeps_its_term():
 
 
 def test_a_row_of_nan_spoils_only_its_own_terms():
-    x = cr.Tensor([[0.0, 1.0], [np.nan, 1.0], [2.0, 3.0]])
+    x = cr.Tensor([[0.5, 1.0], [np.nan, 1.0], [2.0, 3.0]])
     inputs, outputs, local = listed(terms_of(ROLL(x))[0], 0)
     assert (inputs // 2 == outputs // 2).all() and len(inputs) == 12
     assert set(inputs[np.isnan(local)] // 2) == {1}
