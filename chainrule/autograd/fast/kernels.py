@@ -14,8 +14,8 @@ from ..ops import Op, arrays, elementwise, learning, linalg, reductions
 from ..ops.kinds import Rule
 from ..ops.operands import FLOAT32, FLOAT64, Array, Axis, Key, Shape, all_finite, has_nan
 from ..ops.shapes import count_along
+from .matrix_products import product
 from .normal import normal_cdf_and_pdf, suits
-from .products import product
 from .reducing import add_up_alike, largest_along
 
 #: NumPy converts a Python number in each call, which takes as long as a small op.

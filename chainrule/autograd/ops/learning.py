@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..fast.products import product
+from ..fast.matrix_products import product
 from . import arrays, roles
 from .elementwise import divide, log, log1p, masked_product, sigmoid, softplus
 from .kinds import Affine, Elementwise, Op, Values, chain

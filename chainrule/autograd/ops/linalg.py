@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..fast.products import product
+from ..fast.matrix_products import product
 from . import arrays
 from .elementwise import where
 from .kinds import Linear, Multilinear, Op, Values, chain

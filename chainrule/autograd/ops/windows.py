@@ -29,7 +29,7 @@ Pair = tuple[int, int]
 WINDOW = (1, 2)
 
 
-def _swap(x: Any) -> Any:
+def swap(x: Any) -> Any:
     """(N, C, H, W) as (H, C, W, N)."""
     return x.transpose(2, 1, 3, 0)
 
@@ -52,10 +52,10 @@ def _canvas(shape: Shape, padding: Pair, dtype: Any) -> tuple[Array, Array]:
 
 
 def _unfold(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
-    canvas = _swap(x)
+    canvas = swap(x)
     if any(padding) or not canvas.flags.c_contiguous:
         canvas, inside = _canvas(x.shape, padding, x.dtype)
-        inside[...] = _swap(x)
+        inside[...] = swap(x)
     down, across = positions(x.shape, size, stride, padding)
     # One shifted copy for each window column. Window rows need none: a view can overlap itself.
     shifted = np.empty((len(canvas), size[1], x.shape[1], across, len(x)), x.dtype)
@@ -114,13 +114,13 @@ def _images(g: Any, weight: Any, shape: Shape, stride: Pair, padding: Pair) -> A
         # This is itself a convolution, with the filters turned round; that spares the `fold`.
         turned = weight[:, :, ::-1, ::-1].transpose(1, 0, 2, 3)
         return conv2d(g, turned, 0.0, stride=stride, padding=(rows - 1 - top, columns - 1 - left))
-    windows = _filter_rows(weight).T @ _matrices(_swap(g))
+    windows = _filter_rows(weight).T @ _matrices(swap(g))
     windows = windows.reshape(len(windows), rows, columns, channels, g.shape[3], len(g))
     return fold(windows, shape=shape, stride=stride, padding=padding)
 
 
 def _filters(g: Any, windows: Any) -> Any:
-    products = _matrices(windows) @ _matrices(_swap(g)).transpose(0, 2, 1)
+    products = _matrices(windows) @ _matrices(swap(g)).transpose(0, 2, 1)
     return products.sum(0).reshape(*windows.shape[1:4], g.shape[1]).transpose(3, 2, 0, 1)
 
 

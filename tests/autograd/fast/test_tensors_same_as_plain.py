@@ -1,5 +1,6 @@
 """The shortcuts for Tensors give the numbers and the graph that the plain engine gives."""
 
+import itertools
 import math
 import operator
 from contextlib import contextmanager
@@ -156,6 +157,26 @@ def test_a_shared_weight_takes_nothing_from_before_it_was_unfrozen():
     (early @ w @ w @ w).sum().backward()
     expected = cr.grad(lambda w: (early.data @ w @ w @ w).sum())(w.data)
     np.testing.assert_allclose(w.grad, expected)
+
+
+def test_windows_of_every_small_shape():
+    unfold, fold = TABLE["unfold"], TABLE["fold"]
+    for width, columns, step, left, count in itertools.product(
+        *[range(1, 5)] * 3, range(5), (0, 1, 3)
+    ):
+        if columns > width + 2 * left:
+            continue
+        x = normal(count, 2, 4, width)
+        slide = {"stride": (min(step, 2), step), "padding": (min(left, 1), left)}
+        for images in x, np.asfortranarray(x):
+            found = unfold(images, size=(2, columns), **slide)
+            np.testing.assert_array_equal(
+                found, unfold.forward(x, (2, columns), **slide), strict=True
+            )
+            folded = fold(found, shape=x.shape, **slide)
+            np.testing.assert_array_equal(
+                folded, fold.forward(found, x.shape, **slide), strict=True
+            )
 
 
 OPS = [
