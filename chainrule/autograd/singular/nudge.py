@@ -12,7 +12,7 @@ import numpy as np
 
 from ..node import Node
 from ..ops import Affine, Elementwise, Linear, Multilinear, Reduction, arrays
-from ..ops.operands import Array, dtype_of, shape_of, written_out
+from ..ops.operands import Array, dtype_of, has_nan, shape_of, written_out
 from .slopes import STEADY, WILD, Slopes, classify
 
 TINY = 2.0**-64
@@ -155,7 +155,13 @@ def reached_inputs(node: Node, position: int, outputs: Any) -> Any:
     op: Any = node.op
     _, seen, output, options = node._history()
     marks, values = np.where(outputs, np.nan, np.zeros_like(output)), list(map(_harmless, seen))
-    return _marked(lambda: op.pull([position], marks, values, _harmless(output), options)[0])
+
+    def pull() -> Any:
+        # A rule may count on a result that its op can give, such as probabilities that add up to 1.
+        result = op.evaluate(values, options) if has_nan(output) else output
+        return op.pull([position], marks, values, _harmless(result), options)[0]
+
+    return _marked(pull)
 
 
 def reached_outputs(node: Node, inputs: dict[int, Any]) -> Any:

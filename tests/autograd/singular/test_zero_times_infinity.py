@@ -262,3 +262,11 @@ def test_diagnose_names_the_edge_and_the_way_out():
     assert finding.where == "sqrt, backward"
     assert "0 × ∞" in finding.evidence
     assert "Simplify the formula" in finding.fix
+
+
+@pytest.mark.parametrize("function", [cr.softmax, cr.log_softmax])
+def test_a_row_with_nan_gets_nan_and_leaves_the_other_rows_alone(function):
+    x, clean = cr.Tensor([[0.0, 1.0], [np.nan, 1.0]]), cr.Tensor([0.0, 1.0])
+    function(x, axis=1).backward(np.array([[1.0, 2.0], [1.0, 2.0]]))
+    function(clean).backward(np.array([1.0, 2.0]))
+    np.testing.assert_allclose(x.grad, [clean.grad, [np.nan, np.nan]])
