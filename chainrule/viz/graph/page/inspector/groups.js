@@ -1,6 +1,6 @@
 // Groups of nodes: what lies in them, what they read and hand on, and where a node lies.
 
-import { FLAG, has, isNode, isPlainNumber, nameOf, operandsOf, usesOf } from "./graph.js";
+import { FLAG, has, isNode, isPlainNumber, operandsOf, usesOf } from "./graph.js";
 import { integer, listAt, remembered, tables } from "./tables.js";
 
 /** Of a sheet, this many Values or fewer are listed one by one, unless they are all of it. */
@@ -20,7 +20,7 @@ export function placeOf(item) {
 }
 
 /**
- * A function that tells these items apart by where they lie, as "step 3" or "model #7" does.
+ * A function that tells these items apart by a group that each lies in, such as step 3; or by −1.
  * @param {number[]} items
  */
 export function contextsOf(items) {
@@ -29,8 +29,7 @@ export function contextsOf(items) {
   );
   const depth = places[0]?.findIndex((group, i) => places.some((other) => other[i] !== group));
   return (/** @type {number} */ item) => {
-    const group = placeOf(item)[depth < 0 ? places[0].length : depth];
-    return group === undefined ? "" : nameOf(group);
+    return placeOf(item)[depth < 0 ? places[0].length : depth] ?? -1;
   };
 }
 

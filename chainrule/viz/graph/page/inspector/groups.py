@@ -73,7 +73,7 @@ class Groups:
             names = [self.nodes.names[row] for row in rows[: FEW_NAMES + 1]]
             name = ", ".join(names) if len(rows) <= FEW_NAMES else counted(len(rows), noun)
             if (home := self.parents[rows[0]]) != NOWHERE and self[home].sheet and rows[1:]:
-                name = f"{len(rows):,} of {self[home].name}"
+                name = f"part of {self[home].name}"
             self._bundles[rows] = self._group(
                 name, list(rows) if nodes[0].op else self._cover(nodes)
             )

@@ -71,7 +71,8 @@ function paint(canvas, { cells, wide, tall, width, height }, at, which) {
   }
   const chosen = cells.find(({ entry }) => entry === at.entry) ?? cells[0];
   Object.assign(pen, { strokeStyle: ink, lineWidth: 2.5 });
-  pen.strokeRect(chosen.x + 0.5, chosen.y + 0.5, wide - 1, tall - 1);
+  const margin = tall < 12 ? 2.5 : -0.5; // The frame must not cover a small cell.
+  pen.strokeRect(chosen.x - margin, chosen.y - margin, wide + 2 * margin, tall + 2 * margin);
   return largest;
 }
 

@@ -72,14 +72,17 @@ export function summary(item) {
   return { about, value, gradient: norm === null ? "" : `‖∇‖ ${number(norm)}` };
 }
 
-/** @param {number} item */
-function row(item, context = "") {
+/** Such as "step 3 › ". @param {number} group It may be −1. */
+export const within = (group) => (group < 0 ? "" : span("muted", `${nameOf(group)} › `));
+
+/** @param {number} item @param {number} context */
+function row(item, context) {
   const { about, value, gradient } = summary(item);
   const name = element("b", {}, nameOf(item));
   return element(
     "button",
     { className: "row", onclick: () => open(spot(item, ANY)) },
-    span("what", context && span("muted", `${context} › `), name, " ", span("muted", about)),
+    span("what", within(context), name, " ", span("muted", about)),
     span("value", value),
     span("downstream", gradient),
   );
@@ -90,7 +93,7 @@ export function list(title, items) {
   if (!items.length) return [];
   // Where names repeat, as the calls of one layer do, their places tell them apart.
   const repeats = new Set(items.map(nameOf)).size < items.length;
-  const contextOf = repeats ? contextsOf(items) : () => "";
+  const contextOf = repeats ? contextsOf(items) : () => -1;
   const more = element("button", { className: "worded more" });
   const rows = element("div", { className: "rows" }, more);
   let shown = 0;

@@ -5,8 +5,8 @@ import { number } from "../scripts/notation.js";
 import { equation } from "../what_if/equations.js";
 import { entryName, filled, isPlainNumber, loneGap, RESULT, spot } from "./graph.js";
 import { contextsOf } from "./groups.js";
-import { counted, span } from "./lists.js";
-import { float, tables } from "./tables.js";
+import { counted, within } from "./lists.js";
+import { float, remembered, tables } from "./tables.js";
 import { isAtKink, spotIn, total } from "./terms.js";
 import { ANY, link } from "./trail.js";
 import { whyZero } from "./zeros.js";
@@ -16,9 +16,9 @@ import { whyZero } from "./zeros.js";
  * @import { Term } from "./terms.js"
  */
 
-const FIRST_SHOWN = 8;
-/** The reader's choice holds from one entry to the next. */
-let largestFirst = false;
+const [FIRST_SHOWN, MOST_SUBTOTALS] = [8, 200];
+/** @type {boolean | undefined} The reader's choice, which holds from one entry to the next. */
+let wantsLargestFirst;
 
 /** @param {Spot} at */
 const named = (at) => (isPlainNumber(at.item) ? entryName(at) : link(at));
@@ -45,10 +45,10 @@ function lumpRow(words, amount, className = "lump") {
   return element("tr", { className }, element("td", { colSpan: 5 }, ...words), sum);
 }
 
-/** @param {Term} term @param {string} context @param {boolean} withFormula */
+/** @param {Term} term @param {number} context @param {boolean} withFormula */
 function termRows(term, context, withFormula) {
   const { upstream, local, product, way, user } = term;
-  const where = context && span("muted", `${context} › `);
+  const where = within(context);
   if (upstream === null || local === null || product === null) {
     const words = [where, link(spot(user, ANY)), ` in one piece, as ${way.unsplit}`];
     return element("tbody", {}, lumpRow(words, product));
@@ -102,6 +102,8 @@ export function termTable(at, terms, gradient, withFormulas) {
   const size = (/** @type {Term} */ { product }) =>
     Number.isNaN(product) ? Infinity : Math.abs(product ?? 0);
   let count = terms.length <= FIRST_SHOWN + 2 ? terms.length : FIRST_SHOWN;
+  // If the first rows would all be 0, they would say nothing of where the gradient comes from.
+  let largestFirst = wantsLargestFirst ?? terms.findIndex(({ product }) => product) >= count;
   const order = element("button", { className: "link", hidden: terms.length < 3 }, "largest first");
   const more = element("button", { className: "link more" });
   const draw = () => {
@@ -126,6 +128,7 @@ export function termTable(at, terms, gradient, withFormulas) {
   };
   order.onclick = () => {
     largestFirst = !largestFirst;
+    wantsLargestFirst = largestFirst;
     draw();
     order.focus();
   };
@@ -137,4 +140,28 @@ export function termTable(at, terms, gradient, withFormulas) {
   };
   draw();
   return table;
+}
+
+/**
+ * Where each time step or call sends several terms: what each one sends in all.
+ * @param {Term[]} terms
+ */
+export function subtotals(terms) {
+  const contextOf = remembered(contextsOf(terms.map(({ user }) => user)));
+  /** @type {Map<number, Term[]>} */
+  const parts = new Map();
+  for (const term of terms) {
+    const context = contextOf(term.user);
+    if (!parts.get(context)?.push(term)) parts.set(context, [term]);
+  }
+  if (parts.size < 2 || parts.size > MOST_SUBTOTALS || terms.length < 2 * parts.size) return [];
+  if (terms.some(({ product }) => product === null)) return [];
+  const rows = [...parts].map(([group, own]) => {
+    const name = group < 0 ? "elsewhere" : link(spot(group, ANY));
+    return element("tbody", {}, lumpRow([name, `, ${counted(own.length, "term")}`], total(own)));
+  });
+  return [
+    element("h3", {}, "The same sum, by where its terms come from"),
+    element("table", { className: "sum subtotals" }, ...rows),
+  ];
 }

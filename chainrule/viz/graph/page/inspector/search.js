@@ -80,7 +80,7 @@ function find(typed) {
 const results = element("div", { id: "found", role: "listbox", hidden: true });
 export const searchField = element("input", {
   type: "search",
-  placeholder: "Find by name",
+  placeholder: "Search",
   title: "Find by name (/)",
   ariaLabel: "Find a weight, a node or a call by name",
   role: "combobox",

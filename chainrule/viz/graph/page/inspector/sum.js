@@ -3,7 +3,7 @@
 import { element } from "../scripts/dom.js";
 import { coordinates, entryName, RESULT, read, shapeOf, spot, tightName } from "./graph.js";
 import { counted, note, span } from "./lists.js";
-import { localFormula, termTable, worded } from "./rows.js";
+import { localFormula, subtotals, termTable, worded } from "./rows.js";
 import { tables } from "./tables.js";
 import { isAtKink, isWhole, spotIn, termsOf, total } from "./terms.js";
 import { link } from "./trail.js";
@@ -109,5 +109,6 @@ export function spelledOut(at, gradient) {
     ...(words.length ? [note(...words)] : []),
     termTable(at, terms, gradient, !isCommon),
     ...shortCut(at),
+    ...(isWhole(at) ? subtotals(terms) : []),
   ];
 }

@@ -7,7 +7,7 @@ import { coordinates, entryAt, sizeOf } from "./graph.js";
 
 const MOST_CELLS = 4096;
 /** In pixels. A cell is no smaller than the first, if a window can help it. */
-const [SMALLEST, TALLEST, WIDEST] = [4, 56, 104];
+const [SMALLEST, TALLEST, WIDEST] = [3, 56, 104];
 /** Between blocks, in cells. */
 const GAP = 0.5;
 

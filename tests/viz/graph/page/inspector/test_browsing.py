@@ -1,5 +1,7 @@
 """The inspector as a reader uses it, in Chromium: by mouse, by keys and by touch."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -124,6 +126,8 @@ def test_a_time_step_opens_with_its_own_numbers_and_a_trail_back(opened):
     page.get_by_label("Index on axis 1").fill("1")
     shows_gradient(page, weights.grad[2, 1])
     expect(page.locator("#inspector")).to_contain_text("48 terms")
+    sent = [before.data[:, 2] @ ((1 - h.data**2) * h.grad)[:, 1] for before, h in pairwise(states)]
+    assert page.locator(".subtotals .downstream").all_inner_texts() == printed([0, *sent])
     page.get_by_role("button", name="40 more terms").click()
     expect(page.locator(".sum .term")).to_have_count(32)
     expect(page.locator(".sum .term").last).to_contain_text("cell 8")
