@@ -61,7 +61,7 @@ def legend(
                 Span(" = downstream", style.DOWNSTREAM),
             )
         )
-    if any("⊙" in row.text for wire in wires for row in wire.above):
+    if "⊙" in written or any("⊙" in row.text for wire in wires for row in wire.above):
         entries.append(line(Span("⊙ elementwise product", style.LOCAL)))
     if any(
         span.bold and span.text.startswith(" ×")

@@ -68,7 +68,8 @@ class LoopCaptions:
             number = math.exp((math.log(before) - math.log(after)) / len(numbers))
             part = ("factor", self._norm(max(numbers[0] - 1, 0)), last, len(numbers))
         span = Span(opening + self.captions.number(number) + closing, style.DOWNSTREAM, cue)
-        return [line(span.reads(opening, part, closing))]
+        mean = [line(Span("on average", style.MUTED, cue))] * bool(closing)
+        return [*mean, line(span.reads(opening, part, closing))]
 
     def _norm(self, step: int) -> Reading:
         """The part of a reading that stands for one of `sizes`."""
