@@ -233,7 +233,7 @@ def costs():
     row("peak memory, 65,000 nodes", *(f"{p:.1f} MB, {p / theirs:.3f}× micrograd's" for p in peaks))
     chains = zip(each(chain_seconds, 100_000), each(chain_seconds, 1_000_000), strict=True)
     times("a chain of 1,000,000 nodes", "one of 100,000", chains)
-    watched = [isolated(watched_seconds)]
+    watched = [isolated(watched_seconds)]  # An older checkout may have no `watch`.
     times("`cr.watch()` on the transformer of Values, forward", "unwatched", watched)
     times("`import chainrule`", "`import numpy`", each(import_seconds))
 

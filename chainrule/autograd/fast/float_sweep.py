@@ -6,7 +6,6 @@ before its consumer needs no place in the heap, since it must be the next in tur
 """
 
 import threading
-from collections.abc import Iterable
 from heapq import heappop, heappush
 from math import isfinite, isnan
 from typing import Any
@@ -18,7 +17,7 @@ from ..ops.operands import Data
 
 #: The slots serve one sweep at a time. Any other takes the plain way meanwhile.
 LOCK = threading.Lock()
-#: The leaves that have a total, and by minus their time the inner nodes that have been in the heap.
+#: The leaves that have a total, and by minus their time the inner nodes that have one.
 #: A sweep that is interrupted leaves them here, for the next one to clear.
 LEAVES: list[Any] = []
 INNER: dict[int, Any] = {}
@@ -40,22 +39,20 @@ def float_backward(seeds: dict[Any, Any], oldest: int, store: bool) -> dict[Node
         return None
     try:
         if LEAVES or INNER:
-            _clear(INNER.values())
+            _clear()
         heap: list[int] = []  # The keys of the inner nodes that wait.
         for node, seed in seeds.items():
             _first_arrival(node, seed, heap)
         _sweep(heap, oldest, store)
         found = {leaf: leaf._total for leaf in LEAVES if not leaf._frozen}
-        _clear(map(INNER.get, heap) if heap else ())
+        _clear()
     finally:
         LOCK.release()
     return None if isnan(sum(found.values())) else found
 
 
-def _clear(waiting: Iterable[Any]) -> None:
-    for leaf in LEAVES:
-        leaf._total = None
-    for node in waiting:
+def _clear() -> None:
+    for node in (*LEAVES, *INNER.values()):
         node._total = None
     LEAVES.clear()
     INNER.clear()
@@ -68,8 +65,9 @@ def _sweep(heap: list[int], oldest: int, store: bool) -> None:
     to_left = to_held = 0.0
 
     while heap and not (oldest and -heap[0] < oldest):
-        node = inner[heappop(heap)]
+        node = inner[key := heappop(heap)]
         upstream, node._total = node._total, None
+        del inner[key]  # Only now, so that Ctrl-C cannot leave a total that nobody knows of.
         while True:
             if store:
                 node.grad = upstream
