@@ -3,8 +3,11 @@
 import os
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 
+import course
+import course_engines
 import numpy as np
 from course_engines import eager_stepper, first_losses, jax_cross_entropy, jax_stepper
 from harness import OURS, compare, duration, isolated, main, measure, row, table
@@ -183,6 +186,24 @@ def against_eager():
     compare("Compiled beside eager", cases, compiled, {"eager": eager}, tolerance=1e-4)
 
 
+def course_step(engine, model, sizes, processor=None):
+    if processor:  # numba reads this as it is imported, which `cr.compile` does.
+        os.environ["NUMBA_CPU_NAME"] = processor
+    return course.training(engine, model, sizes)
+
+
+def generic():
+    """Only the compiler is held to the oldest instructions. NumPy uses the processor's own."""
+    cases = {
+        title.format(*sizes): (model, sizes)
+        for model, (title, shapes) in list(course.MODELS.items())[:6]
+        for sizes in (shapes[0], shapes[-1])
+    }
+    ours = partial(course_step, course_engines.compiled, processor="generic")
+    peers = {"eager": partial(course_step, course_engines.eager)}
+    compare("Compiled for a generic processor", cases, ours, peers, 0.08, 1e-4)
+
+
 def first_step(engine, case, cache=None):
     """Seconds until the first step is done, in a new process and for a second model in it."""
     if cache:
@@ -219,6 +240,7 @@ SECTIONS = {
     "scalar": scalar,
     "sizes": sizes,
     "eager": against_eager,
+    "generic": generic,
     "startup": startup,
 }
 

@@ -13,7 +13,8 @@ from ..errors import CompileError
 from .settings import Settings
 
 FLOATS = {FLOAT32, FLOAT64}
-USUAL = {*FLOATS, np.dtype(int)}
+#: A program takes arrays of these types as they are, and others as float64.
+TAKEN = {*FLOATS, np.dtype(np.int64)}
 DICTS = (dict, OrderedDict, defaultdict)
 #: Floats hold every integer up to this one exactly.
 MAX_EXACT_INTEGER = 2**53
@@ -45,9 +46,12 @@ class Arguments:
         self.numbers: list[float] = []
         self.signature: list[Any] = []
         for item in args:
-            if type(item) is ndarray and item.dtype in USUAL:  # A shortcut for `_take`.
+            if type(item) is ndarray and item.dtype in TAKEN:  # A shortcut for `_take`.
                 self.signature += item.shape, item.dtype
-                self.arrays.append(item if item.dtype in FLOATS else item.astype(FLOAT64))
+                self.arrays.append(item)
+            elif type(item) is ndarray and item.dtype.kind in "biu":
+                self.signature += item.shape, item.dtype
+                self.arrays.append(item.astype(FLOAT64))
             elif type(item) is float:
                 self.signature.append(float)
                 self.numbers.append(item)
@@ -72,7 +76,7 @@ class Arguments:
         if type(data) is float:
             self.numbers.append(data)
             return type(item), getattr(item, "requires_grad", None)
-        self.arrays.append(data if data.dtype in FLOATS else data.astype(FLOAT64))
+        self.arrays.append(data if data.dtype in TAKEN else data.astype(FLOAT64))
         return type(item), data.shape, data.dtype, getattr(item, "requires_grad", None)
 
     def _key(self, setting: Any) -> Any:

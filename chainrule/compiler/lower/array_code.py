@@ -138,12 +138,19 @@ class TensorBuilder(Builder):
         order = next((x.order for x in inputs if x.transposed(x.order).dense), usual)
         inputs = [x.transposed(order) for x in inputs]
         if math.prod(shape) >= limits.BY_NUMPY.get(name, math.inf):
-            out = self.emit("call", inputs[0].shape, dtype, inputs, Call(name, getattr(np, name)))
+            out = self.by_numpy(TABLE[name], inputs)
         else:
             weak = all(getattr(x, "dtype", None) is None for x in operands)
             out = self.emit(name, inputs[0].shape, None if weak else dtype, inputs)
         out = out.transposed(inverse(order))
         return out if shape == whole else out.broadcast(whole)
+
+    def by_numpy(self, op: Op, inputs: Sequence[View]) -> Any:
+        if not isinstance(op.forward, np.ufunc):
+            return self.fall_back(op, inputs, {})
+        return self.emit(
+            "call", inputs[0].shape, inputs[0].dtype, inputs, Call(op.name, op.forward)
+        )
 
     def reduce(self, name: str, x: Any, axes: tuple[int, ...]) -> Any:
         if name == "add" and (total := product_code.summed(self, x, axes)) is not None:

@@ -64,7 +64,9 @@ class Encoder:
                 kind = "finite" if step.settings.name == "finite" else "true"
                 self._row(elementwise.check, (kind,), inputs[:1] * 2, [inputs[0].size])
             case "convert":
-                self._row(elementwise.convert, (), views, [out.size])
+                self._row(
+                    elementwise.convert, (inputs[0].buffer.dtype.kind == "i",), views, [out.size]
+                )
             case "take" | "put":
                 width, table = step.settings, inputs[0] if step.name == "take" else out
                 settings = [inputs[1].size, table.size // width, width]
@@ -117,12 +119,13 @@ class Encoder:
             term = self.zeros[columns, dtype].broadcast(out.shape)
         outer, lanes = nest([out, a, b, term], -2), LINE // dtype.itemsize
         strides = [out.strides[-2], *a.strides[-2:], b.strides[-2], term.strides[-2]]
-        for start, stop, width in _panels(columns, lanes):
-            result, right, added = (x.rows(x.ndim - 1, start, stop) for x in (out, b, term))
-            height = products.HEIGHTS[width] if rows > 2 else 1
-            variant = height, width, bool((stop - start) % lanes)
-            settings = [rows, inner, stop - start, *strides]
-            self._row(products.product, variant, (result, a, right, added), settings, outer)
+        for left, right, width in _panels(columns, lanes):
+            for top, bottom, height in _bands(rows, products.HEIGHTS[width]):
+                result, added = (x.rows(-2, top, bottom).rows(-1, left, right) for x in (out, term))
+                views = result, a.rows(-2, top, bottom), b.rows(-1, left, right), added
+                variant = height, width, bool((right - left) % lanes)
+                settings = [bottom - top, inner, right - left, *strides]
+                self._row(products.product, variant, views, settings, outer)
 
     def _row(
         self,
@@ -164,3 +167,10 @@ def _panels(columns: int, lanes: int) -> list[tuple[int, int, int]]:
     last = 2 + count % 2  # Blocks of two lines are the quickest. An odd line joins the last one.
     split = columns if columns % (2 * lanes) == 0 else (count - last) * lanes
     return [x for x in [(0, split, 2), (split, columns, last)] if x[0] < x[1]]
+
+
+def _bands(rows: int, tall: int) -> list[tuple[int, int, int]]:
+    """Ranges of a product's rows, each with the height of the blocks that fill it."""
+    low = next((low for low in products.LOW if 0 < rows % tall <= low < tall), None)
+    split = rows - rows % tall
+    return [(0, split, tall)] * (split > 0) + [(split, rows, low)] if low else [(0, rows, tall)]

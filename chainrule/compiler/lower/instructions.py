@@ -131,7 +131,7 @@ class View(Symbolic):
         return np.ndarray(self.shape, memory.dtype, memory, size * self.offset, strides)
 
     def rows(self, axis: int, start: int, stop: int) -> "View":
-        shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
+        shape = (*self.shape[:axis], stop - start, *self.shape[axis:][1:])
         offset = self.offset + start * self.strides[axis]
         return View(self.builder, self.buffer, shape, offset, self.strides)
 

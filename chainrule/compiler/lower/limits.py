@@ -12,8 +12,10 @@ FEW_SLICES = 9
 LONG_ROW = 16
 #: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
 #: BLAS has its own vector code, which gains sooner on a machine with short lines.
-SMALL_PRODUCT = {64: 2**22, 32: 2**19, 16: 2**15}[LINE]
+SMALL_PRODUCT = {64: 2**22, 32: 2**20, 16: 2**15}[LINE]
 #: For these functions, NumPy's vector code beats the machine's from this many elements on.
 BY_NUMPY = dict.fromkeys(["power", "sin", "cos", "tan", "arctan2"], 400)
 if LINE == 16:
-    BY_NUMPY |= dict.fromkeys(["exp", "expm1", "log", "log1p", "tanh"], 2000)
+    BY_NUMPY |= dict.fromkeys(
+        ["exp", "expm1", "log", "log1p", "tanh", "sech_squared", "sigmoid"], 2000
+    )

@@ -19,6 +19,7 @@ from ...autograd.ops import arrays
 from ...autograd.ops.operands import FLOAT64, Scattered, Shape, dtype_of, written_out
 from ...autograd.ops.shapes import spread
 from ...autograd.value import Value
+from ..guards.arguments import TAKEN
 from ..trace.recording import Event, Trace
 from . import listing
 from .array_code import TensorBuilder
@@ -48,7 +49,8 @@ class Lowering:
         for slot in trace.inputs:
             if slot in trace.early:
                 data = trace.data[slot]
-                self.symbols[slot] = self.input(data.shape, dtype_of([data]), names[slot])
+                given = data.dtype if data.dtype in TAKEN else FLOAT64
+                self.symbols[slot] = self.input(data.shape, given, names[slot])
         self.draws = [event for event in trace.events if event.kind == "draw"]
         for event in self.draws:
             self.symbols[event.slot] = self.input(event.shape, FLOAT64, "random")
@@ -86,7 +88,10 @@ class Lowering:
         """One more array that each call is given."""
         self.layout.append((shape, dtype))
         buffer = Buffer(math.prod(shape), dtype, name, port=len(self.layout) - 1)
-        return View(self.builder, buffer, shape) if buffer.size else np.zeros(shape, dtype)
+        floats = dtype_of([buffer])
+        if not buffer.size:
+            return np.zeros(shape, floats)
+        return self.builder.view(View(self.builder, buffer, shape), floats)
 
     def number(self, name: str) -> Any:
         """One more plain number that each call is given."""

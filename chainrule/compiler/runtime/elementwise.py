@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from itertools import product
 
 from .arithmetic import ARITHMETIC, ONE_AT_A_TIME, OPERAND_COUNTS, SERIES, Formula
-from .staging import ABREAST, FLOATS, Memory, Variable, groups_of_lines, lines, loop, return_if
+from .staging import (
+    ABREAST,
+    FLOATS,
+    INTEGER,
+    Memory,
+    Variable,
+    groups_of_lines,
+    lines,
+    loop,
+    return_if,
+)
 
 FORMULAS = {**ARITHMETIC, "copy": lambda x: x}
 
@@ -47,10 +57,10 @@ def line_variants() -> Iterator[tuple[str, tuple[int, ...]]]:
 NUMBER_VARIANTS = [(name,) for name in (*ONE_AT_A_TIME, "copy", "add")]
 
 
-def convert(arrays: list[Memory], settings: Memory) -> None:
-    """From float32 to float64, or the other way."""
+def convert(arrays: list[Memory], settings: Memory, from_integers: bool) -> None:
+    """From int64, or from the other kind of float."""
     out = arrays[0]
-    source = arrays[1].of(FLOATS[12 - out.size])
+    source = arrays[1].of(INTEGER if from_integers else FLOATS[12 - out.size])
     lanes = min(out.lanes, source.lanes)
     for start, mask in lines(settings[0], lanes):
         (out + start).store((source + start).load(mask, lanes).as_float(out.size), mask)

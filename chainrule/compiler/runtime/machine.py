@@ -27,7 +27,7 @@ Kernel = Callable[..., None]
 VARIANTS: dict[Kernel, list[Any]] = {
     elementwise.by_lines: list(elementwise.line_variants()),
     elementwise.by_numbers: elementwise.NUMBER_VARIANTS,
-    elementwise.convert: [()],
+    elementwise.convert: [(False,), (True,)],
     elementwise.check: [(kind,) for kind in elementwise.CHECKS],
     products.product: products.VARIANTS,
     reductions.short_rows: reductions.VARIANTS,

@@ -35,7 +35,7 @@ def _rows(
     """Each place among the positions, whether it holds a row's number, and that number."""
     for i in loop(count):
         position = positions.of(FLOATS[8])[i]
-        inside = (position >= 0.0) & (position < limit.cast("sitofp", FLOATS[8]))
+        inside = (position >= 0.0) & (position < limit.as_float(8))
         yield i, inside, position.cast("fptosi", INTEGER)
 
 

@@ -37,7 +37,7 @@ def _records(records: Number, size: int) -> Iterator[list[Number]]:
 
 def layout_table(layouts: Sequence[tuple[tuple[int, ...], Any]]) -> Any:
     """The count, NumPy's class, where each record starts, and the records: dtype, rank, shape."""
-    records = [[id(np.dtype(dtype.type)), len(shape), *shape] for shape, dtype in layouts]
+    records = [[id(np.dtype(dtype.str)), len(shape), *shape] for shape, dtype in layouts]
     starts = list(accumulate(map(len, records), initial=2 + len(records)))[:-1]
     return np.array([len(records), id(np.ndarray), *starts, *chain(*records)], np.int64)
 

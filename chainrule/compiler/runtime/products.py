@@ -5,10 +5,12 @@ from .staging import Memory, Variable, at_most, first_lanes, loop
 
 #: For each width of a block in lines, its height in rows. A block's sums must fit in the registers.
 HEIGHTS = {64: {1: 8, 2: 8, 3: 8}, 32: {1: 8, 2: 6, 3: 4}, 16: {1: 8, 2: 4, 3: 3}}[LINE]
+#: Lower blocks take the rows that are left over.
+LOW = (2, 4)
 VARIANTS = [
     (height, width, ragged)
     for width, tall in HEIGHTS.items()
-    for height in (1, tall)
+    for height in (*(low for low in LOW if low < tall), tall)
     for ragged in (False, True)
 ]
 

@@ -68,7 +68,7 @@ class Number:
         raise TypeError("a kernel branches with `when` or `where`, and not with `if`")
 
     @property
-    def limits(self) -> np.finfo[Any]:
+    def limits(self) -> "np.finfo[Any]":
         return np.finfo(np.float32 if self.kind == FLOATS[4] else np.float64)
 
     def new(self, value: ir.Value) -> "Number":
@@ -86,7 +86,8 @@ class Number:
         return self.new(getattr(self.builder, how)(self.value, _line_of(kind, self.lanes)))
 
     def as_float(self, size: int) -> "Number":
-        return self.cast("fpext" if size == 8 else "fptrunc", FLOATS[size])
+        how = "sitofp" if not self.is_float else "fpext" if size == 8 else "fptrunc"
+        return self.cast(how, FLOATS[size])
 
     def bits(self) -> "Number":
         return self.cast("bitcast", ir.IntType(self.limits.bits))
@@ -161,7 +162,7 @@ class Memory:
         """A line of this memory's type, with `number` in every lane."""
         return Number(self.builder, self.kind(number)).spread(lanes or self.lanes)
 
-    def load(self, mask: Mask = None, lanes: int = 0, fill: float = 0.0) -> Number:
+    def load(self, mask: Mask = None, lanes: int = 0, fill: float = 0) -> Number:
         lanes = mask.lanes if mask is not None else lanes or self.lanes
         pointer, line = self.pointer(lanes), _line_of(self.kind, lanes)
         if mask is None:
