@@ -10,7 +10,7 @@ from chainrule.compiler.lower.array_code import TensorBuilder
 from chainrule.compiler.lower.instructions import Buffer, View
 from chainrule.compiler.lower.program import Program
 
-MARGIN, UNTOUCHED = 100, -7e33
+MARGIN, UNTOUCHED = 100, -7e18
 
 
 def program_of(function, *arrays):

@@ -1,6 +1,6 @@
 """The sizes at which another way of doing the same work becomes quicker."""
 
-from ..runtime.host import LINE
+from ..runtime.host import IS_GENERIC, LINE
 
 #: Above this many elements, NumPy moves them more quickly than a table of positions does.
 LARGE = 8192
@@ -12,10 +12,10 @@ FEW_SLICES = 9
 LONG_ROW = 16
 #: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
 #: BLAS has its own vector code, which gains sooner on a machine with short lines.
-SMALL_PRODUCT = {64: 2**22, 32: 2**20, 16: 2**15}[LINE]
+SMALL_PRODUCT = 2**15 if IS_GENERIC else {64: 2**22, 32: 2**20, 16: 2**18}[LINE]
 #: For these functions, NumPy's vector code beats the machine's from this many elements on.
 BY_NUMPY = dict.fromkeys(["power", "sin", "cos", "tan", "arctan2"], 400)
-if LINE == 16:
+if IS_GENERIC:
     BY_NUMPY |= dict.fromkeys(
         ["exp", "expm1", "log", "log1p", "tanh", "sech_squared", "sigmoid"], 2000
     )

@@ -36,7 +36,7 @@ def put(builder: "TensorBuilder", x: Any, positions: Any, size: int) -> Any:
 
 def lookup(builder: "TensorBuilder", table: Any, indices: Any) -> Any:
     _require_rows(builder, indices, len(table))
-    return builder.view(take(builder, table, indices), dtype_of([table, indices]))
+    return take(builder, table, indices)
 
 
 def add_rows(builder: "TensorBuilder", rows: Any, indices: Any, count: int) -> Any:

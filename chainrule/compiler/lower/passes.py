@@ -47,7 +47,9 @@ def _pair(first: Instruction, result: View, other: View, second: Instruction) ->
         return None
     if (other := other.reshaped(shape)) is None:
         return None
-    if name == "matmul_add" and len(first.inputs) == 2 and other.strides[-1] == 1:
+    # A product can store its last row twice, so it must not add to its own result.
+    suits_product = len(first.inputs) == 2 and other.buffer is not second.out.buffer
+    if name == "matmul_add" and suits_product and other.strides[-1] == 1:
         name, origin = first.name, first.origin
     elif name not in PAIRS:
         return None

@@ -13,9 +13,11 @@ from numba.core.registry import cpu_target
 
 from ..errors import CompileError
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_SYSTEM, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 #: The bytes in one vector register of the processor that numba compiles for.
 LINE = 64 if "+avx512f" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+#: Built for any x86 processor. NumPy still uses whatever this one has, and so may be much quicker.
+IS_GENERIC = LINE == 16 and _SYSTEM.startswith("x86")
 CACHE_LINE = 64
 
 

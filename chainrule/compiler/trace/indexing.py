@@ -47,6 +47,9 @@ def pick(x: Any, key: tuple[Any, ...], trace: Trace) -> Any:
     traced = {place: part for place, part in enumerate(parts) if isinstance(part, Node)}
     if not traced:
         return None
+    if not any(part is ... for part in parts[:-1]):  # `x[rows, :]` is `x[rows]`.
+        while parts[-1] is ... or (type(parts[-1]) is slice and parts[-1] == slice(None)):
+            parts.pop()
     if any(getattr(part, "dtype", None) == np.bool_ for part in traced.values()):
         trace.refuse(
             "a mask that changes from call to call picks a changing number of elements, and a "

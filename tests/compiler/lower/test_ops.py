@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chainrule as cr
-from chainrule import testing
+from chainrule import nn, testing
 from chainrule.autograd.ops import TABLE, Elementwise
 from chainrule.compiler.lower import limits
 from tests.catalogue import CASES
@@ -179,6 +180,40 @@ def test_empty_arrays():
     batches = [(np.ones((0, 3)),), (np.ones((2, 3)),)]
     assert_agrees(lambda x: (x @ w).exp().sum() + w[:0].sum() + w.sum(), [w], *batches)
     assert_agrees(lambda x: (x @ w).sum(), [w], *batches)
+
+
+@pytest.mark.parametrize("shape", [(0,), (2, 0), (0, 3)])
+def test_empty_lookups_joins_and_products(shape):
+    table, none = nn.Embedding(4, 3), np.zeros(shape, int)
+
+    def function(labels):
+        w = table.weight
+        picked = [table(none), table(labels), w[none], w[labels], w[:, :0][labels.size :]]
+        products = [w[:, :0] @ w[:0], cr.einsum("ij,jk->ik", w[:, :0], w[:0]), w[None][:0] @ w.T]
+        joined = cr.concatenate([w[:0], w, w[:0]]).exp()
+        return sum(x.sum(0).sum() for x in [*picked, *products, joined])
+
+    assert_agrees(function, [table.weight], (none,))
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [lambda w, i: w[i], lambda w, i: w[i, :], lambda w, i: w[i, ...], lambda w, i: w.T[:, i]],
+)
+def test_repeated_negative_and_stray_indices(pick):
+    w = cr.Tensor(np.arange(15.0).reshape(5, 3))
+    batches = [(np.array(rows),) for rows in ([[0, 4], [4, 4]], [[-1, -5], [4, 0]])]
+    step = assert_agrees(lambda rows: weighted(pick(w, rows) ** 2), [w], *batches)
+    for stray in 5, -6, 2**40, -(2**62):
+        with pytest.raises(IndexError, match=f"index {stray} is out of bounds"):
+            step(np.array([[0, 1], [stray, 2]]))
+    assert step.compilations == 1
+
+
+def test_arguments_that_are_strided_or_were_pickled():
+    w, x = cr.Tensor(np.arange(6.0).reshape(2, 3)), np.arange(24.0).reshape(4, 6)
+    arrays = x[:2, :3], x[::-2, ::2], x.T[:2, :3], pickle.loads(pickle.dumps(x[2:, 3:]))
+    assert assert_agrees(lambda x: weighted(w * x), [w], *zip(arrays)).compilations == 1
 
 
 def test_mixed_precision_and_values_among_tensors():

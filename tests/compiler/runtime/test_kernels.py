@@ -202,8 +202,20 @@ def test_small_powers(exponent, numbers):
     check(lambda x: x**exponent, x, reference=lambda x: np.power(x, np.full_like(x, exponent)))
 
 
+def test_a_product_that_is_added_to_a_scatter_counts_once(numbers):
+    keys = [np.s_[1:, :], np.s_[:, :]]
+
+    def function(x, a, b):
+        return arrays.scatter(x, a @ b, keys=keys, shape=(7, 9))
+
+    check(function, numbers(6, 9), numbers(7, 3), numbers(3, 9))
+
+
 def test_conversions(numbers):
     for count in SIZES:
+        whole = np.arange(-count, count, 2) * (2**40 + 1)
+        found = in_machine(lambda x: x.builder.view(x, numbers(1).dtype), whole)
+        np.testing.assert_array_equal(found, whole.astype(found.dtype))
         x = numbers(count) / 3
         other = np.float32 if x.dtype == np.float64 else np.float64
         np.testing.assert_array_equal(
