@@ -26,7 +26,7 @@ from .lower.instructions import Buffer, Call, View
 from .lower.lowering import Lowering
 from .lower.program import Program
 from .runtime import machine
-from .runtime.objects import layout_table
+from .runtime.object_checks import layout_table
 from .trace.recording import Trace
 from .trace.stand_ins import BoolStandIn
 

@@ -16,6 +16,7 @@ from .eager import Optimizer, Transform, eager_step, plain_copy
 from .errors import CompileError, NotFinite, not_repeatable
 from .guards.arguments import Arguments
 from .guards.captured import Captured
+from .guards.observer import collector_paused
 from .guards.reach import Reach, Unwatched
 from .lower import listing
 from .plan import Plan
@@ -117,6 +118,7 @@ class Step(Unwatched):
                 stacklevel=3,
             )
 
+    @collector_paused()  # It would go through a large graph many times, and find nothing to free.
     def _compile(self, arguments: Arguments) -> Plan:
         optimizer = self.optimizer
         if optimizer is not None:

@@ -9,7 +9,8 @@ import io
 import random
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import CodeType, FrameType, ModuleType
 from typing import Any, TypeVar
 
@@ -44,6 +45,17 @@ IGNORED_MODULES = (
 UNSEEDED = not_repeatable("it makes a random generator without a seed")
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class Observer:
     """Collects what happens during each `run`."""
 
@@ -63,8 +75,6 @@ class Observer:
 
     def run(self, function: Callable[[], Result]) -> Result:
         previous: Any = sys.getprofile()
-        collecting = gc.isenabled()
-        gc.disable()  # A collection would run the finalisers of unrelated objects.
 
         def observed() -> Result:
             sys.setprofile(self._event)
@@ -74,10 +84,9 @@ class Observer:
                 sys.setprofile(None)
 
         try:
-            return sys.call_tracing(observed, ())  # So that it works at a debugger's prompt too.
+            with collector_paused():  # A collection would run the finalisers of unrelated objects.
+                return sys.call_tracing(observed, ())  # This works at a debugger's prompt too.
         finally:
-            if collecting:
-                gc.enable()
             if hasattr(previous, "enable"):  # cProfile
                 previous.enable()
             else:

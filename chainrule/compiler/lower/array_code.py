@@ -18,9 +18,9 @@ from ...autograd.ops import TABLE, Linear, Op
 from ...autograd.ops.elementwise import sqrt, where
 from ...autograd.ops.operands import FLOAT64, Options, Shape, dtype_of, shape_of
 from ..trace import indexing
-from . import limits, move_code, product_code, window_code
+from . import move_code, product_code, thresholds, window_code
 from .instructions import Buffer, Call, Instruction, View, constant, inverse, temporary
-from .symbolic import Builder, single_number
+from .symbolic import Builder, common_shape, single_number
 
 #: The ops that the machine has a kernel for, apart from arithmetic and reductions. Each function
 #: takes the builder, the operands and the options, and gives None to leave the op to NumPy.
@@ -123,7 +123,7 @@ class TensorBuilder(Builder):
         return super().apply(op, operands, options)
 
     def arithmetic(self, name: str, operands: Sequence[Any]) -> Any:
-        whole, dtype = np.broadcast_shapes(*map(shape_of, operands)), dtype_of(operands)
+        whole, dtype = common_shape(operands), dtype_of(operands)
         if 0 in whole:
             return np.zeros(whole, dtype)
         exponent = single_number(operands[1]) if name == "power" and whole else None
@@ -131,18 +131,21 @@ class TensorBuilder(Builder):
             return _small_power(self.view(operands[0], dtype), exponent).broadcast(whole)
         inputs = [self.view(x, dtype).broadcast(whole) for x in operands]
         # Along an axis where every operand repeats, so does the result.
-        shape = tuple(n if any(x.strides[i] for x in inputs) else 1 for i, n in enumerate(whole))
-        inputs = [x.resized(shape) for x in inputs]
-        usual = range(len(shape))[:: -1 if product_code.is_narrow(shape) else 1]
+        moving = map(any, zip(*(x.strides for x in inputs), strict=True))
+        shape = tuple([size if moves else 1 for size, moves in zip(whole, moving, strict=True)])
+        inputs = inputs if shape == whole else [x.resized(shape) for x in inputs]
         # As in NumPy, the result is laid out like the operands, so transposed ones need no copy.
-        order = next((x.order for x in inputs if x.transposed(x.order).dense), usual)
-        inputs = [x.transposed(order) for x in inputs]
-        if math.prod(shape) >= limits.BY_NUMPY.get(name, math.inf):
+        usual = list(range(len(shape)))
+        dense = (x.order for x in inputs if x.transposed(x.order).dense)
+        order = usual if inputs[0].dense else next(dense, None)
+        order = order or usual[:: -1 if product_code.is_narrow(shape) else 1]
+        inputs = inputs if order == usual else [x.transposed(order) for x in inputs]
+        if math.prod(shape) >= thresholds.BY_NUMPY.get(name, math.inf):
             out = self.by_numpy(TABLE[name], inputs)
         else:
             weak = all(getattr(x, "dtype", None) is None for x in operands)
             out = self.emit(name, inputs[0].shape, None if weak else dtype, inputs)
-        out = out.transposed(inverse(order))
+        out = out if order == usual else out.transposed(inverse(order))
         return out if shape == whole else out.broadcast(whole)
 
     def by_numpy(self, op: Op, inputs: Sequence[View]) -> Any:
@@ -163,7 +166,7 @@ class TensorBuilder(Builder):
                 first -= 1
             before, middle, after = x.shape[:first], x.shape[first : last + 1], x.shape[last + 1 :]
             sizes = (math.prod(before), math.prod(middle), math.prod(after))
-            if 1 < sizes[1] <= limits.FEW_SLICES and not x.dense:  # This saves a copy of it all.
+            if 1 < sizes[1] <= thresholds.FEW_SLICES and not x.dense:  # It saves a copy.
                 keys = product(*([slice(i, i + 1) for i in range(size)] for size in middle))
                 parts = (x[(*[slice(None)] * first, *key)] for key in keys)
                 x = reduce(lambda a, b: self.arithmetic(name, (a, b)), parts)

@@ -9,10 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...autograd.ops.operands import Array
-from ..runtime import elementwise, machine, moves, products, reductions, tapes
+from ..runtime import (
+    element_kernels,
+    machine,
+    move_kernels,
+    product_kernels,
+    reduction_kernels,
+    tape_kernels,
+)
 from ..runtime.arithmetic import ONE_AT_A_TIME
 from ..runtime.host import LINE
-from . import limits
+from . import thresholds
 from .instructions import Buffer, Instruction, View
 
 
@@ -62,15 +69,18 @@ class Encoder:
                 self.rows.append([machine.STOP])
             case "check":
                 kind = "finite" if step.settings.name == "finite" else "true"
-                self._row(elementwise.check, (kind,), inputs[:1] * 2, [inputs[0].size])
+                self._row(element_kernels.check, (kind,), inputs[:1] * 2, [inputs[0].size])
             case "convert":
                 self._row(
-                    elementwise.convert, (inputs[0].buffer.dtype.kind == "i",), views, [out.size]
+                    element_kernels.convert,
+                    (inputs[0].buffer.dtype.kind == "i",),
+                    views,
+                    [out.size],
                 )
             case "take" | "put":
                 width, table = step.settings, inputs[0] if step.name == "take" else out
                 settings = [inputs[1].size, table.size // width, width]
-                self._row(getattr(moves, step.name), (width == 1,), views, settings)
+                self._row(getattr(move_kernels, step.name), (width == 1,), views, settings)
             case "reduce":
                 self._reduce(views, step.settings[0], *step.settings[1])
             case "matmul":
@@ -78,7 +88,9 @@ class Encoder:
             case "tape":
                 section = step.settings
                 tables = section.runs, section.factors, *section.operands
-                self._row(tapes.tape, (), views, [len(section.runs), *map(self._address, tables)])
+                self._row(
+                    tape_kernels.tape, (), views, [len(section.runs), *map(self._address, tables)]
+                )
             case _:
                 self._elementwise(step.name, views)
 
@@ -89,24 +101,24 @@ class Encoder:
         if name == "copy" and across.strides[0] == 1 and steps[0] not in (0, 1) and turned:
             outer.remove(down := turned[0])
             settings = [across.times, down.times, steps[0], down.strides[0]]
-            self._row(moves.transpose, (), views, settings, outer)
+            self._row(move_kernels.transpose, (), views, settings, outer)
             return
         down = outer.pop(outer.index(max(outer))) if outer else ONCE
         settings = [down.times, across.times, *down.strides, *across.strides]
         if name in ONE_AT_A_TIME or across.strides[0] != 1 or not {0, 1}.issuperset(steps):
-            self._row(elementwise.by_numbers, (name,), views, settings, outer)
+            self._row(element_kernels.by_numbers, (name,), views, settings, outer)
         else:
-            self._row(elementwise.by_lines, (name, steps), views, settings, outer)
+            self._row(element_kernels.by_lines, (name, steps), views, settings, outer)
 
     def _reduce(
         self, views: Sequence[View], name: str, before: int, length: int, after: int
     ) -> None:
         if after > 1:
             outer = [Loop(before, (after, length * after, 0, 0))]
-            self._row(reductions.columns, (name,), views, [length, after], outer)
+            self._row(reduction_kernels.columns, (name,), views, [length, after], outer)
         else:
-            long = length * views[0].buffer.dtype.itemsize >= limits.LONG_ROW * LINE
-            kernel = reductions.long_rows if long else reductions.short_rows
+            long = length * views[0].buffer.dtype.itemsize >= thresholds.LONG_ROW * LINE
+            kernel = reduction_kernels.long_rows if long else reduction_kernels.short_rows
             self._row(kernel, (name,), views, [before, length])
 
     def _product(self, out: View, a: View, b: View, term: View | None = None) -> None:
@@ -120,12 +132,12 @@ class Encoder:
         outer, lanes = nest([out, a, b, term], -2), LINE // dtype.itemsize
         strides = [out.strides[-2], *a.strides[-2:], b.strides[-2], term.strides[-2]]
         for left, right, width in _panels(columns, lanes):
-            for top, bottom, height in _bands(rows, products.HEIGHTS[width]):
+            for top, bottom, height in _bands(rows, product_kernels.HEIGHTS[width]):
                 result, added = (x.rows(-2, top, bottom).rows(-1, left, right) for x in (out, term))
                 views = result, a.rows(-2, top, bottom), b.rows(-1, left, right), added
                 variant = height, width, bool((right - left) % lanes)
                 settings = [bottom - top, inner, right - left, *strides]
-                self._row(products.product, variant, views, settings, outer)
+                self._row(product_kernels.product, variant, views, settings, outer)
 
     def _row(
         self,
@@ -171,6 +183,6 @@ def _panels(columns: int, lanes: int) -> list[tuple[int, int, int]]:
 
 def _bands(rows: int, tall: int) -> list[tuple[int, int, int]]:
     """Ranges of a product's rows, each with the height of the blocks that fill it."""
-    low = next((low for low in products.LOW if 0 < rows % tall <= low < tall), None)
+    low = next((low for low in product_kernels.LOW if 0 < rows % tall <= low < tall), None)
     split = rows - rows % tall
     return [(0, split, tall)] * (split > 0) + [(split, rows, low)] if low else [(0, rows, tall)]

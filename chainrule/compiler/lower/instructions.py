@@ -10,6 +10,8 @@ import numpy as np
 from ...autograd.ops.operands import Array, Shape
 from .symbolic import Symbolic
 
+Loops = tuple[tuple[int, int], ...]
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -34,7 +36,7 @@ class View(Symbolic):
     A *weak* view is a plain number: like a Python float, it does not affect a result's type.
     """
 
-    __slots__ = ("buffer", "offset", "shape", "strides", "weak")
+    __slots__ = ("_loops", "buffer", "offset", "shape", "strides", "weak")
     shape: Shape
 
     def __init__(
@@ -49,6 +51,7 @@ class View(Symbolic):
         self.builder, self.buffer, self.shape, self.offset = builder, buffer, shape, offset
         self.strides = dense_strides(shape) if strides is None else strides
         self.weak = weak
+        self._loops: Loops | None = None
 
     @property
     def dtype(self) -> Any:
@@ -57,12 +60,13 @@ class View(Symbolic):
     @property
     def key(self) -> tuple[Any, ...]:
         """Equal for views of the same elements in the same arrangement."""
-        return self.buffer, self.offset, self.shape, tuple(self.loops())
+        return self.buffer, self.offset, self.shape, self.loops()
 
     @property
     def dense(self) -> bool:
         """Whether the elements lie side by side, in order."""
-        return [stride for _, stride in self.loops()] in ([], [1])
+        loops = self.loops()
+        return not loops or (len(loops) == 1 and loops[0][1] == 1)
 
     @property
     def order(self) -> list[int]:
@@ -94,7 +98,7 @@ class View(Symbolic):
         """The same elements in another shape; or None, if that would need a copy."""
         if shape == self.shape:
             return self
-        loops, strides = self.loops(), []
+        loops, strides = list(self.loops()), []
         for size in reversed(shape):
             count, stride = loops.pop() if size > 1 else (1, 0)
             if count % size:
@@ -108,14 +112,16 @@ class View(Symbolic):
         spans = zip(self.shape[::-1], self.strides[::-1], strict=True)
         return next((stride for size, stride in spans if size > 1), 1)
 
-    def loops(self) -> list[tuple[int, int]]:
+    def loops(self) -> Loops:
         """The fewest nested loops that visit the elements, as (count, stride), outermost first."""
-        loops: list[tuple[int, int]] = []
-        for count, stride in zip(self.shape, self.strides, strict=True):
-            if count > 1:
-                merges = loops and loops[-1][1] == count * stride
-                loops.append((count * loops.pop()[0] if merges else count, stride))
-        return loops
+        if self._loops is None:
+            loops: list[tuple[int, int]] = []
+            for count, stride in zip(self.shape, self.strides, strict=True):
+                if count > 1:
+                    merges = loops and loops[-1][1] == count * stride
+                    loops.append((count * loops.pop()[0] if merges else count, stride))
+            self._loops = tuple(loops)
+        return self._loops
 
     def positions(self) -> Array:
         """Where each element lies in the buffer."""

@@ -6,7 +6,7 @@ from itertools import groupby, islice
 
 from ..._support.notation import shape_text
 from ..runtime.arithmetic import NAMES, OPERAND_COUNTS
-from ..runtime.tapes import SUM
+from ..runtime.tape_kernels import SUM
 from ..trace.recording import Trace
 from .instructions import Buffer, Instruction, View
 from .symbolic import REDUCTIONS
@@ -68,7 +68,7 @@ class Names(dict[Buffer, str]):
         loops = [count for count, stride in view.loops() if stride]  # Skip broadcast axes.
         if not loops and view.offset in buffer.labels:
             return buffer.labels[view.offset]
-        if view.ndim == 2 and view.T.dense and len(loops) == 2:
+        if view.ndim == 2 and view.transposed((1, 0)).dense and len(loops) == 2:
             return f"{self[buffer]}ᵀ"
         if view.size >= buffer.size and loops:
             return self[buffer]

@@ -11,7 +11,7 @@ import numpy as np
 from ...autograd.ops import Op, arrays, learning
 from ...autograd.ops.operands import FLOAT64, Key, Options, Shape, dtype_of, shape_of, written_out
 from ..trace.indexing import common_row
-from . import limits
+from . import thresholds
 from .instructions import View, temporary
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def scatter(builder: "TensorBuilder", *pieces: Any, keys: Sequence[Key], shape: 
             return written(builder, out, places, [x for _, x in filled])
     row = common_row(keys, shape)
     count = math.prod(shape[: len(shape) - len(row)])
-    if not filled or count > limits.LARGE:
+    if not filled or count > thresholds.LARGE:
         return None
     numbers = np.arange(count).reshape(shape[: len(shape) - len(row)])
     positions = np.concatenate([np.ravel(numbers[key]) for key in keys])
@@ -130,14 +130,14 @@ def _by_positions(builder: "TensorBuilder", op: Op, views: Sequence[View], optio
     """Run the op on the positions of the elements, to learn where each one goes."""
     dtype, buffers = dtype_of(views), list(dict.fromkeys(view.buffer for view in views))
     copied = sum(buffer.size for buffer in buffers) * (len(buffers) > 1)
-    if max(copied, *(view.size for view in views)) > max(limits.LARGE, 4 * len(views)):
+    if max(copied, *(view.size for view in views)) > max(thresholds.LARGE, 4 * len(views)):
         return None
     wholes = [View(builder, buffer, (buffer.size,)) for buffer in buffers]
     source = builder.joined(wholes, dtype) if copied else wholes[0]
     # Positions count from 1 here, so that the zeros of padding stand out.
     starts = dict(zip(buffers, accumulate((b.size for b in buffers), initial=1), strict=False))
     moved = op.evaluate([view.positions() + starts[view.buffer] for view in views], options)
-    if np.size(moved) > max(2 * limits.LARGE, len(views)):
+    if np.size(moved) > max(2 * thresholds.LARGE, len(views)):
         return None
     taken = take(builder, source, np.asarray(moved - 1))
     return builder.view(taken, dtype) if isinstance(taken, View) else taken.astype(dtype)

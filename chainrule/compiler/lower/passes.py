@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..runtime.arithmetic import ARITHMETIC, PAIRS
-from . import limits
+from . import thresholds
 from .instructions import Buffer, Instruction, View, temporary
 
 
@@ -65,7 +65,7 @@ def fused(instructions: Sequence[Instruction]) -> Iterator[Instruction]:
     run: list[Instruction] = []
     made: dict[Buffer, View] = {}
     for step in instructions:
-        large = step.name in ARITHMETIC and step.out.size > limits.TILE
+        large = step.name in ARITHMETIC and step.out.size > thresholds.TILE
         from_run = [view for view in step.inputs if view.buffer in made]
         if not large and not from_run:
             yield step  # It can go ahead of the run.
@@ -88,7 +88,7 @@ def _tiled(run: Sequence[Instruction], reads: Counter[Buffer]) -> Iterator[Instr
     whole = run[0].out
     axis = next(axis for axis, size in enumerate(whole.shape) if size > 1)
     length = whole.shape[axis]
-    height = max(1, limits.TILE * length // whole.size)
+    height = max(1, thresholds.TILE * length // whole.size)
     for start in range(0, length, height):
         stop = min(start + height, length)
         local: dict[Buffer, View] = {}

@@ -10,7 +10,7 @@ from ...autograd.ops.linalg import swapped
 from ...autograd.ops.operands import Shape, dtype_of, shape_of
 from ...autograd.ops.shapes import shaped
 from ..runtime.host import LINE
-from . import limits
+from . import thresholds
 from .instructions import Call, View, inverse
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def matmul(builder: "TensorBuilder", a: Any, b: Any) -> Any:
     turned = columns == 1 or is_narrow((*batch, rows, columns))
     height, width = (columns, rows) if turned else (rows, columns)
     # The machine works in blocks, so a thin matrix takes as long as a thicker one.
-    if max(height, 16) * inner * max(width, LINE // dtype.itemsize) > limits.SMALL_PRODUCT:
+    if max(height, 16) * inner * max(width, LINE // dtype.itemsize) > thresholds.SMALL_PRODUCT:
         a, b = (x if _suits_blas(x) else builder.dense(x) for x in (a, b))
         return builder.emit("call", (*batch, rows, columns), dtype, [a, b], BY_BLAS)
     a, b = (swapped(b), swapped(a)) if turned else (a, b)

@@ -12,6 +12,7 @@ from . import passes
 from .encoding import Encoder
 from .instructions import Buffer, Instruction
 from .memory import memory_for
+from .merging import merged
 
 
 class Program:
@@ -30,7 +31,7 @@ class Program:
         wanted = {numbers, *dict(outputs)}
         shorter = passes.in_pairs(passes.without_dead_code(instructions, wanted))
         #: The instructions as they are listed, before they are cut into tiles.
-        self.instructions = passes.without_dead_code(shorter, wanted)
+        self.instructions = merged(passes.without_dead_code(shorter, wanted))
         self.output_shapes = dict(outputs)
         self.allocated = 0  # The number of arrays that NumPy makes while the program runs.
         for step in self.instructions:

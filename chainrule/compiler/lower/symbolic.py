@@ -15,7 +15,7 @@ from ...autograd.api.operators import ArrayArithmetic, binary
 from ...autograd.node import Node
 from ...autograd.ops import TABLE, Elementwise, Op, arrays, elementwise
 from ...autograd.ops.kinds import USER_OPS
-from ...autograd.ops.operands import Options, dtype_of, shape_of
+from ...autograd.ops.operands import Options, Shape, dtype_of, shape_of
 from ...autograd.ops.roles import MOVES
 from ...autograd.ops.shapes import axes_of, count_along, shaped, spread
 from ..errors import CompileError, on_symbols
@@ -95,7 +95,7 @@ class Builder:
             operands = operands[::-1]
         x, constant = operands[0], single_number(operands[-1])
         if constant is not None and dtype_of(operands) == dtype_of([x]):
-            shape = np.broadcast_shapes(*map(shape_of, operands))
+            shape = common_shape(operands)
             if name in ("multiply", "masked_product", "divide", "power") and constant == 1:
                 return spread(x, shape)
             if name == "power" and constant == 2:
@@ -129,6 +129,11 @@ def pull(op: Op, indices: Sequence[int], *arguments: Any) -> Sequence[Any]:
     """`op.pull` on symbols."""
     with on_symbols(f"the derivative of the op {op.name!r}"):
         return op.pull(indices, *arguments)
+
+
+def common_shape(operands: Sequence[Any]) -> Shape:
+    shapes = set(map(shape_of, operands)) - {()}
+    return np.broadcast_shapes(*shapes) if len(shapes) > 1 else max(shapes, default=())
 
 
 def single_number(operand: Any) -> float | None:

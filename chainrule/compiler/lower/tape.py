@@ -13,7 +13,7 @@ import numpy as np
 from ...autograd.ops.operands import Array
 from ..runtime import machine
 from ..runtime.arithmetic import CODES
-from ..runtime.tapes import SUM
+from ..runtime.tape_kernels import SUM
 from ..trace.recording import Trace
 from .scalar_code import TapeBuilder
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from . import functions
+from . import series
 from .staging import Number, where
 
 Formula = Callable[..., Number]
@@ -22,15 +22,15 @@ def _one_after_the_other(first: str, second: str) -> Formula:
 
 #: Each of these sums a series.
 SERIES: dict[str, Formula] = {
-    "exp": lambda x: functions.exp(x),
-    "expm1": functions.expm1,
-    "log": functions.log,
-    "log1p": functions.log1p,
-    "tanh": functions.tanh,
-    "sech_squared": functions.sech_squared,
-    "sigmoid": lambda x: 1.0 / (1.0 + functions.exp(-x)),
-    "erf": functions.erf,
-    "normal_cdf": functions.normal_cdf,
+    "exp": lambda x: series.exp(x),
+    "expm1": series.expm1,
+    "log": series.log,
+    "log1p": series.log1p,
+    "tanh": series.tanh,
+    "sech_squared": series.sech_squared,
+    "sigmoid": lambda x: 1.0 / (1.0 + series.exp(-x)),
+    "erf": series.erf,
+    "normal_cdf": series.normal_cdf,
 }
 #: The C library computes these, one number at a time.
 ONE_AT_A_TIME: dict[str, Formula] = {

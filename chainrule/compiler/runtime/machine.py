@@ -17,7 +17,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from . import elementwise, moves, objects, products, reductions, tapes
+from . import (
+    element_kernels,
+    move_kernels,
+    object_checks,
+    product_kernels,
+    reduction_kernels,
+    tape_kernels,
+)
 from .host import DATA, cached_njit, check_layout
 from .staging import BYTE, FLOATS, INTEGER, Memory, Number, Variable, loop, return_if, when
 
@@ -25,21 +32,21 @@ Kernel = Callable[..., None]
 #: Each kernel, and the variants of it that are compiled. It takes its result and three operands,
 #: its settings, and the variant. If it returns early, the machine stops.
 VARIANTS: dict[Kernel, list[Any]] = {
-    elementwise.by_lines: list(elementwise.line_variants()),
-    elementwise.by_numbers: elementwise.NUMBER_VARIANTS,
-    elementwise.convert: [(False,), (True,)],
-    elementwise.check: [(kind,) for kind in elementwise.CHECKS],
-    products.product: products.VARIANTS,
-    reductions.short_rows: reductions.VARIANTS,
-    reductions.long_rows: reductions.VARIANTS,
-    reductions.columns: reductions.VARIANTS,
-    moves.transpose: [()],
-    moves.take: [(False,), (True,)],
-    moves.put: [(False,), (True,)],
+    element_kernels.by_lines: list(element_kernels.line_variants()),
+    element_kernels.by_numbers: element_kernels.NUMBER_VARIANTS,
+    element_kernels.convert: [(False,), (True,)],
+    element_kernels.check: [(kind,) for kind in element_kernels.CHECKS],
+    product_kernels.product: product_kernels.VARIANTS,
+    reduction_kernels.short_rows: reduction_kernels.VARIANTS,
+    reduction_kernels.long_rows: reduction_kernels.VARIANTS,
+    reduction_kernels.columns: reduction_kernels.VARIANTS,
+    move_kernels.transpose: [()],
+    move_kernels.take: [(False,), (True,)],
+    move_kernels.put: [(False,), (True,)],
 }
 KERNELS = [
     *((kernel, size, x) for kernel in VARIANTS for x in VARIANTS[kernel] for size in FLOATS),
-    (tapes.tape, 8, ()),
+    (tape_kernels.tape, 8, ()),
 ]
 #: By the kernel, the bytes per number, and the variant.
 CODES = {kernel: code for code, kernel in enumerate(KERNELS)}
@@ -78,7 +85,7 @@ def _locate(arrays: Number, number: Number, offset: Number) -> Number:
     """An address: within one of the arrays of this call, or for number −1 the offset itself."""
     address = Variable(offset)
     with when(number >= 0):
-        address.set(objects.field(objects.item(arrays, number), DATA) + offset)
+        address.set(object_checks.field(object_checks.item(arrays, number), DATA) + offset)
     return address.get()
 
 
@@ -112,7 +119,7 @@ def _for_numba(write: Kernel) -> Any:
 
 
 _run, _arrays_differ, _places_differ = map(
-    _for_numba, [_interpret, objects.arrays_differ, objects.places_differ]
+    _for_numba, [_interpret, object_checks.arrays_differ, object_checks.places_differ]
 )
 
 

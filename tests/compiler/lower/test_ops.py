@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import chainrule as cr
 from chainrule import nn, testing
 from chainrule.autograd.ops import TABLE, Elementwise
-from chainrule.compiler.lower import limits
+from chainrule.compiler.lower import thresholds
 from tests.catalogue import CASES
 from tests.compiler.agreement import assert_agrees
 
@@ -44,8 +44,8 @@ def test_the_catalogue(case):
 @pytest.mark.parametrize("case", CASES, ids=repr)
 def test_the_catalogue_in_float32_and_by_the_paths_for_large_arrays(case, monkeypatch):
     for name, size in {"TILE": 2, "LARGE": 1, "SMALL_PRODUCT": 1, "LONG_ROW": 0}.items():
-        monkeypatch.setattr(limits, name, size)
-    monkeypatch.setattr(limits, "BY_NUMPY", dict.fromkeys([*limits.BY_NUMPY, "exp"], 1))
+        monkeypatch.setattr(thresholds, name, size)
+    monkeypatch.setattr(thresholds, "BY_NUMPY", dict.fromkeys([*thresholds.BY_NUMPY, "exp"], 1))
     check_case(case, lambda *inputs: weighted(case.call(*inputs)), np.float32, 2e-4)
 
 

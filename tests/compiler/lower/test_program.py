@@ -1,10 +1,12 @@
 """What a program looks like: its listing, and the work that it leaves out."""
 
 import numpy as np
+import pytest
 
 import chainrule as cr
 from chainrule import nn
-from chainrule.compiler.lower import limits
+from chainrule.compiler.lower import thresholds
+from tests.compiler.agreement import assert_agrees
 
 
 def statements(step, *args):
@@ -69,4 +71,19 @@ def test_an_update_of_a_large_array_needs_no_large_temporary():
     w = cr.Tensor(np.ones((300, 1000)))
     step = cr.compile(lambda x: x[0] @ w[0], nn.Adam([w]))
     memory = program(step, np.ones((1, 1000))).memory
-    assert max(array.size for array in memory.values()) <= limits.TILE
+    assert max(array.size for array in memory.values()) <= thresholds.TILE
+
+
+@pytest.mark.parametrize("batch", [(), (1,), (3,)])
+def test_the_steps_of_a_loop_share_one_product_for_their_weights(batch):
+    random = np.random.default_rng(0)
+    w, h = cr.Tensor(random.normal(size=(37, 37)) / 6, "W"), random.normal(size=(*batch, 37))
+
+    def function(h):
+        for _ in range(6):
+            h = cr.tanh(h @ w)
+        return (h * h).sum() + (w * w).sum()
+
+    step = assert_agrees(function, [w], (h,))
+    backward = str(step).partition("backward:")[2]
+    assert sum(" @ " in line and "37×37" in line for line in backward.splitlines()) == 1

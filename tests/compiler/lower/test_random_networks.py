@@ -5,7 +5,7 @@ import pytest
 
 import chainrule as cr
 from chainrule.compiler import step as step_module
-from chainrule.compiler.lower import limits
+from chainrule.compiler.lower import thresholds
 from tests.compiler.agreement import assert_agrees
 
 SIZES = [1, 1, 2, 3, 4, 5, 9, 17, 20]
@@ -60,6 +60,12 @@ class Network:
         y = x @ self.choice([w, turned, turned[:, 0], x.swapaxes(-1, -2) if x.ndim > 1 else x])
         return (y + self.partner(y)) / x.shape[-1] if y.ndim else y
 
+    def loop(self, x):
+        w = self.weights([x.shape[-1]] * 2) / x.shape[-1]
+        for _ in range(4):
+            x = cr.tanh(x @ self.choice([w, w, w, w.T]))
+        return x
+
     def view(self, x):
         parts = [slice(None), slice(None), slice(None, None, -1), slice(None, None, 2), -1]
         sliced = x[tuple(self.choice(parts) for _ in x.shape)]
@@ -92,7 +98,7 @@ class Network:
 
     def loss(self):
         steps = [self.function, self.arithmetic, self.product, self.view] * 2
-        steps += [self.reduction, self.softmax, self.join, self.split, self.pick]
+        steps += [self.reduction, self.softmax, self.join, self.split, self.pick, self.loop]
         for _ in range(14):
             x = self.choice([self.pool[-1], self.pool[-1], self.choice(self.pool)])
             y = self.choice(steps)(x)
@@ -105,7 +111,8 @@ class Network:
 def check(seed, monkeypatch):
     if seed % 3 == 0:
         for name, size in {"TILE": 8, "LARGE": 40, "SMALL_PRODUCT": 2000, "LONG_ROW": 1}.items():
-            monkeypatch.setattr(limits, name, size)
+            monkeypatch.setattr(thresholds, name, size)
+    monkeypatch.setattr(thresholds, "WORTH_MERGING", 1)
     monkeypatch.setattr(step_module, "eager_step", None)  # The program itself must be right.
     dtype, tolerance = (np.float32, 2e-3) if seed % 5 == 0 else (np.float64, 1e-9)
     parameters, labels = [], np.array([[0, 7, 3], [19, 3, 3]])

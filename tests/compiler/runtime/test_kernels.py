@@ -7,8 +7,8 @@ import pytest
 
 import chainrule as cr
 from chainrule.autograd.ops import TABLE, arrays, learning, windows
-from chainrule.compiler.lower import limits
-from chainrule.compiler.runtime import elementwise
+from chainrule.compiler.lower import thresholds
+from chainrule.compiler.runtime import element_kernels
 from chainrule.compiler.runtime.arithmetic import ONE_AT_A_TIME, PAIRS
 from chainrule.compiler.trace import indexing
 from tests.compiler.bare import in_machine, program_of
@@ -35,7 +35,7 @@ def check(function, *inputs, reference=None):
 
 @pytest.mark.parametrize(
     "name, steps",
-    [x for x in elementwise.line_variants() if x[0] != "copy"]
+    [x for x in element_kernels.line_variants() if x[0] != "copy"]
     + [(name, (1,) * len(TABLE[name].rules)) for name in ONE_AT_A_TIME],
 )
 def test_arithmetic_with_each_operand_broadcast(name, steps, numbers):
@@ -85,7 +85,7 @@ def test_a_long_sum_keeps_its_digits():
 
 
 def test_products_of_every_width(numbers, monkeypatch):
-    monkeypatch.setattr(limits, "SMALL_PRODUCT", 2**30)
+    monkeypatch.setattr(thresholds, "SMALL_PRODUCT", 2**30)
     for columns in [*range(1, 36), *range(39, 150, 8), 48, 64, 80, 96, 128, 144]:
         for rows, inner in (1, 3), (2, 1), (7, 5), (17, 2):
             inputs = numbers(rows, inner), numbers(inner, columns), numbers(columns)

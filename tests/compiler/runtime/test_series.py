@@ -8,7 +8,7 @@ import pytest
 from scipy import special
 
 from chainrule.autograd.ops import TABLE
-from chainrule.compiler.lower import limits
+from chainrule.compiler.lower import thresholds
 from tests.compiler.bare import in_machine
 
 #: The exact function, NumPy's or SciPy's, and the error allowed in units in the last place.
@@ -29,7 +29,7 @@ each_dtype = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 @pytest.fixture(autouse=True)
 def never_by_numpy(monkeypatch):
-    monkeypatch.setattr(limits, "BY_NUMPY", {})
+    monkeypatch.setattr(thresholds, "BY_NUMPY", {})
 
 
 def points(dtype, count):

@@ -66,8 +66,8 @@ def _split_exp(x: Number, extra: Number | None = None) -> tuple[Number, Number]:
     n, (high, low) = rounded - _rounder(x), LN2[x.limits.bits]
     r = n.times_plus(-low, n.times_plus(-high, x))
     r = r if extra is None else r + extra
-    series = _polynomial(r, [1 / math.factorial(k + 2) for k in _terms(x, 6, 12)])
-    return rounded.bits() - _rounder(x).bits(), series.times_plus(r * r, r)
+    total = _polynomial(r, [1 / math.factorial(k + 2) for k in _terms(x, 6, 12)])
+    return rounded.bits() - _rounder(x).bits(), total.times_plus(r * r, r)
 
 
 def _overflows_at(x: Number) -> float:
@@ -113,8 +113,8 @@ def log(x: Number) -> Number:
     n = where(subnormal, n - places, n)
     # log(1 + f) = 2s + 2s³/3 + 2s⁵/5 + …, and 2s = f − s·f.
     s = f / (2.0 + f)
-    series = _polynomial(s * s, [2 / (2 * k + 3) for k in _terms(x, 4, 10)])
-    result = n.times_plus(high, f + s.times_plus(series.times_plus(s * s, -f), n * low))
+    total = _polynomial(s * s, [2 / (2 * k + 3) for k in _terms(x, 4, 10)])
+    result = n.times_plus(high, f + s.times_plus(total.times_plus(s * s, -f), n * low))
     special = where(x < 0.0, math.nan, where(x.equals(0.0), -math.inf, x))
     return where((x > 0.0) & (x < math.inf), result, special)
 

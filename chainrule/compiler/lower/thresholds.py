@@ -13,6 +13,8 @@ LONG_ROW = 16
 #: The machine does products of up to this many multiplications, and NumPy's BLAS the rest.
 #: BLAS has its own vector code, which gains sooner on a machine with short lines.
 SMALL_PRODUCT = 2**15 if IS_GENERIC else {64: 2**22, 32: 2**20, 16: 2**18}[LINE]
+#: Products of at most so many terms, whose results have at least so many elements, are merged.
+THIN, WORTH_MERGING = 8, 1024
 #: For these functions, NumPy's vector code beats the machine's from this many elements on.
 BY_NUMPY = dict.fromkeys(["power", "sin", "cos", "tan", "arctan2"], 400)
 if IS_GENERIC:
