@@ -53,29 +53,34 @@ def integers(numbers: Any) -> tuple[int, ...]:
 # Reductions
 
 
+def _tidy(axis: Any) -> Axis:
+    """Axes in a list or an array as a tuple, which cannot change later."""
+    return integers(axis) if isinstance(axis, (list, np.ndarray)) else axis
+
+
 def sum(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The sum along `axis`, or of everything."""
     refuse_keywords("sum", others)
-    return arrays.total(x, axis=axis, keepdims=keepdims)
+    return arrays.total(x, axis=_tidy(axis), keepdims=keepdims)
 
 
 def mean(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The mean along `axis`, or of everything."""
     refuse_keywords("mean", others)
-    return arrays.mean(x, axis=axis, keepdims=keepdims)
+    return arrays.mean(x, axis=_tidy(axis), keepdims=keepdims)
 
 
 def prod(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """The product. Its gradient is right where elements are zero."""
     refuse_keywords("prod", others)
-    return reductions.prod(x, axis=axis, keepdims=keepdims)
+    return reductions.prod(x, axis=_tidy(axis), keepdims=keepdims)
 
 
 def _no_rival(x: Any, axis: Axis) -> Axis:
     """`max(v, 0)` reads like Python's max of two numbers, but 0 would be taken for an axis."""
     if axis is not None and isinstance(x, Operand) and not hasattr(x, "dtype"):
         raise TypeError("a Value has no axes; to compare two numbers use cr.maximum or cr.minimum")
-    return axis
+    return _tidy(axis)
 
 
 def max(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
@@ -95,7 +100,7 @@ def var(
 ) -> Result:
     """The variance, dividing by n − ddof."""
     refuse_keywords("var", others)
-    return statistics.variance(x, axis=axis, keepdims=keepdims, ddof=ddof)
+    return statistics.variance(x, axis=_tidy(axis), keepdims=keepdims, ddof=ddof)
 
 
 def std(
@@ -103,7 +108,7 @@ def std(
 ) -> Result:
     """The standard deviation. Where it is 0, so is its gradient."""
     refuse_keywords("std", others)
-    return statistics.standard_deviation(x, axis=axis, keepdims=keepdims, ddof=ddof)
+    return statistics.standard_deviation(x, axis=_tidy(axis), keepdims=keepdims, ddof=ddof)
 
 
 def norm(
@@ -118,7 +123,7 @@ def norm(
     x, shape = with_shape(x)
     count = len(axes_of(axis, len(shape)))
     if ord is None or (ord, count) in [(2, 1), ("fro", 2)]:
-        return statistics.norm(x, axis=axis, keepdims=keepdims)
+        return statistics.norm(x, axis=_tidy(axis), keepdims=keepdims)
     if count != 1 or isinstance(ord, str) or ord == 0:
         raise ValueError(
             f"norm with ord={ord!r} over {count} axes is not supported; "
@@ -148,19 +153,19 @@ def cumsum(x: Input, axis: int | None = None, **others: Never) -> Result:
 def logsumexp(x: Input, axis: Axis = None, keepdims: bool = False, **others: Never) -> Result:
     """log Σ exp(x), without overflow."""
     refuse_keywords("logsumexp", others)
-    return reductions.logsumexp(x, axis=axis, keepdims=keepdims)
+    return reductions.logsumexp(x, axis=_tidy(axis), keepdims=keepdims)
 
 
 def softmax(x: Input, axis: Axis = -1, **others: Never) -> Result:
     """exp(x) / Σ exp(x) along the last axis, or along `axis`. −inf masks an entry."""
     refuse_keywords("softmax", others)
-    return reductions.softmax(x, axis=axis)
+    return reductions.softmax(x, axis=_tidy(axis))
 
 
 def log_softmax(x: Input, axis: Axis = -1, **others: Never) -> Result:
     """The logarithm of `softmax`, accurate where probabilities are near 0 or 1."""
     refuse_keywords("log_softmax", others)
-    return reductions.log_softmax(x, axis=axis)
+    return reductions.log_softmax(x, axis=_tidy(axis))
 
 
 # Shapes

@@ -27,7 +27,7 @@ def elementwise(update: SomeUpdate) -> SomeUpdate:
 
 def update_small(update: Update, params: Sequence[Any], states: list[State], lr: float) -> set[int]:
     """Move the small Tensors that can share one call of `update`, and return their positions."""
-    if getattr(update, "__func__", None) not in ELEMENTWISE:
+    if getattr(update, "__func__", None) not in ELEMENTWISE or type(params[0]._data) is float:
         return set()
     chosen = [
         i
@@ -37,14 +37,14 @@ def update_small(update: Update, params: Sequence[Any], states: list[State], lr:
         and p._grad is not None
         and not p._frozen
     ]
-    if len(chosen) < 3:
+    if len(chosen) < 3 or len({len(states[i]) for i in chosen}) > 1:
         return set()
     try:
         data = _joined([params[i]._data for i in chosen])
         gradient = _joined([params[i]._grad for i in chosen])
         state = {key: _joined([states[i][key] for i in chosen]) for key in states[chosen[0]]}
         new, state = update(data, gradient, state, lr)
-    except (TypeError, KeyError, FloatingPointError, OverflowError):
+    except (TypeError, KeyError, ValueError, FloatingPointError, OverflowError):
         return set()  # They are not alike, or one overflows. Nothing has changed yet.
     if new.dtype is not data.dtype:
         return set()

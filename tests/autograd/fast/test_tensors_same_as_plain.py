@@ -274,6 +274,16 @@ def test_errors_are_the_same(wrong):
     assert str(fast.value) == str(plain.value)
 
 
+@pytest.mark.parametrize("name", ["sum", "mean", "max", "var", "norm", "softmax", "logsumexp"])
+@pytest.mark.parametrize("axis", [np.array(1), np.int64(-1), [1]], ids=repr)
+def test_an_axis_need_not_be_a_plain_integer(name, axis):
+    found, expected = (
+        outcome(lambda x, a=a: getattr(cr, name)(x, axis=a), [normal(70, 64)])[1] for a in (axis, 1)
+    )
+    for pair in zip(found, expected, strict=True):
+        np.testing.assert_allclose(*pair, atol=1e-14)
+
+
 @pytest.mark.parametrize("width", [3, 17, 100])
 def test_equal_rows_have_equal_sums(width):
     x = cr.Tensor(np.tile(normal(width, dtype=np.float32), (1001, 1)))
