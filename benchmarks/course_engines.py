@@ -174,9 +174,17 @@ def jitted(problem):
             x = jax.nn.relu(layer(x))
         return network[-1](x)[:, 0]
 
+    # With the channels last, XLA is up to twice as quick. It drops the transposes that cancel.
+    def convolve(w, b, x):
+        layout = "NHWC", "HWIO", "NHWC"
+        x, w = x.transpose(0, 2, 3, 1), w.transpose(2, 3, 1, 0)
+        y = jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout)
+        return y.transpose(0, 3, 1, 2) + b[:, None, None]
+
     def max_pool(x):
         batch, channels, height, width = x.shape
-        return x.reshape(batch, channels, height // 2, 2, width // 2, 2).max((3, 5))
+        windows = x.transpose(0, 2, 3, 1).reshape(batch, height // 2, 2, width // 2, 2, channels)
+        return windows.max((2, 4)).transpose(0, 3, 1, 2)
 
     xp = functions(
         jnp,
@@ -195,7 +203,7 @@ def jitted(problem):
     layers = {
         "Linear": lambda w, b, x: x @ w + b,
         "LayerNorm": lambda w, b, x: jax.nn.standardize(x, epsilon=1e-5) * w + b,
-        "Conv2d": lambda w, b, x: jax.lax.conv(x, w, (1, 1), "SAME") + b[:, None, None],
+        "Conv2d": convolve,
     }
 
     def convert(item):
