@@ -55,21 +55,22 @@ class LoopCaptions:
         after, before = self.sizes[numbers[-1]], self.sizes[max(numbers[0] - 1, 0)]
         if after is None:
             return []
-        last = self._norm(numbers[-1])
-        opening, number, closing, part = f"‖{self.sign}‖ ", after, "", last
+        name, last, number = f"‖{self.sign}‖ ", self._norm(numbers[-1]), self.captions.number
+        text, reading, mean = name + number(after), [name, last], []
         if len(numbers) == 1 and (node := self.single_number(numbers[0])) is not None:
-            opening, part = f"{self.sign} ", ("gradient", node)
-            number = self.survey.explanation.gradient(node)
-        if len(numbers) > 1 and self._has_side_exit(numbers):
-            opening, part = f"{opening}up to ", ("largest", *map(self._norm, numbers))
-            number = float(np.max([self.sizes[step] or 0.0 for step in numbers]))
-        elif len(numbers) > 1 and before and after and math.isfinite(before + after):
-            opening, closing = "∇ × ", " per step back"
-            number = math.exp((math.log(before) - math.log(after)) / len(numbers))
-            part = ("factor", self._norm(max(numbers[0] - 1, 0)), last, len(numbers))
-        span = Span(opening + self.captions.number(number) + closing, style.DOWNSTREAM, cue)
-        mean = [line(Span("on average", style.MUTED, cue))] * bool(closing)
-        return [*mean, line(span.reads(opening, part, closing))]
+            text = f"{self.sign} {number(self.survey.explanation.gradient(node))}"
+            reading = [f"{self.sign} ", ("gradient", node)]
+        elif len(numbers) > 1 and self._has_side_exit(numbers):
+            text = f"{name}up to {number(np.max([self.sizes[step] or 0.0 for step in numbers]))}"
+            reading = [f"{name}up to ", ("largest", *map(self._norm, numbers))]
+        elif len(numbers) > 1:
+            ends = self._norm(max(numbers[0] - 1, 0)), last
+            reading = [("per_step", *ends, len(numbers), name)]
+            if before and after and math.isfinite(before + after):
+                factor = math.exp((math.log(before) - math.log(after)) / len(numbers))
+                text = f"∇ × {number(factor)} per step back"
+                mean = [line(Span("on average", style.MUTED, cue).reads(("average", *ends)))]
+        return [*mean, line(Span(text, style.DOWNSTREAM, cue).reads(*reading))]
 
     def _norm(self, step: int) -> Reading:
         """The part of a reading that stands for one of `sizes`."""

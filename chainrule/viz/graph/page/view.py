@@ -1,5 +1,6 @@
-"""A view: one picture with its steps, as the page's scripts read it."""
+"""The picture with its steps, as the page's scripts read it."""
 
+import sys
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from ....autograd.node import Node
 from ... import style
 from ..compose import Composer
 from ..drawing import Drawing
+from ..options import Options
 from ..render.picture import Picture
 from ..render.svg import as_svg
 from ..scene import Wire
@@ -26,6 +28,7 @@ THEMED = (
 ROLES = {getattr(style, name): name.lower() for name in THEMED}
 #: With no title, the page is headed by the whole formula, if that is as short as this.
 FEW_OPERATIONS, SHORT_FORMULA = 14, 70
+PHONE_WIDTH, MOST_LAID_OUT_TWICE = 440, 100
 
 
 def node_numbers(explanation: Explanation) -> dict[Node, int]:
@@ -66,16 +69,29 @@ class View:
 
     @cached_property
     def picture(self) -> Picture:
+        return self._laid_out(self.composer.options)
+
+    def _laid_out(self, options: Options) -> Picture:
         """The drawing, with room for other numbers. Its title is in the heading."""
-        options, scene = self.composer.options, replace(self.drawing.scene, title="")
-        drawing, captions = (
-            self.drawing if options.fit else Drawing(scene, options),
-            self.composer.captions,
-        )
+        scene, captions = replace(self.drawing.scene, title=""), self.composer.captions
+        drawing = self.drawing if options.fit else Drawing(scene, options)
         if "replay" not in self.what_if:
             return drawing.picture
         with ready_for_edits(scene, captions):
             return with_ties(drawing.picture, captions)
+
+    def _turned(self) -> dict[str, Any]:
+        """The picture laid out the other way. A screen takes whichever suits it better."""
+        options, boxes = self.composer.options, len(self.drawing.scene.boxes)
+        is_chosen = options.fit or options.direction or options.width != Options.width
+        if is_chosen or boxes > MOST_LAID_OUT_TWICE:
+            return {}
+        is_tall = self.picture.height > self.picture.width / 2
+        direction, width = ("right", sys.maxsize) if is_tall else ("down", PHONE_WIDTH)
+        other = self._laid_out(replace(options, direction=direction, width=width))
+        if other.height >= self.picture.height if is_tall else other.width >= self.picture.width:
+            return {}
+        return {"turned": {"svg": self._svg(other), "width": other.width, "height": other.height}}
 
     @cached_property
     def readings(self) -> Readings | None:
@@ -83,7 +99,10 @@ class View:
 
     @cached_property
     def svg(self) -> str:
-        return as_svg(self.picture, self.timeline, self.readings and self.readings.add)
+        return self._svg(self.picture)
+
+    def _svg(self, picture: Picture) -> str:
+        return as_svg(picture, self.timeline, self.readings and self.readings.add)
 
     def data(self) -> dict[str, Any]:
         """The `View` of scripts/data.js, without its picture."""
@@ -117,6 +136,7 @@ class View:
                 | self._flow(w)
                 for w in scene.wires
             ],
+            **self._turned(),
             "readings": self.readings.data if self.readings else [],
         }
 

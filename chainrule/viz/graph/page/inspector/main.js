@@ -53,6 +53,8 @@ function show() {
   panel.replaceChildren(...(last ? panelFor(last) : []));
   const pictured = trail.findLast(hasPicture);
   layer.hidden = !pictured;
+  // A `body:has` rule would do, but it restyles the whole picture whenever any text changes.
+  document.body.classList.toggle("opened", Boolean(pictured));
   stage.inert = Boolean(pictured);
   // The paths that the page lists are those of the chosen box, which the trail may have left.
   document.body.classList.toggle(

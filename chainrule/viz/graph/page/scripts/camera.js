@@ -93,7 +93,9 @@ export class Camera {
     this.x = clamp(x, this.width / 2 - slackX, this.width / 2 + slackX);
     this.y = clamp(y, this.height / 2 - slackY, this.height / 2 + slackY);
     this.aim = [this.x, this.y];
-    this.svg.setAttribute("viewBox", `${this.x - w / 2} ${this.y - h / 2} ${w} ${h}`);
+    const box = `${this.x - w / 2} ${this.y - h / 2} ${w} ${h}`;
+    // Setting it lays all of the picture out again, even if it is the same.
+    if (box !== this.svg.getAttribute("viewBox")) this.svg.setAttribute("viewBox", box);
   }
 
   /**

@@ -21,8 +21,8 @@
  * @property {[node: number, position: number]} [edge] The edge that it stands for.
  * @property {number} [flow] The reading of the gradient that its thickness shows.
  *
- * @typedef {object} View One picture with its steps.
- * @property {string} [svg] The first view has none, since its picture is in the page already.
+ * @typedef {object} View What goes with the page's picture.
+ * @property {{svg: string, width: number, height: number}} [turned] The picture, the other way.
  * @property {Step[]} steps
  * @property {Box[]} boxes
  * @property {Wire[]} wires

@@ -36,6 +36,7 @@ function isTaken(target, key) {
   // An empty guess lets the keys through, unless they could start a number.
   if (target.matches("input.asked")) return target.value !== "" || /^[-+0]$/.test(key);
   if (target.matches("#slider")) return false;
+  if (target.matches("[type=range]")) return /^(arrow|home|end)/.test(key);
   if (target.matches("input, select")) return true;
   return target.matches("button, a, summary") && (key === " " || key === "enter");
 }
@@ -68,6 +69,6 @@ addEventListener("keydown", (event) => {
 
 // After a click, Space must play, and not press the same button again.
 addEventListener("click", ({ target, detail }) => {
-  const button = /** @type {Element} */ (target).closest("button");
-  if (detail && button === document.activeElement) button?.blur();
+  const button = /** @type {Element} */ (target).closest("button, [type=checkbox]");
+  if (detail && button instanceof HTMLElement && button === document.activeElement) button.blur();
 });

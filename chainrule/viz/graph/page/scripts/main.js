@@ -1,12 +1,12 @@
-// The buttons, and the first view.
+// The buttons, and the start of the page.
 
 import "./keys.js";
 import "./paths.js";
 import { frontCamera } from "./camera.js";
 import { byId } from "./dom.js";
 import { onLink, writeLink } from "./link.js";
-import { resizeText } from "./sentence.js";
-import { showView } from "./stage.js";
+import { makeRoom, resizeText } from "./sentence.js";
+import { camera } from "./stage.js";
 import { on, state } from "./state.js";
 import { changeSpeed, go, last, next, playOrPause } from "./steps.js";
 
@@ -51,6 +51,8 @@ on("chosen", () => {
   if (state.chosen !== null) byId("hint").hidden = true;
 });
 
-showView(state.view, 0);
+makeRoom();
+camera.open();
+go(0);
 on("step", () => writeLink("step", state.step ? [["step", `${state.step + 1}`]] : []));
 onLink((settings) => go((Number.parseInt(settings.get("step") ?? "", 10) || 1) - 1));

@@ -18,6 +18,11 @@ const fixed = (size, places) => rounded((count) => size.toFixed(count), places);
 
 /** @param {number} size @param {number} digits */
 function significant(size, digits) {
+  // The usual cases, quickly: a short whole number, and a moderate one that cannot be a tie.
+  if (digits <= 12 && size >= 1e-4 && size < 10 ** digits - 1) {
+    if (Number.isInteger(size)) return `${size}`;
+    if (!Number.isInteger(size * 2 ** 20)) return `${Number(size.toPrecision(digits))}`;
+  }
   const [front, power] = rounded((count) => size.toExponential(count), digits - 1).split("e");
   const exponent = Number(power);
   if (exponent >= digits && exponent < 6) return fixed(size, 0);
@@ -36,7 +41,7 @@ export function number(value, extra = 0) {
   let text = "inf";
   if (data.decimals !== null && size < 1e9) text = fixed(size, data.decimals + extra);
   else if (size < Infinity) text = significant(size, data.digits + extra);
-  return (value < 0 && Number(text) !== 0 ? `-${text}` : text).replaceAll("-", "−");
+  return (value < 0 && Number(text) !== 0 ? "−" : "") + text.replace("-", "−");
 }
 
 /**

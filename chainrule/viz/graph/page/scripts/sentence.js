@@ -15,8 +15,8 @@ function written(piece) {
   const [text, role, look] = piece;
   const span = element(look === "bold" || look === "answer" ? "b" : "span", {}, textOf(piece));
   span.style.color = `var(--${role})`;
-  // A derivative is a piece of its own, and stays on one line.
-  if (/^[∂∇]|^(upstream )?[^ ]+$/.test(text)) span.className = "whole";
+  // A derivative is a piece of its own, and stays on one line. So do a number and its name.
+  if (/^[∂∇]|^ = $|^[^ ]+ ?$/.test(text)) span.className = "whole";
   return span;
 }
 
@@ -43,7 +43,7 @@ function show(focus = true) {
 }
 
 /** Make room for the longest sentence, so that the picture keeps still from step to step. */
-function makeRoom() {
+export function makeRoom() {
   const length = (/** @type {Piece[]} */ pieces) => pieces.map(textOf).join("").length;
   const longest = state.view.steps
     .map((step) => step.sentence)
@@ -76,6 +76,5 @@ on("numbers", () => {
   startGuessing();
   show(false);
 });
-on("view", makeRoom);
 addEventListener("resize", makeRoom);
 document.addEventListener("fullscreenchange", makeRoom);

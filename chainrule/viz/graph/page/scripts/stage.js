@@ -2,14 +2,18 @@
 
 import { Camera } from "./camera.js";
 import { byId, shape, shapesIn } from "./dom.js";
-import { announce, choose, on, state } from "./state.js";
-
-/** @import { View } from "./data.js" */
+import { choose, on, state } from "./state.js";
 
 /** A number or an array, and not a formula. */
 const RESULT = /^(‖?∇\S* )?\[?(all )?−?(\d|inf|nan)/;
 const stage = byId("stage");
 export const camera = new Camera(stage);
+
+/** @param {{width: number, height: number}} size The controls take some of the height. */
+const fitting = ({ width, height }) => Math.min(innerWidth / width, (0.72 * innerHeight) / height);
+const { turned } = state.view;
+if (turned && fitting(turned) > 1.1 * fitting(camera.svg.viewBox.baseVal))
+  stage.innerHTML = turned.svg;
 
 /** The elements of the picture, in the order of the view's boxes and wires. */
 export const picture = {
@@ -18,32 +22,15 @@ export const picture = {
   cued: shapesIn(stage, "[data-from]"),
 };
 
-state.view.svg = stage.innerHTML;
-
-/**
- * Put a view on the stage, at one of its steps or else at its last.
- * @param {View} view
- */
-export function showView(view, step = view.steps.length - 1) {
-  if (view !== state.view || byId("glow")) stage.innerHTML = view.svg ?? "";
-  Object.assign(state, { view, step, hiding: false });
-  picture.boxes = shapesIn(stage, ".node");
-  picture.wires = shapesIn(stage, ".edge");
-  picture.cued = shapesIn(stage, "[data-from]");
-  picture.boxes.forEach((element, box) => {
-    element.setAttribute("tabindex", "0");
-    element.setAttribute("role", "button");
-    element.setAttribute("aria-label", view.boxes[box].name);
-    element.addEventListener("keyup", (event) => event.key === "Tab" && camera.follow([element]));
-  });
-  camera.svg.setAttribute("role", "group");
-  picture.boxes[0].before(shape("g", { id: "glow" }));
-  camera.svg.append(shape("g", { id: "question" }));
-  camera.open();
-  announce("view");
-  choose(null);
-  announce("step");
-}
+picture.boxes.forEach((element, box) => {
+  element.setAttribute("tabindex", "0");
+  element.setAttribute("role", "button");
+  element.setAttribute("aria-label", state.view.boxes[box].name);
+  element.addEventListener("keyup", (event) => event.key === "Tab" && camera.follow([element]));
+});
+camera.svg.setAttribute("role", "group");
+picture.boxes[0].before(shape("g", { id: "glow" }));
+camera.svg.append(shape("g", { id: "question" }));
 
 function showNumbers() {
   const answered = state.step - Number(state.hiding);
@@ -89,22 +76,19 @@ function showLights() {
   byId("glow").replaceChildren(...lines("beam"), ...lines("flow"));
 }
 
-/** Show the boxes that the step is about; and as far as there is room, its arrows. */
-function follow(atOnce = false) {
-  const { boxes, wires } = state.view.steps[state.step];
-  const arrows = wires.map((wire) => picture.wires[wire]);
-  const labels = arrows.flatMap((arrow) => shapesIn(arrow, "text"));
-  const ends = wires.flatMap((wire) => [
-    state.view.wires[wire].target,
-    state.view.wires[wire].source,
-  ]);
-  const elements = (/** @type {number[]} */ list) => list.map((box) => picture.boxes[box]);
-  if (state.step === 0)
-    ends.push(
-      ...state.view.boxes.flatMap((box, i) => (box.node !== null && !box.valueAt ? i : [])),
+/** The boxes that the step is about, then its arrows' labels, and then those arrows' ends. */
+function subjects() {
+  const { view, step } = state;
+  const { boxes, wires } = view.steps[step];
+  if (!boxes.length) {
+    return picture.boxes.filter(
+      (_, box) => view.boxes[box].node !== null && !view.boxes[box].valueAt,
     );
-  const chosen = state.chosen === null ? [] : [state.chosen];
-  camera.follow([...elements([...chosen, ...boxes]), ...labels, ...elements(ends)], atOnce);
+  }
+  const labels = wires.flatMap((wire) => shapesIn(picture.wires[wire], "text"));
+  const ends = wires.flatMap((wire) => [view.wires[wire].target, view.wires[wire].source]);
+  const elements = (/** @type {number[]} */ list) => list.map((box) => picture.boxes[box]);
+  return [...elements(boxes), ...labels, ...elements(ends)];
 }
 
 /**
@@ -119,13 +103,13 @@ export function boxOf({ target }) {
 on("step", () => {
   showNumbers();
   showLights();
-  follow();
+  camera.follow(subjects());
 });
 on("numbers", () => state.hiding && showNumbers());
 stage.addEventListener("click", (event) => camera.dragged || choose(boxOf(event)));
 new ResizeObserver(() => {
   camera.resize();
-  // The reader's own view stays, unless a panel has just covered the box that they chose.
-  if (!camera.zoomed) follow(true);
-  else if (state.chosen !== null) camera.follow([picture.boxes[state.chosen]], true);
+  // A panel may have just covered the chosen box. Otherwise the reader's own view stays.
+  if (state.chosen !== null) camera.follow([picture.boxes[state.chosen]], true);
+  else if (!camera.zoomed) camera.follow(subjects(), true);
 }).observe(stage);

@@ -32,7 +32,7 @@ export const state = {
 export const textOf = ([text, , , reading]) =>
   state.numbers && reading !== undefined ? state.numbers.read(reading) : text;
 
-/** @typedef {"view" | "step" | "chosen" | "numbers"} Change */
+/** @typedef {"step" | "chosen" | "numbers"} Change */
 
 const changes = new EventTarget();
 

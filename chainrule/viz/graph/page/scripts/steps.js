@@ -68,11 +68,9 @@ export function changeSpeed() {
   play(timer > 0);
 }
 
-on("view", () => {
-  const turn = state.view.steps.findIndex((step) => step.phase === "backward");
-  slider.max = `${last()}`;
-  slider.style.setProperty("--turn", `${turn < 0 ? 100 : (100 * (turn - 0.5)) / last()}%`);
-});
+const turn = state.view.steps.findIndex((step) => step.phase === "backward");
+slider.max = `${last()}`;
+slider.style.setProperty("--turn", `${turn < 0 ? 100 : (100 * (turn - 0.5)) / last()}%`);
 
 on("step", () => {
   const { phase } = state.view.steps[state.step];

@@ -80,8 +80,8 @@ function rowFor(node) {
     row.classList.toggle("edited", isEdited(node));
     if (field === document.activeElement && Object.is(parsed(field.value), value)) return;
     // A number that was typed is shown in full. One from a gradient step has too many digits.
-    const short = Number.isFinite(value) && `${value}`.length <= 9;
-    field.value = short ? `${value}`.replaceAll("-", "−") : number(value, 1);
+    const short = Number.isFinite(value) && `${value}`.length <= 8;
+    field.value = short ? `${value}`.replaceAll("-", "−") : number(value);
     field.ariaInvalid = null;
   }
   slider.oninput = () => edit([[node, atNotch(slider.valueAsNumber, far)]]);
@@ -95,6 +95,7 @@ function rowFor(node) {
     if (typeof value === "string")
       problem.textContent = `${name} is still ${number(given[node])}. ${value}`;
   };
+  field.onfocus = () => field.select();
   field.onblur = update;
   field.onkeydown = (event) => {
     const notches = { ArrowUp: 1, ArrowDown: -1 }[event.key];
@@ -164,16 +165,11 @@ function drag(start) {
     addEventListener(end, () => ended.abort(), ended);
 }
 
-function markBoxes() {
-  state.view.boxes.forEach(({ node }, box) => {
-    picture.boxes[box].classList.toggle("input", names.has(node ?? -1));
-  });
-}
-
 filter.oninput = listInputs;
 byId("stage").addEventListener("pointerdown", drag, { capture: true });
-markBoxes();
-on("view", markBoxes);
+state.view.boxes.forEach(({ node }, box) => {
+  picture.boxes[box].classList.toggle("input", names.has(node ?? -1));
+});
 on("chosen", () => byId("what-if").hidden || listInputs());
 on("numbers", () => {
   problem.textContent = "";

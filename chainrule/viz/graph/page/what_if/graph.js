@@ -11,7 +11,8 @@ import { primitive } from "./primitives.js";
  * @typedef {object} Replay
  * @property {{forward: Program, local: Program, taught: Program | null, kink: Program,
  *   piecewise: boolean, users: boolean}[]} kinds
- * @property {(number | string | [number, ...Runs])[]} nodes A number, or a kind and its operands.
+ * @property {(number | string | [number, ...Runs])[]} nodes A number, or a kind and how far
+ *   back each operand is.
  * @property {number} output
  * @property {string} name The output's.
  * @property {number | string} seed
@@ -74,7 +75,7 @@ export const operations = new Map();
 replay?.nodes.forEach((row, node) => {
   if (!Array.isArray(row)) return;
   const [kind, ...runs] = row;
-  const operands = unpacked(runs);
+  const operands = unpacked(runs).map((back) => node - back);
   const tracked = [...operands.keys()].filter(
     (i) => operands[i] < output && !frozen.has(operands[i]),
   );

@@ -25,6 +25,7 @@ const button = (text, onclick, className = "mode") =>
 
 const result = element("b");
 const count = element("span", { className: "note" });
+const dashes = element("p", { className: "note" });
 const chart = element("div", { className: "plot" });
 const rate = element("input", { value: "0.1", ariaLabel: "Learning rate", autocomplete: "off" });
 const runButton = button("Run", () => run(!timer));
@@ -70,6 +71,14 @@ function showResult() {
   const steps = history.length - 1;
   count.textContent =
     steps > 0 ? `after ${steps.toLocaleString("en")} step${steps > 1 ? "s" : ""}` : "";
+  /** @type {Set<unknown>} */
+  const used = new Set(state.view.wires.map(({ edge }) => edge && current().convention(...edge)));
+  const met = Object.entries(replay.conventions).filter(
+    ([mark]) => used.has(mark) && !state.asking,
+  );
+  dashes.textContent = met
+    .map(([mark, meaning]) => `A dashed arrow, † ${mark}: ${meaning}.`)
+    .join(" ");
   chart.replaceChildren(...(steps > 0 ? [plot(history, name)] : []));
 }
 
@@ -95,6 +104,7 @@ function contents() {
     training,
     problem,
     chart,
+    dashes,
     element(
       "p",
       { className: "note" },

@@ -12,42 +12,45 @@ const [SIZE, SLACK] = [13, 5];
 const ruler = /** @type {CanvasRenderingContext2D} */ (
   document.createElement("canvas").getContext("2d")
 );
-/** @type {Map<string, number>} */
-const widths = new Map();
+ruler.font = `${SIZE}px ${camera.svg.getAttribute("font-family")}`;
+/** @type {Record<number, number>} By character code. */
+const widths = {};
 
 /** @param {string} text */
 function widthOf(text) {
   let total = 0;
-  for (const character of text) {
-    if (!widths.has(character)) widths.set(character, ruler.measureText(character).width);
-    total += widths.get(character) ?? 0;
+  for (let i = 0; i < text.length; i++) {
+    widths[text.charCodeAt(i)] ??= ruler.measureText(text[i]).width;
+    total += widths[text.charCodeAt(i)];
   }
   return total;
 }
 
-/** @typedef {{node: Text, recorded: string}} Slot */
+/**
+ * @typedef {{text: SVGElement, room: number, width: number, size: number}} Line
+ * @typedef {{node: Text, line: Line, recorded: string, shown: string}} Slot
+ */
 
 /** @type {Map<number, Slot[]>} For each reading, its span; or its parts, if it has several lines. */
 const slots = new Map();
-/** @type {{text: SVGElement, room: number, size: number}[]} */
-let lines = [];
 /** @type {Map<Element, Record<string, string | null>>} The attributes that an edit has replaced. */
 const originals = new Map();
 
-function survey() {
-  ruler.font = `${SIZE}px ${camera.svg.getAttribute("font-family")}`;
-  slots.clear();
-  originals.clear();
-  for (const span of shapesIn(camera.svg, "[data-reading]")) {
+const lines = shapesIn(camera.svg, "[data-room]").map((text) => {
+  const width = widthOf(text.textContent);
+  const line = {
+    text,
+    width,
+    room: Math.max(Number(text.dataset.room), width) + SLACK,
+    size: SIZE,
+  };
+  for (const span of shapesIn(text, "[data-reading]")) {
     const node = /** @type {Text} */ (span.firstChild ?? span.appendChild(new Text()));
-    const reading = Number(span.dataset.reading);
-    slots.set(reading, [...(slots.get(reading) ?? []), { node, recorded: node.data }]);
+    const [reading, recorded] = [Number(span.dataset.reading), node.data];
+    slots.set(reading, [...(slots.get(reading) ?? []), { node, line, recorded, shown: recorded }]);
   }
-  lines = shapesIn(camera.svg, "[data-room]").map((text) => {
-    const room = Math.max(Number(text.dataset.room), widthOf(text.textContent)) + SLACK;
-    return { text, room, size: SIZE };
-  });
-}
+  return line;
+});
 
 /**
  * Share a text's words among its lines as they were shared before. The last takes the rest.
@@ -55,27 +58,32 @@ function survey() {
  * @param {Slot[]} parts
  */
 function shared(text, parts) {
+  if (parts.length === 1) return [text.trim()];
   const words = text.trim().split(" ");
   return parts.map(({ recorded }, index) => {
     const count = index < parts.length - 1 ? recorded.trim().split(" ").length : words.length;
-    const [before, after] = [recorded.startsWith(" "), recorded.endsWith(" ")];
-    return `${before ? " " : ""}${words.splice(0, count).join(" ")}${after ? " " : ""}`;
+    return words.splice(0, count).join(" ");
   });
+}
+
+/** @param {Slot} slot @param {string} text */
+function write(slot, text) {
+  if (text === slot.shown) return;
+  slot.line.width += widthOf(text) - widthOf(slot.shown);
+  slot.node.data = slot.shown = text;
 }
 
 function writeNumbers() {
   for (const [reading, parts] of slots) {
     const texts = state.numbers && shared(state.numbers.read(reading), parts);
-    for (const [index, { node, recorded }] of parts.entries()) {
-      const text = texts ? texts[index] : recorded;
-      if (node.data !== text) node.data = text;
-    }
+    parts.forEach((slot, index) => {
+      const { recorded } = slot;
+      const [before, after] = [recorded[0] === " " ? " " : "", recorded.at(-1) === " " ? " " : ""];
+      write(slot, texts ? before + texts[index] + after : recorded);
+    });
   }
   for (const line of lines) {
-    const size = Math.min(
-      Math.floor((2 * SIZE * line.room) / widthOf(line.text.textContent)) / 2,
-      SIZE,
-    );
+    const size = Math.min(Math.floor((2 * SIZE * line.room) / Math.max(line.width, 1)) / 2, SIZE);
     if (size !== line.size) line.text.style.fontSize = size < SIZE ? `${size}px` : "";
     line.size = size;
   }
@@ -84,8 +92,9 @@ function writeNumbers() {
 /** @param {Element} element @param {string} name @param {string} value */
 function replace(element, name, value) {
   const before = element.getAttribute(name);
+  if ((before ?? "none") === value) return;
   originals.set(element, { [name]: before, ...originals.get(element) });
-  if (before !== value) element.setAttribute(name, value);
+  element.setAttribute(name, value);
 }
 
 /** As in `compose.py`: thicker for a larger gradient, and dashed where a convention decides. */
@@ -98,19 +107,22 @@ function drawWires() {
   );
   const largest = Math.max(0, ...sizes.filter(Number.isFinite)) || 1;
   wires.forEach(({ edge, flow }, wire) => {
-    const [path] = picture.wires[wire].children;
+    const path = picture.wires[wire].children[0];
     const width = Number.isFinite(sizes[wire]) ? 0.9 + 2.1 * Math.sqrt(sizes[wire] / largest) : 1.2;
     if (flow !== undefined) replace(path, "stroke-width", width.toFixed(1));
     if (edge) replace(path, "stroke-dasharray", current().convention(...edge) ? "5 3" : "none");
   });
 }
 
+const charts = [...slots].flatMap(([reading, [{ line }]]) => {
+  const [kind, ...parts] = /** @type {Part} */ (state.view.readings[reading][1] ?? []);
+  const box = kind === "extent" && line.text.closest(".node");
+  return box ? { box, parts } : [];
+});
+
 /** As in `loop_captions.py`: a bar for each step of a loop, on a log scale. */
 function drawCharts() {
-  for (const [reading, [{ node }]] of slots) {
-    const [kind, ...parts] = /** @type {Part} */ (state.view.readings[reading][1] ?? []);
-    const box = kind === "extent" && node.parentElement?.closest(".node");
-    if (!box) continue;
+  for (const { box, parts } of charts) {
     box.querySelector(".bars")?.remove();
     box.classList.toggle("redrawn", state.numbers !== null);
     if (state.numbers) box.append(bars(box, current().all(/** @type {Part[]} */ (parts))));
@@ -157,10 +169,5 @@ function redraw() {
   }
 }
 
-survey();
-on("view", () => {
-  survey();
-  redraw();
-});
 on("numbers", redraw);
 on("step", drawCharts);

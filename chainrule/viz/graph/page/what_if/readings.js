@@ -31,6 +31,9 @@ function range(values) {
   return low === high ? `all ${number(low)}` : `${number(low)} to ${number(high)}`;
 }
 
+/** @type {Map<Part, string>} Several readings name one equation, which is worked out once. */
+const keys = new Map();
+
 /** Both passes, and every text that can be read from them. Each kind of part is a method. */
 export class Readings extends Passes {
   /** @type {Map<unknown, unknown>} */
@@ -43,13 +46,17 @@ export class Readings extends Passes {
 
   /** @param {unknown[]} parts */
   text(...parts) {
-    const found = parts.map((part) => (Array.isArray(part) ? this.find(part) : part));
-    return found.map((each) => (typeof each === "number" ? number(each) : each)).join("");
+    let text = "";
+    for (const part of parts) {
+      const found = Array.isArray(part) ? this.find(part) : part;
+      text += typeof found === "number" ? number(found) : found;
+    }
+    return text;
   }
 
   /** @param {unknown[]} part */
-  find([kind, ...rest]) {
-    return Reflect.apply(Object(this)[`${kind}`], this, rest);
+  find(part) {
+    return Object(this)[`${part[0]}`](...part.slice(1));
   }
 
   /** @param {Part[]} parts @returns {number[]} */
@@ -59,7 +66,8 @@ export class Readings extends Passes {
 
   /** @param {Part} part @returns {Equation} */
   line(part) {
-    const key = `${part}`;
+    if (!keys.has(part)) keys.set(part, JSON.stringify(part));
+    const key = keys.get(part);
     if (!this.known.has(key)) this.known.set(key, this.find(part));
     return /** @type {Equation} */ (this.known.get(key));
   }
@@ -96,16 +104,6 @@ export class Readings extends Passes {
   /** @param {Part[]} parts */
   largest(...parts) {
     return most(this.all(parts));
-  }
-
-  /**
-   * The mean factor by which a gradient grows in each of `count` steps back.
-   * @param {Part} before
-   * @param {Part} after
-   * @param {number} count
-   */
-  factor(before, after, count) {
-    return Math.exp((Math.log(this.find(before)) - Math.log(this.find(after))) / count);
   }
 
   /** @param {Edge[]} edges */
@@ -188,6 +186,19 @@ export class Readings extends Passes {
   /** @param {Runs} nodes */
   range(nodes) {
     return range(unpacked(nodes).map((node) => this.value(node)));
+  }
+
+  /**
+   * The mean factor by which a gradient grows in each of `count` steps back, if it has one.
+   * @param {Part} first
+   * @param {Part} last
+   * @param {number} count
+   * @param {string} name What the last is called, for when there is no factor.
+   */
+  per_step(first, last, count, name) {
+    const [before, after] = this.all([first, last]);
+    if (!(before && after && Number.isFinite(before + after))) return name + number(after);
+    return `∇ × ${number(Math.exp((Math.log(before) - Math.log(after)) / count))} per step back`;
   }
 
   /** @param {Part[]} sizes */

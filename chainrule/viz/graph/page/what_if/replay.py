@@ -52,8 +52,9 @@ def replay_data(composer: Composer, numbers: Mapping[Node, int]) -> dict[str, An
             else:
                 name = composer.captions.name(operand)
                 raise NotReplayable(f"{name} was changed while this graph was being recorded.")
+        back = [numbers[node] - place for place in places]  # These are mostly small.
         rows.append(
-            [kinds[node.op, len(places)], *runs(places)] if node.op else as_json(values[node])
+            [kinds[node.op, len(places)], *runs(back)] if node.op else as_json(values[node])
         )
 
     leaves = [node for node in numbers if node.op is None]
