@@ -1,6 +1,8 @@
 """Settings for the whole suite: seeded properties, no windows, and skips that fail in CI."""
 
 import os
+import shutil
+import socket
 import sys
 from importlib.util import find_spec
 
@@ -38,6 +40,20 @@ def no_figure_is_left_open():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    marionette = pytest.importorskip("marionette_driver.marionette")
+    path = shutil.which("firefox-esr") or pytest.skip("needs firefox-esr on PATH")
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    log = str(tmp_path / "firefox.log")
+    browser = marionette.Marionette(port=port, bin=path, headless=True, gecko_log=log)
+    browser.start_session()
+    browser.timeout.implicit = 120  # Seconds to wait for an element.
+    yield browser
+    browser.cleanup()
 
 
 def pytest_runtest_setup(item):

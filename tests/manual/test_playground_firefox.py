@@ -1,8 +1,6 @@
 """A short pass over the playground in Firefox, which Playwright cannot drive."""
 
 import math
-import shutil
-import socket
 from urllib.parse import quote
 
 import pytest
@@ -11,20 +9,6 @@ from tests.manual.hosting import hosted
 from tests.manual.networked import DOWNLOADS, OWN_PAGE
 
 pytestmark = pytest.mark.course
-
-
-@pytest.fixture
-def firefox(tmp_path):
-    marionette = pytest.importorskip("marionette_driver.marionette")
-    path = shutil.which("firefox-esr") or pytest.skip("needs firefox-esr on PATH")
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    log = str(tmp_path / "firefox.log")
-    browser = marionette.Marionette(port=port, bin=path, headless=True, gecko_log=log)
-    browser.start_session()
-    browser.timeout.implicit = 120  # Seconds to wait for an element.
-    yield browser
-    browser.cleanup()
 
 
 def test_run_step_stop_and_no_network(site, firefox):

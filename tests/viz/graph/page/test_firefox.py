@@ -1,6 +1,5 @@
 """A short pass over the stepper in Debian's Firefox, which Playwright cannot drive."""
 
-import shutil
 import time
 
 import pytest
@@ -11,25 +10,10 @@ from tests.viz.graph import examples
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def firefox(tmp_path_factory):
-    driver = pytest.importorskip("marionette_driver.marionette")
-    program = shutil.which("firefox-esr") or pytest.skip("needs firefox-esr on PATH")
-    folder = tmp_path_factory.mktemp("firefox")
-    settings = {"headless": True, "port": 0, "workspace": str(folder), "gecko_log": str(folder)}
-    browser = driver.Marionette(bin=program, **settings)
-    try:
-        browser.start_session()
-        browser.timeout.implicit = 30
-        browser.set_window_rect(width=1280, height=860)
-        yield browser
-    finally:
-        browser.quit(in_app=False)
-        browser.cleanup()
-
-
 @pytest.fixture
 def opened(firefox, tmp_path):
+    firefox.set_window_rect(width=1280, height=860)
+
     def find(selector):
         return firefox.find_element("css selector", selector)
 
@@ -58,9 +42,9 @@ def test_stepping_editing_guessing_and_inspecting(opened):
 
     find("#vary").click()
     field = find("[aria-label='Value of x']")
-    field.send_keys(f"{Keys.CONTROL}a{Keys.NULL}-1/2")
+    field.send_keys(Keys.BACK_SPACE * 5 + "-1/2")
     assert find("#sentence").text == "Compute v = u + x = 0.25 − 0.5 = −0.25."
-    field.send_keys(f"{Keys.CONTROL}a{Keys.NULL}1")
+    field.send_keys(Keys.BACK_SPACE * 5 + "1")
     find(".training button").click()
     assert (find(".result b").text, field.get_property("value")) == ("−0.96", "−0.8")
     assert find(".plot svg").rect["height"] > 50
@@ -70,7 +54,7 @@ def test_stepping_editing_guessing_and_inspecting(opened):
     assert find("#verdict").text == "Right: −0.16."
     find("#ask").click()
     find("#last").click()
-    find(".node[aria-label='x']").click()
+    find(".node[aria-label='x'] text").click()
     assert "Their sum: −9.6 + 6 = −3.6" in find("#paths").get_property("textContent")
     eventually(lambda: "−3.6" in find("#inspector").text)
 
