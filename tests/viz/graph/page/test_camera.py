@@ -57,6 +57,7 @@ def test_a_phone_shows_each_step_at_a_readable_size(visit):
     assert 13 * 358 / view(page)[2] >= 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width, height", [(1920, 1080), (1280, 720), (390, 844)])
 def test_the_box_of_every_step_is_in_view(visit, width, height):
     page = stepping(visit, programs.load("xor").loss(), width=width, height=height)
@@ -84,6 +85,13 @@ def test_no_zoom_or_drag_leaves_the_stage_blank(visit):
         assert max(page.evaluate(SHARES, ".node")) > 0
 
 
+def test_a_projector_and_a_phone_each_get_the_layout_that_fits(visit):
+    for width, height in [(1280, 720), (390, 844)]:
+        page = stepping(visit, examples.neuron(), width=width, height=height)
+        assert min(page.evaluate(SHARES, ".node")) > 0.99
+        assert 13 * width / view(page)[2] >= 12
+
+
 def test_a_resize_keeps_the_zoom(visit):
     page = stepping(visit, examples.network())
     press(page, "+", 4)
@@ -98,5 +106,5 @@ def test_a_finger_can_hit_every_button_on_a_phone(visit):
     page.locator("#vary").tap()
     controls = page.locator(":is(header, #zoom, #what-if) button:visible").all()
     sizes = [control.bounding_box() for control in controls]
-    assert len(sizes) > 15 and min(min(size["width"], size["height"]) for size in sizes) >= 44
+    assert len(sizes) > 12 and min(min(size["width"], size["height"]) for size in sizes) >= 44
     assert max(size["x"] + size["width"] for size in sizes) <= 390

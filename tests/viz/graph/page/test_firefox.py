@@ -32,7 +32,7 @@ def eventually(condition):
         time.sleep(0.05)
 
 
-def test_stepping_editing_guessing_and_inspecting(opened):
+def test_stepping_editing_guessing_and_inspecting(firefox, opened):
     from marionette_driver.keys import Keys
 
     find = opened(viz.step_through(examples.fan_out()).html)
@@ -54,7 +54,8 @@ def test_stepping_editing_guessing_and_inspecting(opened):
     assert find("#verdict").text == "Right: −0.16."
     find("#ask").click()
     find("#last").click()
-    find(".node[aria-label='x'] text").click()
+    mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+    mouse.click(find(".node[aria-label='x']")).perform()
     assert "Their sum: −9.6 + 6 = −3.6" in find("#paths").get_property("textContent")
     eventually(lambda: "−3.6" in find("#inspector").text)
 

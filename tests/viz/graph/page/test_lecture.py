@@ -113,7 +113,9 @@ def test_the_sentence_is_large_in_full_screen_and_has_a_control(visit, width, he
 
 @pytest.mark.parametrize("width, height", [(1920, 1080), (1280, 720), (390, 844)])
 def test_no_sentence_is_cut_off_or_breaks_inside_a_derivative(visit, width, height):
-    spaced = examples.named(examples.network() * cr.Value(2.0, "x1*w1 + b"), "the loss")
+    spaced = examples.named(
+        examples.network() * cr.Value(2.0, "x1*w1 + x2*w2 + the bias"), "the loss of one example"
+    )
     page = stepping(visit, spaced, width=width, height=height)
     page.keyboard.press("]")
     lines = page.evaluate(FAULTS)

@@ -116,7 +116,9 @@ def comparable(seen):
     return seen
 
 
-@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "kinks")) for name in GRAPHS]
+)
 def test_every_text_follows_an_edit(visit, name):
     build, options = GRAPHS[name]()
     explanation, rng = cr.explain(build()), random.Random(name)
@@ -172,6 +174,28 @@ def test_a_step_moves_the_ticked_inputs_and_refuses_to_lose_them(visit):
     page.get_by_text("Gradient step").click()
     expect(page.locator(".problem")).to_contain_text("inf or nan")
     expect(page.get_by_label("Value of w")).to_have_value("0.8")
+
+
+def test_a_run_stops_once_nothing_changes(visit):
+    page = what_if(visit, typed("(x - 3)^2")())
+    page.get_by_label("Learning rate").fill("0.4")
+    page.get_by_text("Run", exact=True).click()
+    expect(page.locator(".problem")).to_contain_text("changes nothing", timeout=30_000)
+    expect(page.get_by_label("Value of x")).to_have_value("3")
+    expect(page.get_by_text("Pause")).to_have_count(0)
+
+
+def test_a_loops_chart_follows(visit):
+    def heights(page, selector):
+        return page.locator(selector).evaluate_all("all => all.map((bar) => bar.getBBox().height)")
+
+    build = recurrence()
+    page = what_if(visit, build(), {"limit": 30})
+    edit(page, {"w": 1.3})
+    next(node for node in cr.explain(build()).nodes if node.label == "w").data = 1.3
+    fresh = stepping(visit, build(), {"limit": 30})
+    right = heights(fresh, "#stage rect[rx='0']")
+    assert len(right) == 40 and heights(page, ".bars rect") == pytest.approx(right, abs=0.11)
 
 
 def test_numbers_as_people_type_them(visit):

@@ -37,6 +37,12 @@ function guarded(piece) {
 function show(focus = true) {
   const pieces = state.view.steps[state.step].sentence;
   sentence.replaceChildren(...pieces.map(state.hiding ? guarded : written));
+  // A derivative that is longer than a whole line is set smaller.
+  for (const span of sentence.querySelectorAll("span")) {
+    if (span.className !== "whole" || span.textContent.length < 12) continue;
+    const share = (0.9 * sentence.clientWidth) / span.offsetWidth;
+    if (share < 1) span.style.fontSize = `${share}em`;
+  }
   // On a phone, a field that took the focus would bring up the keyboard at every step.
   const typing = focus && document.hasFocus() && matchMedia("(pointer: fine)").matches;
   if (typing && !document.activeElement?.matches("input")) sentence.querySelector("input")?.focus();

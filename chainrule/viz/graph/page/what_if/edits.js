@@ -47,8 +47,8 @@ export function descend(rate) {
   if (!moved.every(([, value]) => Number.isFinite(value))) {
     return "This step would give inf or nan. Reset, and try a smaller rate or other inputs.";
   }
-  if (moved.every(([node]) => before.gradient(node) === 0)) {
-    return "Every ticked input has a gradient of 0, so a step changes nothing.";
+  if (moved.every(([node, value]) => value === given[node])) {
+    return "A step changes nothing: rate × gradient is 0, or too small to count.";
   }
   if (!history.length) history.push(before.value(output));
   for (const [node, value] of moved) given[node] = value;

@@ -17,6 +17,9 @@ const MOST_LINKED = 400;
 /** A run starts slowly enough to watch, and speeds up to this many steps in a frame. */
 const [FIRST_PAUSE, MOST_AT_ONCE] = [120, 5];
 
+/** In frames. A run that is forgotten stops after about a minute. */
+const LONGEST_RUN = 2400;
+
 const panel = byId("what-if");
 const name = replay?.name ?? "";
 /** @type {(text: string, onclick: () => void, className?: string) => HTMLButtonElement} */
@@ -57,7 +60,7 @@ function run(running) {
   const tick = () => {
     timer = setTimeout(tick, Math.max(FIRST_PAUSE - 5 * taken, 25));
     taken += 1;
-    if (!step(Math.min(Math.ceil(taken / 60), MOST_AT_ONCE))) run(false);
+    if (!step(Math.min(Math.ceil(taken / 60), MOST_AT_ONCE)) || taken === LONGEST_RUN) run(false);
   };
   if (running) tick();
 }
