@@ -15,7 +15,7 @@ from .bundle import asset, script
 from .view import ROLES, View
 
 #: In pixels: what a notebook's frame adds to the picture, and the least that it has in all.
-CONTROLS_HEIGHT, LEAST_HEIGHT = 176, 480
+CONTROLS_HEIGHT, LEAST_HEIGHT = 176, 570
 
 
 class Feature(NamedTuple):

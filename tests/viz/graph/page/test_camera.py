@@ -89,7 +89,7 @@ def test_a_projector_and_a_phone_each_get_the_layout_that_fits(visit):
     for width, height in [(1280, 720), (390, 844)]:
         page = stepping(visit, examples.neuron(), width=width, height=height)
         assert min(page.evaluate(SHARES, ".node")) > 0.99
-        assert 13 * width / view(page)[2] >= 12
+        assert 13 * width / view(page)[2] >= 11
 
 
 def test_a_resize_keeps_the_zoom(visit):

@@ -33,6 +33,7 @@ const chart = element("div", { className: "plot" });
 const rate = element("input", { value: "0.1", ariaLabel: "Learning rate", autocomplete: "off" });
 const runButton = button("Run", () => run(!timer));
 const resetButton = button("Reset", () => reset(), "");
+const toEnd = button("Show both passes", () => go(last()), "end");
 let timer = 0;
 
 /** Take some gradient steps, and say whether more can follow. */
@@ -71,6 +72,8 @@ function showResult() {
   const hidden =
     state.asking && state.view.steps[state.step].phase !== "backward" && state.step < last();
   result.textContent = hidden ? "?" : number(current().value(output));
+  toEnd.hidden =
+    state.asking || !replay.backward || state.view.steps[state.step].phase !== "forward";
   const steps = history.length - 1;
   count.textContent =
     steps > 0 ? `after ${steps.toLocaleString("en")} step${steps > 1 ? "s" : ""}` : "";
@@ -108,6 +111,7 @@ function contents() {
     problem,
     chart,
     dashes,
+    toEnd,
     element(
       "p",
       { className: "note" },

@@ -3,7 +3,7 @@
 import { shape } from "../scripts/dom.js";
 import { number } from "../scripts/notation.js";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [300, 112, 58, 292, 10, 92];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [300, 104, 58, 292, 10, 84];
 const MOST_POINTS = 240;
 
 /**
@@ -12,10 +12,9 @@ const MOST_POINTS = 240;
  */
 export function plot(history, name) {
   const finite = history.filter(Number.isFinite);
-  const high = finite.reduce((a, b) => Math.max(a, b), finite[0] ?? 0);
-  const least = finite.reduce((a, b) => Math.min(a, b), high);
-  // A loss that has come near to 0 is drawn from 0.
-  const low = least >= 0 && least < high / 2 ? 0 : least;
+  // The axis always holds 0, so that a loss which hardly moves looks flat.
+  const high = finite.reduce((a, b) => Math.max(a, b), 0);
+  const low = finite.reduce((a, b) => Math.min(a, b), 0);
   const steps = history.length - 1;
   const stride = Math.ceil(history.length / MOST_POINTS);
   // Of each stretch of steps we keep both extremes, so that a swing does not average away.

@@ -197,8 +197,13 @@ export class Readings extends Passes {
    */
   per_step(first, last, count, name) {
     const [before, after] = this.all([first, last]);
-    if (!(before && after && Number.isFinite(before + after))) return name + number(after);
+    if (!this.average(first, last)) return name + number(after);
     return `∇ × ${number(Math.exp((Math.log(before) - Math.log(after)) / count))} per step back`;
+  }
+
+  /** @param {Part[]} ends */
+  average(...ends) {
+    return this.all(ends).every((size) => size && Number.isFinite(size)) ? "on average" : "";
   }
 
   /** @param {Part[]} sizes */
