@@ -70,7 +70,7 @@ __all__ = [
 store_as(f"{__name__}.autograd", {name: f"api.{name}" for name in ("functions", "array_functions")})
 
 #: The larger parts load on first use, which keeps `import chainrule` quick.
-_PACKAGES = ["exercises", "nn", "testing", "viz"]
+_PACKAGES = ["course", "exercises", "nn", "testing", "viz"]
 _LATER = {
     "autograd.checking": "GradientError gradcheck",
     "autograd.explain.explanation": "Explanation explain",

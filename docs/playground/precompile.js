@@ -17,6 +17,9 @@ from py_compile import PycInvalidationMode, compile
 sys.path.append("/build/packages")
 import numpy.random, runner, tqdm
 
+# Some modules load on first use.
+assert runner.run_expression("tanh(x)", "x=1", {}).html
+
 standard = os.path.dirname(functools.__file__)
 zipfile.ZipFile(standard).extractall("/sources")
 # Unpacking changes each file's date, so the bytecode must not depend on it.

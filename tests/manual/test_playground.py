@@ -93,6 +93,22 @@ def test_an_expression_gives_the_picture_that_native_python_gives(tab):
     assert "w·x" in frame.locator("#sentence").inner_text()
 
 
+def test_what_if_and_the_inspector_work_in_the_frame(tab):
+    follow(tab, "expression=w*x^2&values=w=1,x=3")
+    frame = stepper(tab)
+    frame.locator("#last").click()
+    frame.locator("#vary").click()
+    field = frame.locator("#what-if input:not([type=range], [type=checkbox])").first
+    field.fill("7")
+    field.press("Enter")
+    frame.locator("#sentence", has_text="= 42").wait_for()  # 2·w·x
+    follow(tab, "example=tensors")
+    frame = stepper(tab)
+    frame.locator("#last").click()
+    frame.locator("#stage .node", has_text="0.7").first.click()
+    assert "W" in frame.locator("#inspector:not([hidden])").inner_text()
+
+
 def test_a_new_variable_gets_a_value_and_a_slip_gets_its_cause(tab):
     follow(tab, "expression=x*y+x&values=x=3")
     assert tab.input_value("#expression") == "x*y+x"
