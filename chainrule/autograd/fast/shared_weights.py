@@ -41,7 +41,7 @@ def postpone(
         data = seen[position]
         if data.ndim != layout[0] or not 0 < upstream.ndim == examples.ndim <= 2:
             return False
-        if upstream.size + examples.size > 2 * data.size + 8192:  # Copying them would cost more.
+        if upstream.size + examples.size > data.size // 4 + 4096:  # Copying them would cost more.
             return False
         uses[key] = seen, [], []
     _, upstreams, batches = uses[key]
