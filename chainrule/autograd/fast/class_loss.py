@@ -43,10 +43,12 @@ def class_loss(z: Array, classes: Array, mean: bool) -> tuple[Any, Array, Option
 def loss_and_softmax(z: Any, t: Any, axis: int, mean: bool) -> tuple[Any, Options]:
     """For any targets. One-hot ones give the same loss as their classes, to the last digit."""
     is_matrix = np.ndim(z) == 2 and axis == 1 and z.shape == np.shape(t) and z.dtype == t.dtype
-    if is_matrix and z.size and np.vdot(t, t) == len(t):
-        found = class_loss(z, t.argmax(1), mean)
-        if found and not np.count_nonzero(found[1] != t):
-            return found[0], found[2]
+    if is_matrix and z.size and (count := float(np.vdot(t, t))).is_integer():
+        classes = t.argmax(1)
+        used = t.take(_row_starts(*t.shape) + classes)  # 0 for an example that is left out.
+        is_one_hot = np.count_nonzero(t != 0) == np.count_nonzero(used == 1) == count
+        if is_one_hot and (not mean or count == len(t)) and (found := class_loss(z, classes, mean)):
+            return found[0] if mean else found[0] * used, found[2]
     return learning.cross_entropy.forward(z, t, axis, mean), {"axis": axis, "mean": mean}
 
 

@@ -64,13 +64,17 @@ def sech_squared(x: Any) -> Any:
 
 @kernel_of(elementwise.power)
 def power(base: Any, exponent: Any) -> Any:
-    """On a negative base, NumPy's power takes hundreds of times as long as a product."""
-    if type(exponent) is not float or exponent not in (2.0, 3.0, 4.0) or type(base) is not ndarray:
+    """On a negative base, NumPy's power takes many times as long."""
+    is_whole = type(exponent) is float and exponent.is_integer()
+    if not is_whole or type(base) is not ndarray or exponent in (0.0, 1.0):
         return np.power(base, exponent)
-    result = base * base
-    if exponent != 2.0:
-        result *= base if exponent == 3.0 else result
-    return result
+    if exponent in (2.0, 3.0, 4.0):
+        result = base * base
+        if exponent != 2.0:
+            result *= base if exponent == 3.0 else result
+        return result
+    result = np.power(np.abs(base), exponent)
+    return np.copysign(result, base) if exponent % 2 else result
 
 
 @kernel_of(elementwise.normal_cdf)

@@ -17,7 +17,7 @@ from .shapes import axes_of, count_along, shaped, sum_along
 
 def _share_of_ties(x: Any, y: Any, axis: Axis) -> Any:
     winners = equal(x, y) if isinstance(x, Operand) else (x == y).astype(x.dtype)
-    return winners / winners.sum(axis, keepdims=True)
+    return winners / sum_along(winners, axis)
 
 
 def _tied(extreme: Any) -> Any:
@@ -105,8 +105,8 @@ def _unsoftmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
     return chain(y, g - sum_along(chain(g, y), axis))
 
 
-def _unlog_softmax(g: Any, x: Any, y: Any, axis: Axis) -> Any:
-    return g - chain(exp(y), sum_along(g, axis))
+def _unlog_softmax(g: Any, probabilities: Any, axis: Axis) -> Any:
+    return g - chain(probabilities, sum_along(g, axis))
 
 
 def _rest(p: Any, axis: Axis) -> Any:
@@ -129,6 +129,6 @@ softmax: Op = Op(
     coupling=lambda x, y, axis: Coupling(y * _rest(y, axis), [(y, -y)]))
 log_softmax = Op(
     "log_softmax", _log_softmax,
-    lambda g, x, y, axis: balanced(_unlog_softmax(g, x, y, axis), exp(y), axis),
-    textbook=[_unlog_softmax], ignores=_masked,
+    lambda g, x, y, axis: balanced(_unlog_softmax(g, p := exp(y), axis), p, axis),
+    textbook=[lambda g, x, y, axis: _unlog_softmax(g, exp(y), axis)], ignores=_masked,
     coupling=lambda x, y, axis: Coupling(_rest(exp(y), axis), [(1.0, -exp(y))]))

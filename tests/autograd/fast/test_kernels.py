@@ -44,7 +44,7 @@ def unary(random, dtype):
 
 
 def power(random, dtype):
-    return [array(random, shape(random), dtype), float(random.integers(1, 6))], {}
+    return [array(random, shape(random), dtype), float(random.integers(-4, 8))], {}
 
 
 def matmul(random, dtype):

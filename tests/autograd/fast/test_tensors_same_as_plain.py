@@ -81,7 +81,7 @@ CLASSES = np.arange(70) % 64
 PROGRAMS = {
     "activations": lambda x: x.relu() * x.sigmoid() + x.tanh() * x.gelu() - x.exp(),
     "final sum": lambda x: (x * x + x.exp() * x.tanh() + x).sum(),
-    "powers": lambda x: x**2 + x**3 - x**4.0 + 2**x,
+    "powers": lambda x: x**2 + x**3 - x**4.0 + 2**x + x**5 + (x + 9) ** -3,
     "numbers": lambda x: (1 - x) / 3 + np.float64(2) * x + True / (x * x + 1),
     "sums": lambda x: x.sum(1, keepdims=True) * x.mean(0) + x.reshape(70, 8, 8).mean(-1).sum(),
     "one long row": lambda x: (x.ravel() - x.mean()) * x.reshape(1, -1).max(1) + x[:1, :1],
@@ -112,6 +112,12 @@ PROGRAMS = {
     "each loss": lambda x: nn.cross_entropy(x[:, :2], CLASSES % 2, "none"),
     "learnt targets": lambda x: TABLE["cross_entropy"](
         x, cr.Tensor(np.eye(64, dtype=x.dtype)[CLASSES]), axis=1, mean=True
+    ),
+    "ignored classes": lambda x: nn.cross_entropy(x, CLASSES, ignore_index=3),
+    "ignored padding": lambda x: nn.cross_entropy(x, np.where(CLASSES % 3, CLASSES, -100), "none"),
+    "soft targets": lambda x: (
+        nn.cross_entropy(x[:, :4], np.full((70, 4), 0.25), "none")[:, None]
+        + nn.cross_entropy(x[:68, :4], np.full((68, 4), 0.25))
     ),
     "loss of large logits": lambda x: nn.cross_entropy(x * 100, CLASSES),
     "Values": lambda x: x * cr.Value(2.0).exp() + cr.stack([cr.Value(1.0) * 3] * 64),
