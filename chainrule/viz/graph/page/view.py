@@ -102,7 +102,7 @@ class View:
         return self._svg(self.picture)
 
     def _svg(self, picture: Picture) -> str:
-        return as_svg(picture, self.timeline, self.readings and self.readings.add)
+        return as_svg(picture, self.timeline, self.readings.add if self.readings else None)
 
     def data(self) -> dict[str, Any]:
         """The `View` of scripts/data.js, without its picture."""

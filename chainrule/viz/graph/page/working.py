@@ -74,7 +74,7 @@ def _rule(
     assert isinstance(op, Elementwise)
     constant = next((x for place, x in enumerate(seen) if place not in texts), 1.0)
     cells = [
-        symbol(texts[place], x if tie is None else constant if tie else math.nan)
+        symbol(texts[place], float(x) if tie is None else constant if tie else math.nan)
         if place in texts
         else float(x)
         for place, x in enumerate([*seen, output])

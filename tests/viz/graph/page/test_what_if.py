@@ -8,6 +8,7 @@ import pytest
 import chainrule as cr
 from chainrule import nn, viz
 from chainrule._support.notation import number
+from chainrule.autograd.ops import TABLE, Elementwise
 from chainrule.expressions import parse
 from tests.examples import programs
 from tests.viz.graph import examples
@@ -72,6 +73,21 @@ def recurrence():
     return watched(run)
 
 
+def every_op(part):
+    ops = [op for op in TABLE.values() if isinstance(op, Elementwise)][part::2]
+    leaves = [cr.Value(0.2 * i, name) for i, name in enumerate("abcd", 1)]
+    return lambda: cr.weighted_sum(
+        [1.0] * len(ops),
+        [op(*leaves[: len(op.rules) or 4 - (op is TABLE["weighted_sum"])]) for op in ops],
+    )
+
+
+def derivative():
+    x, w = cr.Value(0.7, "x"), cr.Value(-1.2, "w")
+    bent = cr.define_op("bent", lambda x: x**3 - x, lambda x, y: 3 * x**2 - 1)
+    return lambda: cr.grad(lambda t: bent(w * t).tanh() * t)(x) - x
+
+
 def watched(function):
     def build():
         with cr.watch():
@@ -86,6 +102,11 @@ GRAPHS = {
     "decimals": lambda: (typed("exp(a*b) / (a - b)"), {"decimals": 2}),
     "circuit": lambda: (typed("(x*y + max(z, x)) * 2"), {"style": "circuit"}),
     "slide": lambda: (typed("log(1 + exp(w*x + b)) * w"), {"fit": "slide", "formulas": False}),
+    "every op, first half": lambda: (every_op(0), {}),
+    "every op, second half": lambda: (every_op(1), {}),
+    "a derivative, of a user's op": lambda: (derivative(), {}),
+    "forward only": lambda: (typed("a - b*c"), {"backward": False}),
+    "seeded": lambda: (typed("a*a - b*a"), {"upstream": -2.0}),
     "fan-out": lambda: (fan_out(), {}),
     "xor": lambda: (programs.load("xor").loss, {}),
     "xor, watched": lambda: (watched(programs.load("xor").loss), {"limit": 20}),
@@ -111,6 +132,8 @@ def what_if(visit, out, options=None, **settings):
 
 def comparable(seen):
     """Lines break elsewhere for other numbers, and only Python's arrows have room for a †."""
+    quotient = r"− \((−[\d.e−]+)\)/([\d.e−]+)"  # Python writes a − (−b)/c as a − (−b/c).
+    seen["sentences"] = [re.sub(quotient, r"− (\1/\2)", text) for text in seen["sentences"]]
     for kind in ("boxes", "labels"):
         seen[kind] = [re.sub("†.*| ", "", text) for text in seen[kind]]
     return seen
@@ -123,7 +146,7 @@ def test_every_text_follows_an_edit(visit, name):
     build, options = GRAPHS[name]()
     explanation, rng = cr.explain(build()), random.Random(name)
     leaves = {explanation.name(node): node for node in explanation.nodes if node.op is None}
-    page = what_if(visit, explanation, options)
+    page = what_if(visit, explanation.output, options)
     recorded = page.evaluate(EVERYTHING)
     rounds = [lambda: round(rng.gauss(0, 1), 4), lambda: rng.gauss(0, 1) * 10 ** rng.randint(-5, 2)]
     rounds += [lambda: 0.0, lambda: rng.choice([0.0, -1.0])] * (name in ("kinks", "circuit"))

@@ -113,9 +113,9 @@ class Program:
             self.steps.append(step)
         return self._known[repr(step)]
 
-    def run(self, inputs: Sequence[float], output: float) -> list[float]:
-        """What the page will find."""
-        cells = [*inputs, output]
+    def run(self, start: Sequence[float]) -> list[float]:
+        """What the page will find, given the inputs and the output."""
+        cells = list(start)
         for step in self.steps:
             cells.append(
                 step if isinstance(step, float) else TABLE[step[0]](*(cells[i] for i in step[1:]))

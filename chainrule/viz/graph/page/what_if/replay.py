@@ -38,7 +38,7 @@ def replay_data(composer: Composer, numbers: Mapping[Node, int]) -> dict[str, An
             groups[node.op, len(node._history().operands)].append(node)
     kinds = {key: index for index, key in enumerate(groups)}
 
-    values = {node: explanation.value(node) for node in numbers}
+    values = {node: float(explanation.value(node)) for node in numbers}
     constants: dict[str, int] = {}
     rows: list[Any] = []
     for node in numbers:
@@ -64,7 +64,7 @@ def replay_data(composer: Composer, numbers: Mapping[Node, int]) -> dict[str, An
         "nodes": rows + [as_json(float(text)) for text in constants],
         "output": numbers[explanation.output],
         "name": composer.captions.name(explanation.output),
-        "seed": as_json(seed),
+        "seed": as_json(float(seed)),
         "backward": composer.options.backward,
         "inputs": runs([numbers[leaf] for leaf in leaves]),
         "names": [composer.captions.name(leaf) for leaf in leaves],
@@ -130,13 +130,7 @@ def _kind(op: Elementwise, count: int, nodes: Sequence[Node]) -> dict[str, Any]:
         taught = slopes(op.as_taught()) if op.textbook else None
         kink = Program(count, lambda inputs, _: [op.kink(*inputs) if op.kink else 0.0])
         for node in nodes[: MOST_COMPARED * is_users]:
-            _, seen, output, _ = node._history()
-            replayed = local.run(seen, output)
-            np.testing.assert_allclose(
-                [*forward.run(seen, output), *(replayed[position] for position in needed)],
-                [output, *op.locals(needed, seen, output)],
-                rtol=1e-9,
-            )
+            _compare(node, needed, forward, local)
     except Exception as error:  # A user's function may fail on symbols in any way.
         raise NotReplayable(
             f"The op {op.name} cannot run in this page. Write it with operators and cr functions "
@@ -150,3 +144,15 @@ def _kind(op: Elementwise, count: int, nodes: Sequence[Node]) -> dict[str, Any]:
         "piecewise": op.piecewise,
         "users": is_users,
     }
+
+
+def _compare(node: Node, needed: Sequence[int], forward: Program, local: Program) -> None:
+    """A user's op may read some state, or treat symbols and numbers differently."""
+    assert isinstance(node.op, Elementwise)
+    _, seen, output, _ = node._history()
+    cells = [float(x) for x in (*seen, output)]
+    slopes = local.run(cells)
+    replayed = [*forward.run(cells), *(slopes[position] for position in needed)]
+    recorded = [output, *node.op.locals(needed, seen, output)]
+    if not np.allclose(replayed, recorded, rtol=1e-9, atol=0, equal_nan=True):
+        raise ValueError("its program gives other numbers than it did")
