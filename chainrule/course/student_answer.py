@@ -16,7 +16,7 @@ Slip = tuple[ArrayLike, str]
 
 
 class Blank(Exception):
-    """The answer with this name is still `...`."""
+    """Some answer is still `...`, and those before it are right. The message says which."""
 
 
 class Wrong(Exception):
@@ -40,7 +40,8 @@ class Answer:
         """What was handed in, once it is known to be filled in."""
         parts = self.given if isinstance(self.given, list | tuple) else [self.given]
         if any(part is ... for part in parts):
-            raise Blank(self.name.partition("(")[0])  # For a call, name the function.
+            name = self.name.partition("(")[0]  # For a call, name the function.
+            raise Blank(f"Replace the `...` in `{name}`, and run the cell again.")
         require(self.given is not None, f"`{self.name}` is None. Is a `return` missing?")
         return self.given
 

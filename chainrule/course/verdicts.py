@@ -2,21 +2,20 @@
 
 import html
 import inspect
+import linecache
 import re
 import traceback
 from dataclasses import dataclass
 from importlib import import_module, resources
-from pathlib import Path
 
+from .._support.code_origin import Origin, origin_of
 from .student_answer import Answer, Blank, Wrong
-
-PACKAGE = Path(__file__).parents[1]
 
 #: For each status: its sign, its words, and a colour that shows on light and on dark pages.
 LOOKS = {
     "right": ("✓", "right", "#009E73"),
     "wrong": ("✗", "not right yet", "#D55E00"),
-    "blank": ("○", "not answered yet", "#7C8BA0"),
+    "blank": ("○", "not finished yet", "#7C8BA0"),
 }
 
 
@@ -105,9 +104,7 @@ def check(exercise: str, *answers: object) -> Verdict:
     try:
         return Verdict(exercise, "right", judge(*map(Answer, names, answers)))
     except Blank as blank:
-        return Verdict(
-            exercise, "blank", f"Replace the `...` in `{blank}`, and run the cell again."
-        )
+        return Verdict(exercise, "blank", str(blank))
     except Wrong as wrong:
         return Verdict(exercise, "wrong", str(wrong))
     except Exception as error:  # A traceback would show the check's source, with the answer in it.
@@ -116,7 +113,9 @@ def check(exercise: str, *answers: object) -> Verdict:
 
 def _describe(error: Exception) -> str:
     """The error, with the student's own line that led to it."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f.line for f in frames if f.line and not Path(f.filename).is_relative_to(PACKAGE)]
-    place = f" at `{theirs[0]}`" if theirs else ""
+    place = ""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if origin_of(frame.f_globals) is Origin.USER:
+            line = linecache.getline(frame.f_code.co_filename, number).strip()
+            place = f" at `{line}`" if line else ""
     return f"Trying your answer raised {type(error).__name__}{place}: {error}"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import chainrule as cr
-from chainrule import course
+from chainrule import course, exercises
 from chainrule.course import checks
 
 #: The number of answers that each exercise takes.
@@ -52,6 +52,14 @@ def test_a_part_is_checked_before_the_rest_is_filled_in():
     half = course.check("1.1", 6, ...)
     assert half.status == "blank" and "`gradient_of_b`" in half.message
     assert course.check("3.1", [1, ..., 1]).status == "blank"
+
+
+def test_a_half_done_worksheet_is_marked_so_far():
+    problem = exercises.from_expression("y = a*b", {"a": 2, "b": 5})
+    boxes = problem.solution | {"gradient a": ...}
+    verdict = course.check("2.1", problem, boxes)
+    assert verdict.status == "blank"
+    assert verdict.message == "5 of 6 marks. No slip so far. Still empty: `gradient a`."
 
 
 def test_an_error_shows_the_students_line_as_text():

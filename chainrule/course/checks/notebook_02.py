@@ -1,7 +1,7 @@
 """Build your own engine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...autograd.value import Value
@@ -14,7 +14,7 @@ def _worksheet(problem: Answer, boxes: Answer) -> str:
     written = boxes.instance_of(dict, "a dict with a number for each box")
     filled = {name: number for name, number in written.items() if number is not ...}
     if written and not filled:
-        raise Blank(boxes.name)
+        raise Blank(f"Replace each `...` in `{boxes.name}` with a number, and run the cell again.")
     report = problem.instance_of(Problem, "the problem").mark(filled)
     score = f"{report.score} of {report.out_of} marks."
 
@@ -26,8 +26,8 @@ def _worksheet(problem: Answer, boxes: Answer) -> str:
         raise Wrong(f"{score} The first slip is in {key(slip.name)}: {advice}.")
     for mark in report.marks:
         require(mark.status != "unreadable", f"{score} {key(mark.name)}: {mark.message}")
-    left = ", ".join(key(mark.name) for mark in report.unanswered)
-    require(not left, f"{score} No slip so far. Still empty: {left}.")
+    if left := ", ".join(key(mark.name) for mark in report.unanswered):
+        raise Blank(f"{score} No slip so far. Still empty: {left}.")
     require(report.score == report.out_of, f"{score} Work through the boxes again, in order.")
     return f"{score} Every box is right."
 
@@ -43,11 +43,22 @@ def _passes_the_marker(engine: Any) -> None:
 
 def exercise_2(Complete: Answer) -> str:
     engine = Complete.instance_of(type, "a class")
-    arguments = {"__truediv__": [engine(4.0)], "__pow__": [3], "log": [], "sigmoid": []}
-    for method, others in arguments.items():
-        require(hasattr(engine, method), f"`Complete` has no `{method}` yet.")
-        result = Answer(method, getattr(engine(2.0), method)(*others))
-        result.instance_of(engine, "a new `Complete`")
+    methods: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
+        "__truediv__": (lambda a, b: a / b, "a/b is a·b⁻¹. Both inputs need an edge."),
+        "__pow__": (lambda a, b: a**3, "The slope of xⁿ is n·xⁿ⁻¹."),
+        "log": (lambda a, b: a.log(), "The slope of log x comes from x, and not from the result."),
+        "sigmoid": (lambda a, b: a.sigmoid(), "For y = 1/(1 + exp(−x)), the slope is y·(1 − y)."),
+    }
+    for method, (use, hint) in methods.items():
+        theirs, ours = (engine(2.5), engine(4.0)), (Value(2.5), Value(4.0))
+        result, right = Answer(method, use(*theirs)), use(*ours)
+        node: Any = result.instance_of(engine, "a new `Complete`")
+        require(math.isclose(node.data, right.data), f"`{method}` gives the wrong value.")
+        node.backward()
+        right.backward()
+        for their, our in zip(theirs, ours, strict=True):
+            slip = f"`{method}` gives a wrong local gradient. {hint}"
+            require(math.isclose(their.grad, our.grad or 0.0), slip)
     _passes_the_marker(engine)
     return "Four more operations, and `backward` did not change."
 
@@ -77,10 +88,10 @@ def exercise_4(after_two: Answer, Repeatable: Answer) -> str:
     y = x * engine(3.0) * engine(5.0)
     y.backward()
     y.backward()
-    Answer("x.grad, after two passes of Repeatable,", x.grad).equals(
+    Answer("Repeatable", x.grad).equals(
         30,
         "Each pass should add the same gradient to x.",
-        (45, "Before a pass, clear the gradients of the inner nodes."),
+        (45, "It still gives 45. Before a pass, clear the gradients of the inner nodes."),
         (15, "You cleared the leaves too. They have no `edges`, and should go on adding up."),
         (0, "Clear the gradients before you set the output's to 1."),
     )
