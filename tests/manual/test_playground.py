@@ -98,7 +98,7 @@ def test_what_if_and_the_inspector_work_in_the_frame(tab):
     frame = stepper(tab)
     frame.locator("#last").click()
     frame.locator("#vary").click()
-    field = frame.locator("#what-if input:not([type=range], [type=checkbox])").first
+    field = frame.locator("#what-if input:not([type=range], [type=checkbox], [type=search])").first
     field.fill("7")
     field.press("Enter")
     frame.locator("#sentence", has_text="= 42").wait_for()  # 2·w·x
@@ -170,7 +170,7 @@ print(*(explanation.name(node) for node in explanation.nodes))
     printed, _ = run(tab, IMPORTS + program)
     assert "[" not in printed
     assert "This is answer" in tab.inner_text("#status")
-    assert all(name in last_picture(tab) for name in ("gain", "answer"))
+    assert set(re.findall("gain|answer", last_picture(tab))) == {"gain", "answer"}
 
 
 @pytest.mark.parametrize(
