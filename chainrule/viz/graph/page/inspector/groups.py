@@ -42,6 +42,8 @@ class Groups:
         self.parents = [NOWHERE] * self.first
         #: An item that lies in a time step has that step as its place, before its parent.
         self._steps: dict[int, int] = {}
+        #: For a time step, as in the picture: a sign such as ∇h, and the rows that it hands on.
+        self._states: dict[int, tuple[str, list[int]]] = {}
         self._bundles: dict[tuple[int, ...], int] = {}
         for sheet in sheets(nodes.held):
             rows = [nodes.rows[cell] for cell in sheet.cells if cell is not None]
@@ -95,6 +97,7 @@ class Groups:
             "counts": pack.integers([len(group.children) for group in self.groups]),
             "children": pack.integers([item for group in self.groups for item in group.children]),
             "parents": pack.integers(places),
+            "states": self._states,
             "sheets": {
                 item: {
                     "shape": sheet.shape,
@@ -181,7 +184,7 @@ class Groups:
     def _fold(self, part: Part, box: Box) -> int:
         if not box.folded:
             return self.nodes.rows.get(part.nodes[0], NOWHERE)
-        section = part.section
+        section, rows = part.section, self.nodes.rows
         if section and (loop := section.loop) and section.numbers:
             steps = []
             for number in section.numbers:
@@ -193,7 +196,12 @@ class Groups:
                     steps.append(step)
                     if part.kind is Kind.STEP:
                         self._steps |= dict.fromkeys(self[step].children, step)
-            return self._group(box.name, steps)
+                        state = [rows[node] for node in loop.states[number] if node in rows]
+                        self._states[step] = self.composer.folded.loop(loop).sign, state
+            fold = self._group(box.name, steps)
+            if steps and steps[-1] in self._states:
+                self._states[fold] = self._states[steps[-1]]
+            return fold
         # A weight is not listed inside a fold of operations, but among what that fold uses.
         children = self._cover([x for x in part.nodes if x.op] or part.nodes)
         are_calls = part.module and all(item >= self.first for item in children)

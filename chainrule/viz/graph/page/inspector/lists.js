@@ -44,7 +44,8 @@ function gradientNorm(nodes) {
  */
 export function summary(item) {
   const isSheet = item in tables.groups.sheets;
-  const ends = isNode(item) ? [item] : isSheet ? nodesIn(item) : exitsOf(item);
+  const [sign, state] = tables.groups.states[item] ?? ["∇"];
+  const ends = state ?? (isNode(item) ? [item] : isSheet ? nodesIn(item) : exitsOf(item));
   const shape = shapeOf(isSheet || ends.length !== 1 ? item : ends[0]);
   let about = isNode(item) ? definitionOf(item, tightName).join("") : "";
   if (about) about = `= ${about}`;
@@ -64,12 +65,12 @@ export function summary(item) {
     return {
       about,
       value: number(value ?? NaN),
-      gradient: gradient === null ? "" : `∇ ${number(gradient)}`,
+      gradient: gradient === null ? "" : `${sign} ${number(gradient)}`,
     };
   }
   const norm = gradientNorm(ends);
   const value = shape.length === 1 ? `(${shape})` : shape.join("×");
-  return { about, value, gradient: norm === null ? "" : `‖∇‖ ${number(norm)}` };
+  return { about, value, gradient: norm === null ? "" : `‖${sign}‖ ${number(norm)}` };
 }
 
 /** Such as "step 3 › ". @param {number} group It may be −1. */

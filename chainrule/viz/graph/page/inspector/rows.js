@@ -104,12 +104,12 @@ export function termTable(at, terms, gradient, withFormulas) {
   let count = terms.length <= FIRST_SHOWN + 2 ? terms.length : FIRST_SHOWN;
   // If the first rows would all be 0, they would say nothing of where the gradient comes from.
   let largestFirst = wantsLargestFirst ?? terms.findIndex(({ product }) => product) >= count;
-  const order = element("button", { className: "link", hidden: terms.length < 3 }, "largest first");
+  const order = element("button", { className: "link", hidden: terms.length < 3 });
   const more = element("button", { className: "link more" });
   const draw = () => {
     const sorted = largestFirst ? terms.toSorted((a, b) => size(b) - size(a)) : terms;
     const rest = sorted.slice(count);
-    order.ariaPressed = `${largestFirst}`;
+    order.textContent = largestFirst ? "sort by place" : "sort by size";
     more.textContent = `${counted(rest.length, "more term")}`;
     const heads = [
       element("th", {}, order),

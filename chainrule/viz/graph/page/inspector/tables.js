@@ -31,6 +31,7 @@ import { unpack } from "./packing.js";
  * @property {Record<"definitions" | "counts" | "sources" | "wayOf" | "locals", Place> & {
  *   texts: string[], ways: Way[]}} edges
  * @property {Record<"counts" | "children" | "parents", Place> & {root: number, names: string[],
+ *   states: Record<number, [sign: string, nodes: number[]]>,
  *   sheets: Record<number, {shape: number[], cells: Place, note: string}>}} groups
  * @property {Record<"pictureOf" | "counts" | "sources", Place> & {
  *   pictures: string[], textWidth: number}} maps

@@ -81,7 +81,7 @@ def test_a_click_on_an_entry_spells_out_its_gradient_and_each_term_leads_on(open
         "the input x[1, 1] is 0",
     ]
 
-    page.get_by_role("button", name="largest first").click()
+    page.get_by_role("button", name="sort by size").click()
     assert column(page, "downstream") == printed([13.5, 4, 0, 0])
     for name in ("z[2, 0]", "h[2, 0]", "U[2, 0]", "loss"):
         page.locator(".term .link").first.click()
@@ -115,9 +115,10 @@ def test_a_time_step_opens_with_its_own_numbers_and_a_trail_back(opened):
     page = opened(loss)
     box(page, "× 8").click()
     for step in (5, 7):
+        norm = number(np.linalg.norm(states[step - 1].grad), 3)
+        expect(line(page, f"cell {step}")).to_contain_text(f"‖∇h‖ {norm}")
         line(page, f"cell {step}").click()
         expect(title(page)).to_contain_text(f"{step}")
-        norm = number(np.linalg.norm(states[step - 1].grad), 3)
         expect(page.locator("#opened .node").last).to_contain_text(f"‖∇‖ {norm}")
         page.locator("#trail").get_by_role("button", name="× 8").click()
     line(page, "cell 6").click()
