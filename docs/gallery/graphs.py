@@ -86,8 +86,12 @@ def findings():
 def screenshot(stepper, step, path):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 830}, reduced_motion="reduce")
+        page = browser.new_page(viewport={"width": 1400, "height": 720}, reduced_motion="reduce")
         page.set_content(stepper.html)
+        page.get_by_role("button", name="What if").click()
+        page.get_by_label("Learning rate").fill("0.02")
+        for _ in range(8):
+            page.get_by_text("Gradient step").click()
         page.get_by_label("Step", exact=True).fill(str(step))
         page.evaluate("document.activeElement.blur()")
         page.screenshot(path=path)
@@ -101,6 +105,8 @@ viz.draw(softmax(), jacobians=True).save(HERE / "graph-softmax.svg")
 loss = findings()
 viz.draw(loss, level="modules", findings=nn.diagnose(loss)).save(HERE / "graph-findings.svg")
 
-stepper = viz.step_through(network())
-adding_up = next(index for index, step in enumerate(stepper.steps) if "adds to" in step.text)
-screenshot(stepper, adding_up, HERE / "graph-stepper.png")
+w, x, b = cr.Value(-0.5, "w"), cr.Value(2.0, "x"), cr.Value(1.5, "b")
+h = named(named(cr.weighted_sum([w], [x], b), "z").tanh(), "h")
+stepper = viz.step_through(named((h + 0.5) ** 2, "loss"))
+through_tanh = next(index for index, step in enumerate(stepper.steps) if "From h" in step.text)
+screenshot(stepper, through_tanh, HERE / "graph-stepper.png")

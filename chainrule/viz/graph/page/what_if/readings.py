@@ -19,6 +19,8 @@ from .replay import runs
 
 #: A line keeps room for each of its numbers to grow this wide. A wider one makes the line smaller.
 USUAL_NUMBER = Span("−0.88").width
+#: In pixels: the most that one line keeps free, however many numbers it has.
+MOST_SPARE = 64
 NUMBER = re.compile(r"(?<![\w.])−?(?:[0-9][0-9.]*(?:e−?[0-9]+)?|inf|nan)(?!\w)")
 
 
@@ -91,7 +93,10 @@ def _roomy(row: Line) -> Line:
         found = NUMBER.findall(span.text) if span.reading and span.colour != style.MUTED else []
         return sum(max(USUAL_NUMBER - Span(number).width, 0) for number in found)
 
-    return replace(row, spans=[replace(span, spare=spare(span)) for span in row.spans])
+    wanted = list(map(spare, row.spans))
+    share = min(1, MOST_SPARE / (sum(wanted) or 1))
+    spans = [replace(span, spare=share * x) for span, x in zip(row.spans, wanted, strict=True)]
+    return replace(row, spans=spans)
 
 
 def _tie_line(wire: Wire, captions: Captions) -> list[Line]:
