@@ -107,16 +107,17 @@ class Arguments:
 
     def rebuilt(self, replace: Callable[[Any, Any], Any]) -> tuple[list[Any], dict[str, Any]]:
         """The arguments, with `replace(item, data)` for each item, in the order of the data."""
-
-        def rebuild(item: Any, inside: bool = False) -> Any:
-            if type(item) in DICTS:
-                return {key: rebuild(x, True) for key, x in item.items()}
-            if type(item) in (list, tuple) or _is_named_tuple(item):
-                return getattr(item, "_make", type(item))([rebuild(x, True) for x in item])
-            return replace(item, self._data(item, inside))
-
         args, keywords = self.given
-        return list(map(rebuild, args)), {name: rebuild(x) for name, x in keywords.items()}
+        rebuilt = [self._rebuilt(x, replace) for x in args]
+        return rebuilt, {name: self._rebuilt(x, replace) for name, x in keywords.items()}
+
+    def _rebuilt(self, item: Any, replace: Callable[[Any, Any], Any], inside: bool = False) -> Any:
+        if type(item) in DICTS:
+            return {key: self._rebuilt(x, replace, True) for key, x in item.items()}
+        if type(item) in (list, tuple) or _is_named_tuple(item):
+            parts = [self._rebuilt(x, replace, True) for x in item]
+            return getattr(item, "_make", type(item))(parts)
+        return replace(item, self._data(item, inside))
 
 
 def _is_named_tuple(item: Any) -> bool:

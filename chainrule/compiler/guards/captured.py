@@ -15,7 +15,7 @@ from ..runtime import machine
 from .objects import ATOMS
 
 MISSING = repeat(object())
-DICT_VIEWS = type({}.keys()), type({}.values())
+DICT_VIEWS: tuple[type, ...] = type({}.keys()), type({}.values())
 
 
 class Captured:

@@ -4,17 +4,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from .arithmetic import ARITHMETIC, ONE_AT_A_TIME, OPERAND_COUNTS, SERIES, Formula
-from .staging import (
-    ABREAST,
-    FLOATS,
-    INTEGER,
-    Memory,
-    Variable,
-    groups_of_lines,
-    lines,
-    loop,
-    return_if,
-)
+from .control_flow import ABREAST, groups_of_lines, lines, loop, return_if
+from .staging import FLOATS, INTEGER, Memory, Variable
 
 FORMULAS = {**ARITHMETIC, "copy": lambda x: x}
 

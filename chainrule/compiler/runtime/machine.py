@@ -25,8 +25,9 @@ from . import (
     reduction_kernels,
     tape_kernels,
 )
+from .control_flow import loop, return_if, when
 from .host import DATA, cached_njit, check_layout
-from .staging import BYTE, FLOATS, INTEGER, Memory, Number, Variable, loop, return_if, when
+from .staging import BYTE, FLOATS, INTEGER, Memory, Number, Variable
 
 Kernel = Callable[..., None]
 #: Each kernel, and the variants of it that are compiled. It takes its result and three operands,
@@ -118,9 +119,9 @@ def _for_numba(write: Kernel) -> Any:
     return intrinsic(lambda typing, integers: (types.int64(integers), generate))
 
 
-_run, _arrays_differ, _places_differ = map(
-    _for_numba, [_interpret, object_checks.arrays_differ, object_checks.places_differ]
-)
+_run = _for_numba(_interpret)
+_arrays_differ = _for_numba(object_checks.arrays_differ)
+_places_differ = _for_numba(object_checks.places_differ)
 
 
 @cached_njit("int64(int64, int64, int64)")

@@ -5,7 +5,8 @@ Row numbers are float64. Each one is tested, so that no input can reach stray me
 
 from collections.abc import Iterator
 
-from .staging import FLOATS, INTEGER, Memory, Number, Variable, at_most, lines, loop, when
+from .control_flow import lines, loop, when
+from .staging import FLOATS, INTEGER, Memory, Number, Variable, at_most
 
 
 def transpose(arrays: list[Memory], settings: Memory) -> None:

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from .control_flow import loop, return_if, when
 from .host import C_CONTIGUOUS, DESCRIPTOR, DIMENSIONS, FLAGS, ITEMS, LENGTH, NDIM, TYPE
-from .staging import INDEX, INTEGER, Memory, Number, call_c, loop, return_if, scratch, when, where
+from .staging import INDEX, INTEGER, Memory, Number, call_c, scratch, where
 
 
 def field(address: Number, offset: int) -> Number:
@@ -45,6 +46,7 @@ def layout_table(layouts: Sequence[tuple[tuple[int, ...], Any]]) -> Any:
 def arrays_differ(arrays: Number, layouts: Number) -> None:
     """Whether any item of a tuple is not the dense array that a `layout_table` describes."""
     table = Memory(layouts, INTEGER)
+    return_if(field(arrays, LENGTH).differs(table[0]))
     for index in loop(table[0]):
         array, layout = item(arrays, index), table + table[2 + index]
         return_if(field(array, TYPE).differs(table[1]))
@@ -58,7 +60,6 @@ def arrays_differ(arrays: Number, layouts: Number) -> None:
 def places_differ(snapshot: Number) -> None:
     """Whether any place holds another object than it did. `Captured` makes the snapshot."""
     missing, attributes, entries, dicts, lists = (item(snapshot, i) for i in range(5))
-
     call = partial(call_c, snapshot.builder)
 
     def compare(found: Number, before: Number) -> None:

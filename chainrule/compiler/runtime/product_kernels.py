@@ -1,7 +1,8 @@
 """The kernel for a small matrix product, where BLAS would take longer to set up than to work."""
 
+from .control_flow import first_lanes, loop
 from .host import LINE
-from .staging import Memory, Variable, at_most, first_lanes, loop
+from .staging import Memory, Variable, at_most
 
 #: For each width of a block in lines, its height in rows. A block's sums must fit in the registers.
 HEIGHTS = {64: {1: 8, 2: 8, 3: 8}, 32: {1: 8, 2: 6, 3: 4}, 16: {1: 8, 2: 4, 3: 3}}[LINE]

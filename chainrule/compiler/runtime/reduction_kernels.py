@@ -4,17 +4,8 @@ import math
 from functools import reduce
 
 from .arithmetic import ARITHMETIC
-from .staging import (
-    ABREAST,
-    Memory,
-    Number,
-    Variable,
-    at_most,
-    first_lanes,
-    groups_of_lines,
-    loop,
-    scratch,
-)
+from .control_flow import ABREAST, first_lanes, groups_of_lines, loop
+from .staging import Memory, Number, Variable, at_most, scratch
 
 #: The instructions that a reduction can repeat, and the number that each one leaves out.
 NEUTRAL = {"add": 0.0, "multiply": 1.0, "maximum": -math.inf, "minimum": math.inf}

@@ -1,7 +1,8 @@
 """The kernel for scalar arithmetic."""
 
 from .arithmetic import ARITHMETIC, NAMES, OPERAND_COUNTS
-from .staging import ABREAST, INDEX, INTEGER, Memory, Number, Variable, cases, loop
+from .control_flow import ABREAST, cases, loop
+from .staging import INDEX, INTEGER, Memory, Number, Variable
 
 #: The code of a sum of products, after those of the arithmetic.
 SUM = len(NAMES)

@@ -1,5 +1,7 @@
 """What a program looks like: its listing, and the work that it leaves out."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -87,3 +89,15 @@ def test_the_steps_of_a_loop_share_one_product_for_their_weights(batch):
     step = assert_agrees(function, [w], (h,))
     backward = str(step).partition("backward:")[2]
     assert sum(" @ " in line and "37×37" in line for line in backward.splitlines()) == 1
+
+
+def test_compiling_leaves_no_graph_for_the_collector_to_find():
+    w = cr.Value(1.0)
+    step = cr.compile(lambda x: sum(w * x * k for k in range(2000)), params=[w])
+    gc.collect()
+    gc.disable()
+    try:
+        step(2.0)
+        assert gc.collect() < 1000
+    finally:
+        gc.enable()
