@@ -134,11 +134,7 @@ class TensorBuilder(Builder):
         moving = map(any, zip(*(x.strides for x in inputs), strict=True))
         shape = tuple([size if moves else 1 for size, moves in zip(whole, moving, strict=True)])
         inputs = inputs if shape == whole else [x.resized(shape) for x in inputs]
-        # As in NumPy, the result is laid out like the operands, so transposed ones need no copy.
-        usual = list(range(len(shape)))
-        dense = (x.order for x in inputs if x.transposed(x.order).dense)
-        order = usual if inputs[0].dense else next(dense, None)
-        order = order or usual[:: -1 if product_code.is_narrow(shape) else 1]
+        usual, order = list(range(len(shape))), _layout(inputs)
         inputs = inputs if order == usual else [x.transposed(order) for x in inputs]
         if math.prod(shape) >= thresholds.BY_NUMPY.get(name, math.inf):
             out = self.by_numpy(TABLE[name], inputs)
@@ -203,6 +199,16 @@ class TensorBuilder(Builder):
             buffer = self.joined([x], dtype).buffer
         buffer.name, buffer.port = name, port
         return buffer
+
+
+def _layout(inputs: Sequence[View]) -> list[int]:
+    """The order of a result's axes in memory. As in NumPy, it follows the operands if it can."""
+    usual = list(range(len(inputs[0].shape)))
+    if all(x.dense or not any(x.strides) for x in inputs):
+        return usual
+    if product_code.is_narrow(inputs[0].shape):
+        return usual[::-1]
+    return next((x.order for x in inputs if x.transposed(x.order).dense), usual)
 
 
 def _small_power(x: Any, exponent: float) -> Any:

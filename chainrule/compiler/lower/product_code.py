@@ -49,7 +49,10 @@ def matmul(builder: "TensorBuilder", a: Any, b: Any) -> Any:
     turned = columns == 1 or is_narrow((*batch, rows, columns))
     height, width = (columns, rows) if turned else (rows, columns)
     # The machine works in blocks, so a thin matrix takes as long as a thicker one.
-    if max(height, 16) * inner * max(width, LINE // dtype.itemsize) > thresholds.SMALL_PRODUCT:
+    work = max(height, 16) * inner * max(width, LINE // dtype.itemsize)
+    # It would also have to transpose a matrix, just to multiply it by one vector.
+    turns_much = height == 1 and (a.strides[-2] if turned else b.strides[-1]) >= 64
+    if work * (8 if turns_much else 1) > thresholds.SMALL_PRODUCT:
         a, b = (x if _suits_blas(x) else builder.dense(x) for x in (a, b))
         return builder.emit("call", (*batch, rows, columns), dtype, [a, b], BY_BLAS)
     a, b = (swapped(b), swapped(a)) if turned else (a, b)
@@ -74,7 +77,7 @@ def summed(builder: "TensorBuilder", x: View, axes: tuple[int, ...]) -> Any:
         return None
     a, b = (y.broadcast((*x.shape[:-2], *y.shape[-2:])) for y in maker.inputs)
     stacks = [(y, (y.size // y.shape[-1], y.shape[-1])) for y in (swapped(a), b)]
-    if sum(y.size for y, shape in stacks if y.reshaped(shape) is None) > x.size:
+    if sum(y.size for y, shape in stacks if y.reshaped(shape) is None) >= x.size:
         return None  # The copies would cost more than the sum.
     left, right = (builder.reshaped(y, shape) for y, shape in stacks)
     return shaped(left.T @ right, (*[1] * len(axes), *x.shape[-2:]))

@@ -25,7 +25,7 @@ def return_if(test: Number, result: Number | int = 1) -> None:
         test.builder.ret(result.value if isinstance(result, Number) else INTEGER(result))
 
 
-def loop(stop: Number, step: int = 1, start: Number | int = 0) -> Iterator[Number]:
+def loop(stop: Number, step: Number | int = 1, start: Number | int = 0) -> Iterator[Number]:
     """`range(start, stop, step)`. LLVM is asked to leave it as written, which compiles sooner."""
     builder, module = stop.builder, stop.builder.module
     counter, test = Variable(stop.like(start)), builder.append_basic_block()

@@ -4,8 +4,8 @@ import math
 from functools import reduce
 
 from .arithmetic import ARITHMETIC
-from .control_flow import ABREAST, first_lanes, groups_of_lines, loop
-from .staging import Memory, Number, Variable, at_most, scratch
+from .control_flow import ABREAST, first_lanes, groups_of_lines, lines, loop
+from .staging import Memory, Number, Variable, at_most, scratch, where
 
 #: The instructions that a reduction can repeat, and the number that each one leaves out.
 NEUTRAL = {"add": 0.0, "multiply": 1.0, "maximum": -math.inf, "minimum": math.inf}
@@ -54,13 +54,16 @@ def long_rows(arrays: list[Memory], settings: Memory, name: str) -> None:
 
 
 def columns(arrays: list[Memory], settings: Memory, name: str) -> None:
-    """Rows are taken in order, as NumPy takes them."""
+    """Rows are taken in order, as NumPy takes them, and a band at a time, which suits the cache."""
     (out, a, *_), (rows, count) = arrays, settings.first(2)
-    for left, number, mask in groups_of_lines(count, out.lanes, ABREAST):
-        starts = [left + j * out.lanes for j in range(number)]
-        totals = [Variable((a + start).load(mask)) for start in starts]
-        for row in loop(rows, start=1):
+    for start, mask in lines(count, out.lanes):
+        (out + start).store(out.filled(NEUTRAL[name]), mask)
+    for top in loop(rows, band := where(count > 8 * out.lanes, 16, rows)):
+        for left, number, mask in groups_of_lines(count, out.lanes, ABREAST):
+            starts = [left + j * out.lanes for j in range(number)]
+            totals = [Variable((out + start).load(mask)) for start in starts]
+            for row in loop(at_most(top + band, rows), start=top):
+                for start, total in zip(starts, totals, strict=True):
+                    total.set(ARITHMETIC[name](total.get(), (a + row * count + start).load(mask)))
             for start, total in zip(starts, totals, strict=True):
-                total.set(ARITHMETIC[name](total.get(), (a + row * count + start).load(mask)))
-        for start, total in zip(starts, totals, strict=True):
-            (out + start).store(total.get(), mask)
+                (out + start).store(total.get(), mask)
