@@ -5,6 +5,7 @@ from itertools import product
 
 from .arithmetic import ARITHMETIC, ONE_AT_A_TIME, OPERAND_COUNTS, SERIES, Formula
 from .control_flow import ABREAST, groups_of_lines, lines, loop, return_if
+from .host import CACHE_LINE, LINE
 from .staging import FLOATS, INTEGER, Memory, Variable
 
 FORMULAS = {**ARITHMETIC, "copy": lambda x: x}
@@ -14,14 +15,15 @@ def by_lines(arrays: list[Memory], settings: Memory, name: str, steps: tuple[int
     """Along a row, each operand takes a step of 1, or of 0 if it is broadcast."""
     rows, count, *downs = settings.first(6)
     # A long formula takes several lines at once, so that each step has others to overlap with.
-    abreast = ABREAST if name in SERIES else 1
+    # A short one takes a cache line, so that counting does not take longer than the arithmetic.
+    abreast = ABREAST if name in SERIES else CACHE_LINE // LINE
     for row in loop(rows):
         out, *inputs = (array + row * down for array, down in zip(arrays, downs, strict=True))
-        fixed = {i: inputs[i][0].spread(out.lanes) for i, step in enumerate(steps) if not step}
+        fixed = {i: inputs[i][0] for i, step in enumerate(steps) if not step}
         for start, number, mask in groups_of_lines(count, out.lanes, abreast):
             lanes = number * out.lanes
             values = [
-                (inputs[i] + start).load(mask, lanes) if step else fixed[i]
+                (inputs[i] + start).load(mask, lanes) if step else fixed[i].spread(lanes)
                 for i, step in enumerate(steps)
             ]
             (out + start).store(FORMULAS[name](*values), mask)
@@ -67,7 +69,8 @@ CHECKS: dict[str, tuple[Formula, float]] = {
 def check(arrays: list[Memory], settings: Memory, kind: str) -> None:
     """Stop the machine if any number fails."""
     numbers, (is_wrong, harmless) = arrays[1], CHECKS[kind]
-    failed = Variable(numbers.filled(0.0).differs(0.0))
-    for start, mask in lines(settings[0], numbers.lanes):
-        failed.set(failed.get() | is_wrong((numbers + start).load(mask, fill=harmless)))
+    lanes = CACHE_LINE // numbers.size
+    failed = Variable(numbers.filled(0.0, lanes).differs(0.0))
+    for start, mask in lines(settings[0], lanes):
+        failed.set(failed.get() | is_wrong((numbers + start).load(mask, lanes, harmless)))
     return_if(failed.get().anywhere())

@@ -58,7 +58,7 @@ def columns(arrays: list[Memory], settings: Memory, name: str) -> None:
     (out, a, *_), (rows, count) = arrays, settings.first(2)
     for start, mask in lines(count, out.lanes):
         (out + start).store(out.filled(NEUTRAL[name]), mask)
-    for top in loop(rows, band := where(count > 8 * out.lanes, 16, rows)):
+    for top in loop(rows, band := where(count > 8 * out.lanes, 8, rows)):
         for left, number, mask in groups_of_lines(count, out.lanes, ABREAST):
             starts = [left + j * out.lanes for j in range(number)]
             totals = [Variable((out + start).load(mask)) for start in starts]
