@@ -72,7 +72,7 @@ def _rule(
     """The edge's rule as it is taught. With `tie`, as if its inputs were equal, or were not."""
     op, (_, seen, output, _) = edge.output.op, edge.output._history()
     assert isinstance(op, Elementwise)
-    constant = next((x for place, x in enumerate(seen) if place not in texts), 1.0)
+    constant = next((float(x) for place, x in enumerate(seen) if place not in texts), 1.0)
     cells = [
         symbol(texts[place], float(x) if tie is None else constant if tie else math.nan)
         if place in texts

@@ -177,9 +177,10 @@ def test_gradient_steps_are_those_of_sgd(visit):
         expect(page.locator(".result b")).to_have_text(number(program.loss().data, 3))
     expect(page.locator(".plot circle")).to_have_count(13)
 
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
     page.get_by_text("Run", exact=True).click()
-    page.clock.run_for(8000)
+    page.clock.run_for(4000)
     page.get_by_text("Pause").click()
     assert float(page.locator(".result b").inner_text().replace("−", "-")) < 0.01
     page.get_by_text("Reset").click()
