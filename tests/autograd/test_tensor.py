@@ -271,3 +271,11 @@ def test_softmax_has_its_textbook_jacobian():
 def test_bad_input_says_what_came_and_what_to_do(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake(Tensor([1.0, 2.0]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_element_that_is_used_twice_keeps_the_type_of_the_gradient(dtype):
+    t = Tensor(np.array([3, 5], dtype))
+    first = t[0]
+    (first * first).backward()
+    assert (t.grad.dtype, t.grad.tolist()) == (dtype, [6, 0])

@@ -92,6 +92,8 @@ class Scattered:
     __array_ufunc__ = None  # So that `array + self` comes to `__radd__`.
 
     def __init__(self, piece: Any, key: Key, shape: Shape, scatter: "Op") -> None:
+        if isinstance(piece, np.generic):  # 0-d arrays add up to this, and ops ignore its dtype.
+            piece = np.asarray(piece)
         self.pieces, self.keys, self.shape, self.scatter = [piece], [key], shape, scatter
         self.dense: Any = None
 
