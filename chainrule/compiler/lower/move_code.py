@@ -82,9 +82,10 @@ def written(builder: "TensorBuilder", out: View, places: Sequence[View], pieces:
         builder.append("copy", out, [builder.view(0.0, out.dtype).broadcast(out.shape)])
     for place, piece in zip(places, pieces, strict=True):
         piece = builder.view(piece, out.dtype).broadcast(place.shape)
-        builder.append(
-            *(("copy", place, [piece]) if exactly_once else ("add", place, [place, piece]))
-        )
+        if exactly_once:
+            builder.append("copy", place, [piece])
+        else:
+            builder.append("add", place, [place, piece])
     return out
 
 
