@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .._support import trees
 from .._support.code_origin import Origin, origin_of, origin_of_class
 from ..autograd.modes import any_mode_on, state, switch
@@ -144,7 +146,8 @@ class Step(Unwatched):
             trace = trial.trace()
             if not trace.matches(outline):
                 raise CompileError(not_repeatable("tracing it twice gave two different programs"))
-            with switch(tracer=trace):  # So that a rule which reads a node's data is refused too.
+            # The tracer is on so that a rule which reads a node's data is refused too.
+            with switch(tracer=trace), np.errstate(all="ignore"):
                 make = partial(Plan, trace, count, self._parameters, optimizer, self.transform)
                 plan = observer.run(make) if has_own_rules else make()
             if observer.refusal:

@@ -242,7 +242,12 @@ def _operator(original: Function, traced: Function) -> Function:
 
 
 def _both_ways(original: Function, traced: Function) -> tuple[Any, Any]:
-    return _operator(original, traced), _reflected(_operator(original, traced))
+    def method(a: Any, b: Any) -> Any:
+        if getattr(b, "__array_ufunc__", True) is None:  # As for an array: b's own method decides.
+            return NotImplemented
+        return _in_numpy_type(original, traced, a, b)
+
+    return method, _reflected(method)
 
 
 def _is_boolean(item: Any) -> bool:

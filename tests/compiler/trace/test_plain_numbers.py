@@ -137,3 +137,19 @@ def test_grad_of_a_function_that_returns_only_an_argument_of_the_step(w, part):
         return w * (cr.value_and_grad(lambda y: k)(1.0)[part] + k)
 
     assert assert_agrees(loss, [w], (3.0,), (4.0,)).compilations == 1
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_an_argument_as_a_gradient_meets_the_gradient_of_a_slice(first):
+    w = cr.Tensor([1.0, 2.0, 3.0])
+
+    def inner(z, c):
+        terms = [lambda: (z[:2] ** 2).sum(), lambda: (z * c).sum()]
+        return sum(term() for term in terms[:: 1 if first else -1])
+
+    assert_agrees(lambda c: (cr.grad(inner)(w, c) ** 2).sum(), [w], (np.arange(3.0),))
+
+
+def test_a_nan_among_constants_gives_no_warning():
+    w, empty = cr.Tensor([1.0, 2.0]), cr.Tensor(np.ones((0, 2)))
+    assert np.isnan(cr.compile(lambda: (w * empty.var(0)).sum(), params=[w, empty])())
