@@ -63,7 +63,7 @@ def course_program(name):
 
 
 def report(heading, cases):
-    table(heading, "nodes", "builds", "file", "in a notebook", "opens", "first weight")
+    table(heading, "Nodes", "Builds", "File", "In a notebook", "Opens", "First weight")
     repeats = 1 if harness.options.quick else 3
     with sync_playwright() as driver, tempfile.TemporaryDirectory() as folder:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
@@ -90,11 +90,11 @@ def report(heading, cases):
 
 
 def classroom():
-    report("graph", {"one neuron": neuron, "2-16-16-1, 100 points": lambda: network(100)})
+    report("Graph", {"one neuron": neuron, "2-16-16-1, 100 points": lambda: network(100)})
 
 
 def course():
-    report("program", {name: lambda name=name: course_program(name) for name in programs.NAMES})
+    report("Program", {name: lambda name=name: course_program(name) for name in programs.NAMES})
 
 
 def too_large():
@@ -102,7 +102,7 @@ def too_large():
         "2-16-16-1, 4,000 points": lambda: network(4000),
         "784-1024-10, batch 2,000": wide_layers,
     }
-    report("above the limits", cases)
+    report("Above the limits", cases)
 
 
 if __name__ == "__main__":
