@@ -20,12 +20,13 @@ from .clusters import set_clusters
 from .collapse.affine import join_products
 from .collapse.outline import MAIN_CALL
 from .collapse.parts import LEAVES, Kind, Part, constants, only
-from .folded_captions import FoldedCaptions, varying_constants
+from .folded_captions import FoldedCaptions
 from .footer import legend, notes
 from .heat_maps import heat_maps, shape_lines
 from .options import Options
 from .scene import Box, Scene, Wire
 from .selection import Selection
+from .statement_formulas import varying_constants
 from .text import Line, Span, counted, line, wrapped
 
 #: More edges than this between a fold and one node are drawn as a single wire.

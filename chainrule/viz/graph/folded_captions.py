@@ -9,7 +9,6 @@ from itertools import takewhile
 import numpy as np
 
 from ..._support.notation import shape_text
-from ...autograd.explain.symbols import PRODUCT, SUM, Symbol, text_of, write
 from ...autograd.module_calls import UserFunction
 from ...autograd.node import Node
 from ...autograd.ops.elementwise import add
@@ -17,12 +16,13 @@ from ...autograd.ops.operands import Data, shape_of
 from .. import style
 from .captions import BOX_WIDTH, Captions, brief_reading, flattened, muted
 from .collapse.parts import LEAVES, Kind, Part
-from .collapse.sections import Section, Steps, are_alike
+from .collapse.sections import Section, Steps
 from .collapse.survey import LONGEST_NAME, Survey, variables
 from .heat_maps import heat_maps, shape_lines
 from .loop_captions import LoopCaptions
 from .options import Options
 from .scene import Box
+from .statement_formulas import statement_formula, varying_constants
 from .step_formulas import LONGEST_STATEMENT, step_formulas
 from .text import Line, Span, counted, line, shortened, wrapped
 
@@ -134,49 +134,7 @@ class FoldedCaptions:
         return [gradient for gradient in found if gradient is not None]
 
     def expression(self, steps: Sequence[Sequence[Node]]) -> str:
-        """One formula for the last of some operations, with the others written out inside it.
-
-        Each is given as a list of its repeats.
-        """
-        written: dict[Node, Symbol] = {}
-        for repeats in steps:
-            if not are_alike(repeats[1:]):
-                return ""
-            node = repeats[-1]
-            _, seen, output, options = node._history()
-            sources, varying = self.explanation._sources(node), varying_constants(node, repeats)
-            symbols: list[Symbol | float] = []
-            for position, value in enumerate(seen):
-                if (source := sources.get(position)) is not None:
-                    name = self._name_in_formula(source, len(repeats) > 1)
-                    symbols.append(written.get(source, Symbol.named(name, value)))
-                elif position in varying:
-                    symbols.append(Symbol("c", value))
-                elif shape_of(value):
-                    symbols.append(Symbol(self.explanation.constant_name(node, position), value))
-                else:
-                    symbols.append(float(value))
-            assert node.op is not None
-            text, precedence = write(node.op, symbols, options)
-            if chained := [i for i, x in sources.items() if x in set(repeats[-2:])]:
-                if node.op is not add or len(self._terms(repeats, written)) > 1:
-                    return ""
-                text, precedence = f"Σ {text_of(symbols[1 - chained[0]], PRODUCT)}", SUM
-            written.update(dict.fromkeys(repeats, Symbol(text, output, precedence)))
-        return written[steps[-1][-1]].text
-
-    def _terms(self, additions: Sequence[Node], written: Mapping[Node, Symbol]) -> set[str]:
-        """What a chain of additions adds up. Σ can stand for it only if all terms read the same."""
-        inside, found = set(additions), set[str]()
-        for node in additions:
-            sources = self.explanation._sources(node)
-            found.update(
-                written[x].text if x in written else self._name_in_formula(x, True)
-                for x in sources.values()
-                if x not in inside
-            )
-            found.update(["a number"] * (len(sources) < 2))
-        return found
+        return statement_formula(steps, self.explanation, self._name_in_formula)
 
     def _name_in_formula(self, node: Node, repeated: bool) -> str:
         """Where a formula stands for many, an input goes by its variable, or else by its box."""
@@ -355,18 +313,6 @@ class FoldedCaptions:
         if stem and len("".join(names)) > LONGEST_STATEMENT:
             names = [stem]  # Such as model.layers[0], for all that lies in it.
         return ", ".join(names) if len(names) <= MOST_LEAVES else ""
-
-
-def varying_constants(node: Node, repeats: Sequence[Node]) -> list[int]:
-    """The positions of the node's operands that are plain numbers, and differ in its repeats."""
-    first = node._history().operands
-    plain = [position for position, operand in enumerate(first) if type(operand) is float]
-    others = [other._history().operands for other in repeats] if plain else []
-    return [
-        i
-        for i in plain
-        if any(len(x) <= i or type(x[i]) is not float or x[i] != first[i] for x in others)
-    ]
 
 
 def _is_repeat(part: Part) -> bool:
