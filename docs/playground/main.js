@@ -2,7 +2,7 @@
 
 import { Editor } from "./editor.js";
 import { page } from "./elements.js";
-import { asLink, fromLink } from "./link.js";
+import { asLink, fromLink, settingsIn } from "./link.js";
 import { clearOutput, drawOutput, print } from "./output.js";
 import { Python } from "./python.js";
 import { framed } from "./sandbox.js";
@@ -22,6 +22,8 @@ let turn = 0;
 let linkTimer = 0;
 /** The program that the user has agreed to run. Another one waits for the Run button. */
 let agreed = "";
+/** The stepper's step and changed inputs, the contents that they are for, and whether it has them. */
+let place = { settings: "", of: "", shown: true };
 
 /** @returns {Contents} */
 function contents() {
@@ -41,7 +43,8 @@ function fill(given) {
 }
 
 function saveInLink() {
-  history.replaceState(null, "", asLink(contents()));
+  const typed = contents();
+  history.replaceState(null, "", asLink(typed, place.of === asLink(typed) ? place.settings : ""));
 }
 
 function edited() {
@@ -89,9 +92,12 @@ function show({ html, note, values, error, line }) {
   page.error.hidden = !error;
   editor.markError(line);
   if (values) page.values.value = values;
-  if (html) page.result.replaceChildren(framed(html, scripts));
-  else if (!error || page.empty.isConnected)
+  if (html) {
+    place = { settings: place.settings, of: asLink(contents()), shown: true };
+    page.result.replaceChildren(framed(html, scripts, place.settings));
+  } else if (!error || page.empty.isConnected) {
     showNoGraph(note || "There is no graph, because of the error.");
+  }
   page.result.classList.toggle("stale", !html);
   saveInLink();
 }
@@ -99,6 +105,8 @@ function show({ html, note, values, error, line }) {
 async function run() {
   const [mine, asked] = [reset(), contents()];
   if ("python" in asked) agreed = asked.python;
+  // A run starts from the first step, unless it is the first run of a link.
+  if (place.shown || place.of !== asLink(asked)) place = { settings: "", of: "", shown: true };
   saveInLink();
   enter("loading", "Loading Python…");
   page.result.classList.add("stale");
@@ -128,6 +136,7 @@ function openLink() {
   const given = "example" in found ? (example || examples[0]).contents : found;
   agreed = "example" in found && "python" in given ? given.python : "";
   fill(given);
+  place = { settings: settingsIn(location.hash), of: asLink(contents()), shown: false };
   runIfAgreed(FROM_A_LINK);
   if (!agreed && "python" in given) page.status.textContent = "Not run yet.";
 }
@@ -193,5 +202,11 @@ addEventListener(
   },
   { capture: true },
 );
+addEventListener("message", ({ source, data }) => {
+  const isStepper = source === page.result.querySelector("iframe")?.contentWindow;
+  if (!isStepper || typeof data.settings !== "string" || !place.of || !place.shown) return;
+  place.settings = data.settings;
+  edited();
+});
 addEventListener("hashchange", openLink);
 openLink();

@@ -39,9 +39,11 @@ export function isolated(script) {
  * the stepper's own scripts may run in it, and links and inner frames are made harmless.
  * @param {string} html
  * @param {string[]} scripts The hashes of the stepper's scripts.
+ * @param {string} settings The step and the changed inputs that the stepper starts with.
  */
-export function framed(html, scripts) {
+export function framed(html, scripts, settings) {
   const frame = document.createElement("iframe");
+  frame.name = `#${settings}`;
   frame.title = "Both passes, step by step";
   frame.allow = "fullscreen *";
   frame.setAttribute("sandbox", "allow-scripts");

@@ -269,6 +269,32 @@ def test_a_program_in_a_link_comes_back_whole_and_waits_for_run(site, tab, new_t
     other.close()
 
 
+def test_the_link_holds_the_step_and_the_changed_inputs(tab):
+    follow(tab, "expression=w*x^2&values=w=1,x=3")
+    frame = stepper(tab)
+    frame.locator("#vary").click()
+    frame.get_by_label("Value of w").fill("7")
+    frame.locator("#back").click()
+    sentence = frame.locator("#sentence").inner_text()
+    tab.wait_for_url(re.compile(r"\.w=7&step=\d"))
+    link = tab.url.partition("#")[2]
+    follow(tab, "example=neuron")
+    assert "step" not in tab.url
+    follow(tab, link)
+    assert stepper(tab).locator("#sentence").inner_text() == sentence
+    assert "42" in sentence
+    tab.fill("#expression", "w*x")
+    tab.wait_for_url(lambda url: "step" not in url and ".w" not in url)
+
+
+def test_a_linked_program_opens_at_its_step_and_a_second_run_starts_over(tab):
+    follow(tab, f"python={quote(IMPORTS + 'cr.Value(2.0).exp() * 3')}&step=3")
+    for count in "3 /", "1 /":
+        tab.click("#run")
+        settle(tab)
+        assert stepper(tab).locator("#count").inner_text().startswith(count)
+
+
 def test_a_program_and_its_page_have_no_network(site, tab):
     with hosted() as elsewhere:
         before = len(site.requests)
@@ -289,7 +315,8 @@ def test_on_a_phone_nothing_is_cut_off(tab):
     for example in "squared-error", "vanishing":
         follow(tab, f"example={example}")
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
-        assert tab.locator("#run").bounding_box()["height"] >= 44
+        for control in "#run", "#share", "#style":
+            assert tab.locator(control).bounding_box()["height"] >= 44
     tab.set_viewport_size({"width": 1280, "height": 720})
 
 
