@@ -120,3 +120,10 @@ def test_no_sentence_is_cut_off_or_breaks_inside_a_derivative(visit, width, heig
     page.keyboard.press("]")
     lines = page.evaluate(FAULTS)
     assert len(lines) > 30 and set(lines) == {1}
+
+
+def test_the_list_of_gradients_wraps_on_a_phone(visit):
+    inputs = [cr.Value(k / 7, f"weight{k}") for k in range(1, 5)]
+    page = stepping(visit, cr.weighted_sum(inputs[:2], inputs[2:]).tanh(), width=390, height=844)
+    assert set(page.evaluate(FAULTS)) == {1}
+    expect(page.locator("#sentence")).to_contain_text("weight4")

@@ -16,7 +16,8 @@ function written(piece) {
   const span = element(look === "bold" || look === "answer" ? "b" : "span", {}, textOf(piece));
   span.style.color = `var(--${role})`;
   // A derivative is a piece of its own, and stays on one line. So do a number and its name.
-  if (/^[∂∇]|^ = $|^[^ ]+ ?$/.test(text)) span.className = "whole";
+  // A line may end after the comma between two of them.
+  if (/^[∂∇]|^ = $|^[^ ]+ ?$/.test(text) && !/^[,:;] $/.test(text)) span.className = "whole";
   return span;
 }
 
