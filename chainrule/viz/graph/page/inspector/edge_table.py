@@ -91,7 +91,9 @@ class EdgeTable:
         constants = () if op.each else [None if isinstance(x, Node) else float(x) for x in operands]
         general = op, len(operands), positions, at_kink
         key = (*general, *constants)
-        if key not in self._shared:
+        if _has_plain_zero(operands):
+            key = general
+        elif key not in self._shared:
             self._variants[op] += 1
             key = key if self._variants[op] <= MOST_VARIANTS else general
         if key not in self._shared:
@@ -113,7 +115,8 @@ class EdgeTable:
         edges = [x for x in self.explanation.edges_from(node) if self._has_gradients(x.input)]
         formulas = [""] * len(edges)
         if isinstance(op, Elementwise):
-            formulas = patterns.local_formulas(node, [edge.position for edge in edges])
+            exact = not _has_plain_zero(node._history().operands)
+            formulas = patterns.local_formulas(node, [edge.position for edge in edges], exact)
         found = self._finder.terms(edges, self.pack.room) if edges else []
         for edge, terms, formula in zip(edges, found, formulas, strict=True):
             try:
@@ -169,6 +172,11 @@ class EdgeTable:
     def _definition(self, node: Node, with_constants: bool) -> int:
         text = patterns.definition(node, with_constants)
         return self._definitions.setdefault(text, len(self._definitions))
+
+
+def _has_plain_zero(operands: Sequence[Any]) -> bool:
+    """Such a 0 keeps its gap in a formula, so that the page can name it as a zero term's cause."""
+    return any(not isinstance(x, Node) and not shape_of(x) and x == 0 for x in operands)
 
 
 def _way(op: Op, position: int, formula: str) -> Way:

@@ -20,13 +20,13 @@ export const pictureOf = (item) =>
 /**
  * Write a line of a box. If it is too wide, make it a little smaller, and then cut its middle out.
  * @param {SVGGraphicsElement} line @param {Record<string, string>} pieces Their texts, by class.
+ * @param {number} [room]
  */
-function write(line, pieces) {
+function write(line, pieces, room = tables.maps.textWidth) {
   const spans = Object.entries(pieces).map(([name, text]) => shape("tspan", { class: name }, text));
   line.replaceChildren(...spans);
   line.style.fontSize = "";
-  const fit = () =>
-    tables.maps.textWidth / /** @type {SVGTextElement} */ (line).getComputedTextLength();
+  const fit = () => room / /** @type {SVGTextElement} */ (line).getComputedTextLength();
   if (fit() < 1) line.style.fontSize = `${Math.max(fit(), 0.84)}em`;
   const letters = [...(spans[0].textContent ?? "")];
   for (let kept = Math.min(letters.length >> 1, 16); kept > 0 && fit() < 0.96; kept--) {
@@ -63,10 +63,16 @@ export function showMap(parent, at) {
       go();
     };
   }
+  const repeats = shapesIn(frame, ".edge:has(rect)").map((wire) => ({
+    line: shapesIn(wire, "text")[0],
+    room: Number(shapesIn(wire, "rect")[0].getAttribute("width")) - 6,
+    item: items[Number(wire.textContent)],
+  }));
   camera.open();
 
   return () => {
     camera.resize();
+    for (const { line, room, item } of repeats) write(line, { name: nameOf(item) }, room);
     for (const [i, box] of boxes.entries()) {
       const [item, lines] = [items[i], shapesIn(box, "text")];
       const { about, value, gradient } = summary(item);

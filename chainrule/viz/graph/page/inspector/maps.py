@@ -119,7 +119,9 @@ def _picture(blanks: tuple[Blank, ...]) -> str:
     wires = []
     for fill, opens, feeders in blanks:
         lines = [line(Span("·", room=TEXT_WIDTH)) for _ in range(3)]
-        boxes.append(Box("", lines, fill=fill, folded=opens))
+        # Where the layout repeats a box by its name, the page reads the box's place from these
+        # digits, and writes the true name in the room that they took.
+        boxes.append(Box(f"{len(boxes):05}", lines, fill=fill, folded=opens))
         wires += [Wire(boxes[feeder], boxes[-1]) for feeder in feeders]
     scene = Scene(boxes, wires, "", [], [])
     layout = lay_out(scene, Arrangement(air=4, wrap=WIDTH))

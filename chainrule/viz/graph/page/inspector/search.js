@@ -40,7 +40,7 @@ function matches(typed) {
       closeness(name),
       item in paths ? closeness(pathSpelling(paths[item])) : 3,
     );
-    if (close === 3 || isPlainNumber(item)) continue;
+    if (close === 3 || isPlainNumber(item) || item === tables.groups.root) continue;
     const isWeight = has(item, FLAG.weight);
     const kind =
       item in tables.groups.sheets || (isWeight && item in arrays)

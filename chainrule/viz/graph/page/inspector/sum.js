@@ -94,7 +94,7 @@ export function spelledOut(at, gradient) {
   const startsAtOne = !(output in arrays) && read("gradients", spot(output)) === 1;
   const left = `${startsAtOne ? `∂${tightName(output)}/∂` : "∇"}${entryName(at)}`;
   const rule =
-    isOneEdge && first.way.rule
+    isOneEdge && first.way.rule && shapeOf(at.item).length
       ? [" For the whole array, ", span("rule", `${first.way.rule}.`)]
       : [];
   const words = [facts(terms, gradient).join(" "), ...rule].filter(Boolean);

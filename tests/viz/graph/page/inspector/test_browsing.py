@@ -134,6 +134,23 @@ def test_a_time_step_opens_with_its_own_numbers_and_a_trail_back(opened):
     expect(page.locator(".sum .term").last).to_contain_text("cell 8")
 
 
+def test_an_input_that_is_repeated_inside_a_fold_has_its_name(opened):
+    with cr.watch():
+        rate, x = cr.Value(3.2), cr.Value(0.3)
+        for _ in range(12):
+            x = rate * x * (1 - x)
+    page = opened(x)
+    box(page, "× 8").click()
+    expect(page.locator("#opened .edge text")).to_have_text(["rate"] * 7)
+
+
+def test_a_value_in_a_stack_is_not_called_an_array(opened):
+    page = opened(cr.softmax([cr.Value(1.0, "cat"), cr.Value(2.0, "dog")])[0])
+    find(page, "dog")
+    expect(page.locator(".sum .term")).to_have_count(1)
+    expect(page.locator("#inspector")).not_to_contain_text("array")
+
+
 def test_keys_alone_reach_a_weight_and_come_back(opened):
     loss, model = graphs.network()
     loss.backward()
@@ -200,6 +217,8 @@ def test_the_search_takes_names_as_people_type_them(opened):
     }.items():
         find(page, typed)
         expect(title(page)).to_have_text(name)
+    page.get_by_role("combobox").fill("w")
+    expect(page.locator("#found")).not_to_contain_text("Whole program")
     page.get_by_role("combobox").fill("W1[4, 0]")
     expect(page.locator("#found")).to_have_text("Nothing in this page has that name.")
 

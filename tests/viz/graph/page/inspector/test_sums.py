@@ -115,6 +115,8 @@ FLAT = cr.define_op("flat top", lambda x: 1 - x * x, lambda x, y: -2 * x)
 ZEROS = {
     "relu": (dead_unit, "w", 0, ["relu is off here: z = −1.5"]),
     "an input that is off": (dead_unit, "v", 0, ["the input h is 0, as its relu is off"]),
+    "a plain 0": (lambda: 0 * cr.Value(2, label="w"), "w", 0, ["the input is 0"]),
+    "an array times 0": (lambda: (tensor([1, 2]) * 0).sum(), "x", 1, ["the input is 0"]),
     "a layer": (
         lambda: graphs.layer()[0],
         "W",
