@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from chainrule import viz
+import chainrule as cr
+from chainrule import nn, viz
 from tests.examples import programs
 from tests.viz.graph import examples
 from tests.viz.graph.page.reading import press, stepping, view
@@ -63,6 +64,30 @@ def test_the_box_of_every_step_is_in_view(visit, width, height):
     page = stepping(visit, programs.load("xor").loss(), width=width, height=height)
     shares = page.evaluate(AT_EVERY_STEP)
     assert len(shares) >= 100 and min(shares) > 0.99
+
+
+def dense():
+    model = nn.MLP(2, [8, 8, 1])
+    return sum((model([k / 9, 1 - k / 5]) - k % 2) ** 2 for k in range(12))
+
+
+@pytest.mark.parametrize("width, height", [(1280, 720), (390, 844)])
+def test_a_tall_graph_with_its_inputs_in_folds_opens_on_boxes(visit, width, height):
+    page = stepping(visit, dense(), {"level": "units"}, width=width, height=height)
+    assert sum(share > 0.99 for share in page.evaluate(SHARES, "#stage .node")) >= 4
+
+
+def test_on_a_phone_many_inputs_leave_gradient_step_in_view(visit):
+    page = stepping(visit, dense(), width=390, height=844)
+    page.locator("#vary").click()
+    expect(page.get_by_text("Gradient step", exact=True)).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("width", [660, 780])
+def test_a_long_heading_leaves_the_hint_whole(visit, width):
+    page = stepping(visit, cr.Value(1.0).exp(), {"title": "a long heading " * 6}, width=width)
+    for part in "#hint", "#bar":
+        assert page.locator(part).evaluate("(x) => x.scrollWidth <= x.clientWidth")
 
 
 def test_a_fold_lights_up_when_its_sentence_names_it():

@@ -81,9 +81,11 @@ function subjects() {
   const { view, step } = state;
   const { boxes, wires } = view.steps[step];
   if (!boxes.length) {
-    return picture.boxes.filter(
+    const inputs = picture.boxes.filter(
       (_, box) => view.boxes[box].node !== null && !view.boxes[box].valueAt,
     );
+    // The inputs may all be inside folds.
+    return inputs.length ? inputs : picture.boxes;
   }
   const labels = wires.flatMap((wire) => shapesIn(picture.wires[wire], "text"));
   const ends = wires.flatMap((wire) => [view.wires[wire].target, view.wires[wire].source]);
