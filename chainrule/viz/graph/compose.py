@@ -34,6 +34,8 @@ FEW_EDGES = 2
 #: In an outline, a wire's share of a gradient is added up over no more edges than this.
 MOST_SUMMED = 1000
 WRITTEN_BESIDE_A_MAP = 3
+#: More wires than this into a fold are drawn thin.
+MANY_WIRES = 4
 
 #: For each part and each part that uses it: which of its nodes are used there, and how often.
 #: None stands for all that `focus=` leaves out.
@@ -144,7 +146,7 @@ class Composer:
             for node in reversed(part.nodes) if part.kind is Kind.SINGLE else [part.node]:
                 wires += self._edge_wires(part, node)
             return wires
-        thickness = 1.2 if len(part.inputs) <= 4 else 0.6
+        thickness = 1.2 if len(part.inputs) <= MANY_WIRES else 0.6
         return [Wire(self.boxes[source], target, thickness=thickness) for source in part.inputs]
 
     def _edge_wires(self, part: Part, node: Node) -> list[Wire]:
@@ -251,6 +253,8 @@ class Composer:
             source, target = parts.get(wire.source), parts[wire.target]
             if not source or source.is_leaf or source.kind in LEAVES or wire.edge or wire.labelled:
                 continue
+            if len(target.inputs) > MANY_WIRES and len(crossing[source]) > MANY_WIRES:
+                continue  # Between two full layers, labels would be taller than the units.
             counts = crossing[source][target]
             if state := self.folded.state(source, target):  # Leave a running total out.
                 counts = {node: count for node, count in counts.items() if node in state}

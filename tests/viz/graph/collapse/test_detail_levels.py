@@ -137,3 +137,10 @@ def test_any_graph_folds_into_the_limit_with_every_node_in_one_box(seed):
     cues = {span.cue for row in rows for span in row.spans} - {None}
     assert cues <= {cue for step in stepper.steps for cue in step.cues}
     assert stepper.html and stepper.drawing.svg
+
+
+def test_the_wires_between_two_full_layers_have_no_labels():
+    model = nn.MLP(2, [8, 8, 1])
+    drawing = viz.draw(sum(model([i / 9, 1.0]) ** 2 for i in range(12)), level="units")
+    between = [wire for wire in drawing.scene.wires if wire.target.name.startswith("unit 2.")]
+    assert len(between) == 64 and not any(wire.labelled for wire in between)
