@@ -54,6 +54,26 @@ def fold(parts: Array, shape: Shape, stride: Pair, padding: Pair) -> Any:
     return windows.unswap(tiles.reshape(shape[2], channels, shape[3], count))
 
 
+@kernel_of(windows.conv2d_transpose)
+def conv2d_transpose(g: Array, weight: Array, shape: Shape, stride: Pair, padding: Pair) -> Any:
+    """With more filters than channels, shifting the results moves less than shifting `g` would."""
+    (filters, channels, rows, columns), (count, _, height, width) = weight.shape, shape
+    border = rows - 1 - padding[0], columns - 1 - padding[1]
+    if stride != (1, 1) or filters <= channels or min(border) < 0 or not (g.size and weight.size):
+        return windows.conv2d_transpose.forward(g, weight, shape, stride, padding)
+    canvas, inside = windows.padded_zeros(g.shape, border, g.dtype)
+    inside[...] = windows.swap(g)
+    # For each row of the result, the rows of `g` that reach it. The view overlaps itself.
+    steps = canvas.strides[0], canvas.strides[1], canvas.itemsize
+    bands = np.ndarray((height, rows * filters, canvas[0, 0].size), g.dtype, canvas, 0, steps)
+    turned = weight[:, :, ::-1, ::-1].transpose(3, 1, 2, 0).reshape(columns * channels, -1)
+    parts = (turned @ bands).reshape(height, columns, channels, -1, count)
+    total = parts[:, 0, :, :width].copy()
+    for j in range(1, columns):
+        total += parts[:, j, :, j : j + width]
+    return windows.unswap(total)
+
+
 def conv2d(x: Array, weight: Any, bias: Any, stride: Pair, padding: Pair) -> tuple[Any, Options]:
     slide = {"stride": stride, "padding": padding}
     parts = unfold(x, weight.shape[2:], stride, padding)

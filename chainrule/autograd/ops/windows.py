@@ -44,7 +44,7 @@ def positions(shape: Shape, size: Shape, stride: Pair, padding: Pair) -> Shape:
     return tuple((length + 2 * pad - span) // step + 1 for length, span, step, pad in spans)
 
 
-def _canvas(shape: Shape, padding: Pair, dtype: Any) -> tuple[Array, Array]:
+def padded_zeros(shape: Shape, padding: Pair, dtype: Any) -> tuple[Array, Array]:
     """Padded images of zeros, and the view of them that leaves the padding out."""
     (count, channels, height, width), (top, left) = shape, padding
     canvas = np.zeros((height + 2 * top, channels, width + 2 * left, count), dtype)
@@ -54,7 +54,7 @@ def _canvas(shape: Shape, padding: Pair, dtype: Any) -> tuple[Array, Array]:
 def _unfold(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
     canvas = swap(x)
     if any(padding) or not canvas.flags.c_contiguous:
-        canvas, inside = _canvas(x.shape, padding, x.dtype)
+        canvas, inside = padded_zeros(x.shape, padding, x.dtype)
         inside[...] = swap(x)
     down, across = positions(x.shape, size, stride, padding)
     # One shifted copy for each window column. Window rows need none: a view can overlap itself.
@@ -66,7 +66,7 @@ def _unfold(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
 
 
 def _fold(windows: Array, shape: Shape, stride: Pair, padding: Pair) -> Any:
-    canvas, inside = _canvas(shape, padding, windows.dtype)
+    canvas, inside = padded_zeros(shape, padding, windows.dtype)
     down, rows, columns, _, across, _ = windows.shape
     for i in range(rows):
         for j in range(columns):

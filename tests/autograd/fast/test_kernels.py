@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from chainrule.autograd.fast.reducing import add_up
-from chainrule.autograd.ops import TABLE
+from chainrule.autograd.ops import TABLE, windows
 from chainrule.autograd.ops.shapes import unbroadcast
 
 LENGTHS = [0, 1, 1, 2, 3, 8, 33, 70]
@@ -106,3 +106,16 @@ def test_sums_inside_rules():
         np.testing.assert_array_equal(add_up(x, **options), x.sum(**options), strict=True)
         if x.ndim:
             np.testing.assert_array_equal(unbroadcast(x, x.shape[1:]), x.sum(0), strict=True)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_gradient_of_a_convolutions_images_equals_the_plain_one(seed):
+    rng = np.random.default_rng(seed)
+    count, channels, filters, rows, columns = map(int, rng.integers(1, 5, 5))
+    padding = tuple(map(int, rng.integers(0, 3, 2)))
+    shape = count, channels, rows + int(rng.integers(3)), columns + int(rng.integers(3))
+    weight = rng.normal(size=(filters + 1, channels, rows, columns))
+    places = windows.positions(shape, (rows, columns), (1, 1), padding)
+    arguments = rng.normal(size=(count, filters + 1, *places)), weight, shape, (1, 1), padding
+    op = windows.conv2d_transpose
+    np.testing.assert_allclose(op.kernel(*arguments), op.forward(*arguments), atol=1e-12)
