@@ -28,6 +28,8 @@ WIRES_PER_BOX, CROSSINGS_PER_BOX = 3, 5
 TALLEST = 15
 #: More leaves than this, feeding the same boxes, are drawn as one.
 FEW_INPUTS = 4
+#: Looking for a loop that has no weights doubles the time, so a larger graph is not searched.
+MOST_SEARCHED = 50_000
 
 
 def neighbourhood(survey: Survey, focus: Node, radius: int) -> list[Node]:
@@ -94,7 +96,8 @@ def _attempts(
         levels = [level] if level else ["modules"] if opened else LEVELS
         for parts in _by_level(survey, nodes, levels, opened, focus, limit):
             yield parts
-        if outline and (any(map(shape_of, outline.root.nodes)) or outline.loops):
+        searched = len(nodes) <= MOST_SEARCHED
+        if outline and (any(map(shape_of, outline.root.nodes)) or (searched and outline.loops)):
             yield outline.parts(lambda parts: _fits(parts, limit))
     yield (parts := _fold_inputs(parts, {focus}))
     if max(depths(parts).values()) < limit // 4:
