@@ -11,6 +11,7 @@ import chainrule as cr
 from chainrule import nn, viz
 from chainrule.viz import style
 from chainrule.viz.graph.layout.narrowing import narrowed
+from chainrule.viz.graph.layout.placement import Arrangement, lay_out
 from chainrule.viz.graph.scene import Box, Scene, Wire
 from chainrule.viz.graph.text import Span, line
 from tests.examples import programs
@@ -139,3 +140,22 @@ def test_a_saved_step_shows_a_heat_map_only_once_it_is_known(tmp_path):
         for path in stepper.save(tmp_path / "a.svg")
     ]
     assert hidden[0] > hidden[1] > hidden[-1] == 0
+
+
+def test_a_call_between_two_others_keeps_its_panel():
+    rng = np.random.default_rng(1)
+    A, B, N = rng.normal(size=(3, 12, 6))
+    W1, W2 = cr.Tensor(rng.normal(size=(6, 10)) * 0.4), cr.Tensor(rng.normal(size=(10, 3)) * 0.4)
+
+    def embed(x):
+        return cr.tanh(x @ W1) @ W2
+
+    with cr.watch():
+        a, p, n = embed(A), embed(B), embed(N)
+        near, far = ((a - p) ** 2).sum(axis=1), ((a - n) ** 2).sum(axis=1)
+        loss = cr.relu(near - far + 1).mean()
+    scene = viz.draw(loss, fit="slide").scene
+    layout = lay_out(scene, Arrangement(down=True, air=4))
+    inside = [layout.frames[box] for box in scene.boxes if box.cluster]
+    assert len(inside) >= 6
+    assert all(any(panel.area.meets(frame) for panel in layout.panels) for frame in inside)

@@ -50,10 +50,14 @@ def panels(slots: Sequence[Slot], wires: Sequence[Area], down: bool) -> list[Pan
     for cluster, own in members.items():
         others = [area for slot, area in taken if slot.cluster is not cluster]
         others += [panel.area for panel in found]
+        # Leave room for the panels that come later, or one between two others would get none.
+        rivals = (s for other, theirs in members.items() if other is not cluster for s in theirs)
+        kept_free = [reach(s, down).moved(s.x, s.y) for s in rivals]
         runs: list[Area] = []
         for _, column in groupby(own, lambda slot: slot.column):
             area = bounds(reach(slot, down).moved(slot.x, slot.y) for slot in column)
-            if runs and not any(map(bounds([runs[-1], area]).meets, others + runs[:-1])):
+            in_the_way = others + kept_free + runs[:-1]
+            if runs and not any(map(bounds([runs[-1], area]).meets, in_the_way)):
                 runs[-1] = bounds([runs[-1], area])
             elif not any(map(area.meets, others + runs)):
                 runs.append(area)
